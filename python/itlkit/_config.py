@@ -1,0 +1,19 @@
+"""What this installation is running on."""
+
+from importlib.metadata import version
+
+from . import _native
+
+
+def show_config() -> None:
+    """Print the version, the instruction set in use, the OpenMP version and the thread count.
+
+    Set the environment variable ``ITLKIT_ISA`` to one of the available instruction sets, before
+    the import, to force it.
+    """
+    core = _native.core
+    print(f"itlkit: {version('itlkit')}")
+    print(f"instruction set: {core.instruction_set}")
+    print(f"available: {', '.join(_native.available_sets)}")
+    print(f"OpenMP: {core.openmp_version or 'not built in'}")
+    print(f"threads: {core.default_threads()}")

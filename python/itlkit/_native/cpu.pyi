@@ -1,0 +1,2 @@
+built: str
+runnable: str

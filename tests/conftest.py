@@ -1,0 +1,31 @@
+import os
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+matplotlib.use("agg")
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(20270101)
+
+
+@pytest.fixture(scope="module")
+def data_dir():
+    """The folder of public data sets, with density/, classification/ and signals/ inside."""
+    if not os.environ.get("ITLKIT_DATA"):
+        pytest.skip("ITLKIT_DATA does not name the folder of public data sets")
+    return Path(os.environ["ITLKIT_DATA"])
