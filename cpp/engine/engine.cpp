@@ -1,0 +1,122 @@
+#include "engine/engine.hpp"
+
+#include <cmath>
+#include <numeric>
+#include <optional>
+
+#include "engine/cost.hpp"
+#include "engine/exact.hpp"
+#include "engine/sieve.hpp"
+#include "engine/tree_sums.hpp"
+
+namespace itl {
+namespace {
+
+// With more terms than this, the sums of all targets are not held at once.
+constexpr Index kMostHeldTerms = 256;
+
+bool is_one_sorted_column(const Columns& points) {
+  if (points.cols() != 1) return false;
+  constexpr Index kBand = 1024;  // Checked without a branch, so that the loop is vectorised.
+  const double* x = points.col(0);
+  for (Index begin = 1; begin < points.rows(); begin += kBand) {
+    Index descents = 0;
+    for (Index i = begin, end = std::min(begin + kBand, points.rows()); i < end; ++i) {
+      descents += x[i] < x[i - 1];
+    }
+    if (descents) return false;
+  }
+  return true;
+}
+
+WeightColumn describe(const Columns& weights, Index index) {
+  WeightColumn column{index, weights.col(index), 0, 0, false};
+  for (Index i = 0; i < weights.rows(); ++i) {
+    column.largest = std::max(column.largest, std::abs(column[i]));
+    column.total += std::abs(column[i]);
+    column.is_signed |= column[i] < 0;
+  }
+  return column;
+}
+
+Buffer<Index> all_rows(Index count) {
+  Buffer<Index> rows(count);
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
+}
+
+}  // namespace
+
+Engine::Engine(Columns points, Columns weights)
+    : points_(std::move(points)),
+      weights_(std::move(weights)),
+      sorted_(is_one_sorted_column(points_)) {
+  for (Index c = 0; c < weights_.cols(); ++c) columns_.push_back(describe(weights_, c));
+  if (columns_.empty()) columns_.push_back({0, nullptr, 1, static_cast<double>(points_.rows())});
+}
+
+void Engine::run(const Query& query, const SumOptions& options, Sink& sink,
+                 Context& context) const {
+  if (query.targets && query.targets->rows() == 0) return;
+  if (options.method == Method::kFast) return run_fast(query, options.rtol, sink, context);
+  run_exact(query, options, sink, context);
+}
+
+void Engine::run_exact(const Query& query, const SumOptions& options, Sink& sink,
+                       Context& context) const {
+  const Columns& targets = query.targets ? *query.targets : points_;
+  const Index m = targets.rows(), terms = length(query.terms);
+  const bool held = terms <= kMostHeldTerms || options.remote;
+  const Columns all_sums = !held            ? Columns()
+                           : options.remote ? options.remote(points_, weights_, query)
+                                            : pair_sums(points_, weights_, query, context);
+  const Index band = held ? 4096 : 32, tasks = ceil_div(m, band);
+  const double cycles = held ? 5.0 * m * terms : exact_cycles(points_, weights_, query);
+  std::optional<Tree> one_leaf;
+  for (const WeightColumn& column : columns_) {
+    // Sums that the flushing of tiny kernel values, or an overflow, may have spoiled.
+    const double unit = std::max(column.largest, 1.0);
+    const double doubtful = query.floor < 0x1p-970 * unit ? 0x1p-970 * unit : 0;
+    const bool zero_is_right = query.floor >= 0x1p-1021 * unit;
+    Sieve sieve(sink);
+    sieve.open(tasks);
+    context.parallel_for(tasks, cycles, [&](Index task, int) {
+      const Index begin = task * band, end = std::min(begin + band, m);
+      const Columns own =
+          held ? Columns() : pair_sums_of_rows(points_, weights_, query, begin, end, context);
+      const Columns& sums = held ? all_sums : own;
+      const double* plain = sums.col(column.index * terms) + (held ? begin : 0);
+      sieve.sift(task, {end - begin, begin, nullptr, column.index, plain, sums.stride()},
+                 [&](Index i) {
+                   const double size = std::abs(plain[i]);
+                   return ((size >= doubtful) & (size < kInfinity)) | (zero_is_right & (size == 0));
+                 });
+    });
+    const Buffer<Index> rows = sieve.rejected();
+    if (rows.empty()) continue;
+    if (!one_leaf)
+      one_leaf.emplace(points_, sorted_, weights_, query.widths, points_.rows(), context);
+    tree_sums(*one_leaf, targets, rows, column, query, 0, sink, context);
+  }
+}
+
+void Engine::run_fast(const Query& query, double rtol, Sink& sink, Context& context) const {
+  const Columns& targets = query.targets ? *query.targets : points_;
+  for (const WeightColumn& column : columns_) {
+    tree_sums(*tree(query, context), targets, all_rows(targets.rows()), column, query, rtol, sink,
+              context);
+  }
+}
+
+// Threads that race to build it each finish their own, which needs no lock that a fork could copy.
+std::shared_ptr<const Tree> Engine::tree(const Query& query, Context& context) const {
+  auto built = std::atomic_load(&tree_);
+  if (!built) {
+    built = std::make_shared<const Tree>(points_, sorted_, weights_, query.widths, Tree::kLeafSize,
+                                         context);
+    std::atomic_store(&tree_, built);
+  }
+  return built;
+}
+
+}  // namespace itl
