@@ -11,6 +11,7 @@ _HOME_OF = {
     "fixed_point_step": "_likelihood",
     "select_bandwidth": "_bandwidth",
     "BandwidthFit": "_bandwidth",
+    "ConvergenceWarning": "_bandwidth",
     "KernelDensity": "_density",
     "OnlineBandwidth": "_trackers",
     "GradientBandwidth": "_trackers",

@@ -1,0 +1,146 @@
+#include "bandwidth/climb.hpp"
+
+#include <cmath>
+#include <stdexcept>
+
+#include "bandwidth/steps.hpp"
+
+namespace itl {
+namespace {
+
+// A Hessian costs a term per pair of widths; beyond this many, more passes without it are cheaper.
+constexpr Index kMostNewtonWidths = 5;
+// Steps start no longer than a factor of 2 in the width, so as not to leap over a nearer maximum.
+constexpr double kFirstRadius = kLn2, kLargestRadius = 2 * kLn2;
+// A scatter below 1e-6 may be mostly the fast sums' error, so one step shrinks by 1,000 at most.
+constexpr double kDeepestShrink = -6.9;
+// Rounding in the gradient and, relative to its size, in the value.
+constexpr double kGradientNoise = 2e-14, kValueNoise = 1e-12;
+
+struct Point {
+  Width width;
+  Evaluation at;
+  Step gradient;
+};
+
+class Climber {
+ public:
+  Climber(Criterion& criterion, const Width& start, const ClimbOptions& options, Context& context)
+      : criterion_(criterion),
+        options_(options),
+        context_(context),
+        has_hessian_(options.solver == Solver::kNewton && start.shape != Shape::kFull &&
+                     length(start.values) <= kMostNewtonWidths) {
+    accept(visit(start));
+  }
+
+  // Eq. 10 as printed. Each pass is one step, so the result's value takes one more.
+  Climb iterate() {
+    while (!result_.converged && length(result_.history) <= options_.max_passes) {
+      const Step step = fixed_point();
+      accept(visit(moved(here_.width, step)));
+      result_.converged = largest_entry(step) < options_.tol;
+    }
+    result_.passes = length(result_.history) - 1;
+    return result_;
+  }
+
+  Climb ascend() {
+    double radius = kFirstRadius, last_size = 0;
+    for (;;) {
+      Step step = has_hessian_ ? newton_step(here_.width, here_.gradient, here_.at.hessian, radius)
+                               : quasi_newton_.step(here_.width, here_.gradient, radius);
+      // Far from the maximum eq. 10 takes the longer strides, and it never goes downhill.
+      const Step safe = fixed_point();
+      const bool far = largest_entry(safe) > std::max(largest_entry(step), kFirstRadius / 2) ||
+                       !(dot(step, here_.gradient) > 0);
+      if (far) step = safe;
+      const double size = largest_entry(step);
+      if (largest_entry(here_.gradient) < kGradientNoise) return finish({});
+      if (size < radius && remaining_after(size, far ? 0 : last_size) < options_.tol)
+        return finish(step);
+      if (result_.passes >= options_.max_passes) return result_;
+
+      Point next = visit(moved(here_.width, step));
+      const double slope = dot(step, here_.gradient), end_slope = dot(step, next.gradient);
+      const double gain = next.at.value - here_.at.value;
+      const double noise = kValueNoise * (1 + std::abs(here_.at.value));
+      if (!has_hessian_) quasi_newton_.learn(step, here_.gradient, next.gradient);
+      // Near the top the gain drowns in rounding, and the slopes at both ends judge the step.
+      if (far || gain > 0 || (slope < 1000 * noise && end_slope > -slope)) {
+        if (far) quasi_newton_ = {};
+        if (size > 0.99 * radius && end_slope > 0) radius = std::min(1.5 * radius, kLargestRadius);
+        last_size = far ? 0 : size;
+        accept(std::move(next));
+      } else {
+        radius = size * std::clamp(slope / (2 * (slope - gain)), 0.1, 0.5);
+        last_size = 0;
+        if (radius < options_.tol) return finish({});
+      }
+    }
+  }
+
+ private:
+  Point visit(const Width& width) {
+    ++result_.passes;
+    Evaluation at =
+        criterion_.evaluate(width, has_hessian_ ? Detail::kHessian : Detail::kGradient, context_);
+    if (!std::isfinite(at.value + dot(at.scatter, Step(at.scatter.size(), 1.0)))) {
+      throw std::invalid_argument("the rows are too many widths apart for float64 at this start");
+    }
+    Step gradient = gradient_of(width, at);
+    // Fourth powers overflow first, where eq. 10 leads anyway.
+    if (!std::isfinite(dot(at.hessian, at.hessian))) at.hessian.assign(at.hessian.size(), 0.0);
+    return {width, std::move(at), std::move(gradient)};
+  }
+
+  void accept(Point point) {
+    here_ = std::move(point);
+    result_.history.push_back(here_.width);
+    result_.value = here_.at.value;
+    if (options_.inspect) options_.inspect(here_.width, here_.at);
+  }
+
+  Step fixed_point() const {
+    Step step = fixed_point_step(here_.width, here_.at);
+    for (Index a = 0; a < here_.width.dims; ++a) {
+      double& entry = step[here_.width.diagonal_index(a)];
+      entry = std::max(entry, kDeepestShrink);
+    }
+    return step;
+  }
+
+  // The error left by a step of this size. Newton's steps shrink as c size², with c seldom over 10,
+  // which spares the pass that would only confirm the last one.
+  double remaining_after(double size, double last_size) const {
+    if (!has_hessian_ || last_size == 0) return size;
+    return std::min(size, std::max(10.0, size / (last_size * last_size)) * size * size);
+  }
+
+  Climb finish(const Step& step) {
+    if (!step.empty()) {
+      result_.history.push_back(moved(here_.width, step));
+      result_.value += dot(step, here_.gradient) / 2;
+    }
+    result_.converged = true;
+    return result_;
+  }
+
+  Criterion& criterion_;
+  const ClimbOptions& options_;
+  Context& context_;
+  bool has_hessian_;
+  QuasiNewton quasi_newton_;
+  Point here_;
+  Climb result_;
+};
+
+}  // namespace
+
+Climb climb(Criterion& criterion, const Width& start, const ClimbOptions& options,
+            Context& context) {
+  Climber climber(criterion, start, options, context);
+  return options.solver == Solver::kFixedPoint ? climber.iterate() : climber.ascend();
+}
+
+}  // namespace itl
