@@ -1,7 +1,176 @@
+#include <cstdint>
+#include <optional>
+#include <vector>
+
 #include "bindings/bind.hpp"
+#include "zedm/errors.hpp"
+#include "zedm/rows.hpp"
+#include "zedm/training.hpp"
 
 namespace itl {
+namespace {
 
-void bind_zedm(py::module_) {}
+using namespace zedm;
+using Labels = py::array_t<std::int64_t, py::array::c_style>;
+
+constexpr Index kMostUnits = Index{1} << 28;
+
+// An attribute that the core reads or writes in place, and that `owner` keeps alive.
+template <class Exact>
+Exact array_in(py::handle owner, const char* name) {
+  const py::object array = owner.attr(name);
+  require(py::isinstance<Exact>(array), "expected a contiguous array of the core's own type");
+  return py::reinterpret_borrow<Exact>(array);
+}
+
+MatrixView table_of(const py::array& array) {
+  require(array.ndim() == 2 && array.size() > 0, "expected a matrix that is not empty");
+  return view_of(array);
+}
+
+// Variants arrive as positions in the tuples of names in _mlp.py.
+template <class Variant>
+Variant variant_of(int position, Variant last) {
+  require(0 <= position && position <= static_cast<int>(last), "unknown variant");
+  return static_cast<Variant>(position);
+}
+
+Network network_of(std::vector<Index> sizes, int activation, Index inputs) {
+  require(sizes.size() >= 2 && sizes[0] == inputs, "the layers do not match the inputs");
+  for (Index size : sizes)
+    require(0 < size && size <= kMostUnits, "a layer's size is out of range");
+  return {std::move(sizes), variant_of(activation, Activation::identity)};
+}
+
+Scaling scaling_of(const std::optional<Array>& moments, Index columns) {
+  if (!moments) return {};
+  require(moments->size() == 2 * columns, "expected a centre and a spread for each column");
+  return {moments->data(), moments->data() + columns, columns};
+}
+
+Training training_of(py::handle job) {
+  const auto number = [job](const char* name) { return job.attr(name).cast<double>(); };
+  const auto count = [job](const char* name) { return job.attr(name).cast<Index>(); };
+  const auto code = [job](const char* name) { return job.attr(name).cast<int>(); };
+  const MatrixView inputs = table_of(array_in<Array>(job, "inputs"));
+  const auto labels = array_in<Labels>(job, "labels");
+  const auto weights = array_in<Array>(job, "weights");
+  auto state = array_in<Array>(job, "state");
+  Training training{
+      {network_of(job.attr("sizes").cast<std::vector<Index>>(), code("activation"), inputs.cols),
+       {variant_of(code("loss"), LossKind::cross_entropy), number("bandwidth")},
+       number("penalty"),
+       inputs,
+       labels.data(),
+       weights.data()},
+      {variant_of(code("solver"), SolverKind::adaptive_rate), number("rate"), count("batch_size"),
+       number("noise"), static_cast<std::uint64_t>(count("seed")), count("steps")},
+      {count("epochs"), count("patience"), number("tol")},
+      state.mutable_data(),
+      {}};
+  const Index copies = training.solver.kind == SolverKind::adam ? 4 : 1;
+  require(state.size() == copies * training.problem.network.parameters(),
+          "the state does not match the layers");
+  require(labels.size() == inputs.rows && weights.size() == inputs.rows,
+          "expected a label and a weight for each row");
+  require(training.solver.batch_rows > 0, "a batch needs a row");
+  return training;
+}
+
+py::list train_jobs(const py::tuple& jobs, int threads, py::object progress) {
+  std::vector<Training> trainings;
+  for (py::handle job : jobs) trainings.push_back(training_of(job));
+  const bool single = trainings.size() == 1;
+  if (single && !progress.is_none()) {
+    // The core's own share is that of one batch.
+    progress = py::cpp_function([&training = trainings[0], report = progress](double) {
+      report(static_cast<double>(training.curve.size()) / training.stopping.epochs);
+    });
+  }
+  run_released(threads, progress, [&](Context& context) {
+    single ? train(trainings[0], context) : train_side_by_side(trainings, context);
+  });
+  py::list results;
+  for (const Training& training : trainings) {
+    results.append(py::make_tuple(training.curve, training.solver.rate, training.solver.steps));
+  }
+  return results;
+}
+
+Array scores_of(std::vector<Index> sizes, int activation, const Array& parameters,
+                const StridedArray& X, const std::optional<Array>& moments, int threads) {
+  const MatrixView inputs = table_of(X);
+  const Network network = network_of(std::move(sizes), activation, inputs.cols);
+  require(parameters.size() == network.parameters(), "the parameters do not match the layers");
+  const Scaling scaling = scaling_of(moments, inputs.cols);
+  Array scores({inputs.rows, network.outputs()});
+  run_released(threads, py::none(), [&, out = scores.mutable_data()](Context& context) {
+    predict(network, parameters.data(), inputs, scaling, out, context);
+  });
+  return scores;
+}
+
+py::tuple distinct_rows(const StridedArray& X, const Labels& labels, const Array& weights,
+                        int threads) {
+  const MatrixView inputs = table_of(X);
+  require(labels.size() == inputs.rows && weights.size() == inputs.rows,
+          "expected a label and a weight for each row");
+  const SortedRows sorted = run_released(threads, py::none(), [&](Context& context) {
+    return sort_rows(inputs, labels.data(), weights.data(), context);
+  });
+  Array table({length(sorted.starts), inputs.cols});
+  run_released(threads, py::none(), [&, out = table.mutable_data()](Context& context) {
+    gather_distinct(inputs, sorted, out, context);
+  });
+  return py::make_tuple(table, py::array_t<Index>(length(sorted.order), sorted.order.data()),
+                        py::array_t<Index>(length(sorted.starts), sorted.starts.data()));
+}
+
+Array column_moments(const Array& X, const Array& weights, int threads) {
+  const MatrixView table = table_of(X);
+  require(weights.size() == table.rows, "expected a weight for each row");
+  Array moments({Index{2}, table.cols});
+  run_released(threads, py::none(), [&, out = moments.mutable_data()](Context& context) {
+    measure_columns(table, weights.data(), out, out + table.cols, context);
+  });
+  return moments;
+}
+
+void scale_in_place(Array X, const Array& moments, int threads) {
+  const MatrixView table = table_of(X);
+  const Scaling scaling = scaling_of(moments, table.cols);
+  run_released(threads, py::none(), [&, data = X.mutable_data()](Context& context) {
+    scaling.apply_in_place(data, table.rows, table.cols, context);
+  });
+}
+
+py::tuple loss_and_gradient(const StridedArray& errors, double bandwidth, int threads) {
+  const MatrixView view = view_of(errors);
+  Array gradient(std::vector<Index>(errors.shape(), errors.shape() + errors.ndim()));
+  const double loss =
+      run_released(threads, py::none(), [&, out = gradient.mutable_data()](Context& context) {
+        return zedm_loss(view, bandwidth, out, context);
+      });
+  return py::make_tuple(loss, gradient);
+}
+
+double log_mean_kernel_of(const StridedArray& errors, double bandwidth, int threads) {
+  return run_released(threads, py::none(), [&, view = view_of(errors)](Context& context) {
+    return log_mean_kernel(view, bandwidth, context);
+  });
+}
+
+}  // namespace
+
+void bind_zedm(py::module_ module) {
+  module.def("loss_and_gradient", loss_and_gradient);
+  module.def("log_mean_kernel", log_mean_kernel_of);
+  module.def("distinct_rows", distinct_rows);
+  module.def("column_moments", column_moments);
+  module.def("scale_in_place", scale_in_place, py::arg("table").noconvert(), py::arg("moments"),
+             py::arg("threads"));
+  module.def("train", train_jobs);
+  module.def("scores", scores_of);
+}
 
 }  // namespace itl

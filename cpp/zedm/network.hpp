@@ -1,0 +1,43 @@
+// A multi-layer perceptron: its shape, its losses and its outputs.
+#pragma once
+
+#include <vector>
+
+#include "infra/common.hpp"
+#include "infra/parallel.hpp"
+#include "zedm/scaling.hpp"
+
+namespace itl::zedm {
+
+enum class Activation { relu, tanh, logistic, identity };
+enum class LossKind { zedm, squared_error, cross_entropy };
+
+// Two classes share one output; more have one each. Z-EDM and the squared error compare the tanh
+// of the outputs with targets of ±1. Cross-entropy takes softmax(2 z), or logistic(2 z) of one.
+struct Loss {
+  LossKind kind;
+  double bandwidth;
+};
+
+// The parameters are one flat array that holds, layer by layer, a row of weights for each unit
+// and then the units' biases.
+struct Network {
+  std::vector<Index> sizes;  // The inputs, each hidden layer, the outputs.
+  Activation activation;
+
+  Index layers() const { return length(sizes) - 1; }
+  Index inputs() const { return sizes.front(); }
+  Index outputs() const { return sizes.back(); }
+  Index layer_parameters(Index layer) const { return (sizes[layer] + 1) * sizes[layer + 1]; }
+  Index parameters() const {
+    Index count = 0;
+    for (Index layer = 0; layer < layers(); ++layer) count += layer_parameters(layer);
+    return count;
+  }
+};
+
+// Writes the last layer's sums for each row of `inputs` to a row of `scores`.
+void predict(const Network& network, const double* parameters, const MatrixView& inputs,
+             const Scaling& scaling, double* scores, Context& context);
+
+}  // namespace itl::zedm

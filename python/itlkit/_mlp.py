@@ -1,0 +1,118 @@
+"""The core's multi-layer perceptron: its training data, its parameters and its jobs."""
+
+import math
+from collections.abc import Sequence
+from contextlib import nullcontext
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._native import zedm
+from ._progress import progress_bar
+from ._validation import FloatArray
+
+Labels = NDArray[np.int64]
+
+# In the order of the core's enumerations.
+ACTIVATIONS = ("relu", "tanh", "logistic", "identity")
+LOSSES = ("zedm", "squared_error", "cross_entropy")
+SOLVERS = ("adam", "adaptive_rate")
+
+_MOST_COUNT = 1e15
+
+
+class Table(NamedTuple):
+    """Distinct labelled rows, in an order that depends on their values alone."""
+
+    inputs: FloatArray
+    labels: Labels
+    weights: FloatArray  # Relative: the largest is 1.
+    counts: FloatArray  # How many observations each row stands for.
+
+
+class Job(NamedTuple):
+    """One run of a solver, as cpp/zedm/training.hpp describes it. It updates `state` in place."""
+
+    inputs: FloatArray
+    labels: Labels
+    weights: FloatArray
+    sizes: tuple[int, ...]
+    activation: int
+    loss: int
+    solver: int
+    rate: float
+    batch_size: int
+    seed: int
+    steps: int
+    epochs: int
+    patience: int
+    tol: float
+    state: FloatArray
+    bandwidth: float = 1.0
+    penalty: float = 0.0
+    noise: float = 0.0
+
+
+def merge_rows(inputs: FloatArray, labels: Labels, weights: FloatArray, threads: int) -> Table:
+    """Merge repeated rows and drop those without weight. Whole-number weights are counts."""
+    distinct, order, starts = zedm.distinct_rows(inputs, labels, weights, threads)
+    weights = weights[order]
+    # A power of two rounds nothing, so weighted and repeated rows merge to the very same numbers.
+    merged = np.add.reduceat(np.ldexp(weights, -math.frexp(weights.max())[1]), starts)
+    whole = np.array_equal(weights, np.rint(weights))
+    counts = np.minimum(weights, _MOST_COUNT) if whole else np.ones(len(weights))
+    return Table(
+        distinct, labels[order[starts]], merged / merged.max(), np.add.reduceat(counts, starts)
+    )
+
+
+def pool_moments(old: FloatArray, new: FloatArray, share: float) -> FloatArray:
+    """Return the centres and spreads of two samples together; `share` is the new one's part."""
+    half_shift = new[0] / 2 - old[0] / 2
+    within = np.hypot(math.sqrt(1 - share) * old[1], math.sqrt(share) * new[1])
+    between = 2 * math.sqrt(share * (1 - share)) * half_shift
+    return np.array([2 * (old[0] / 2 + share * half_shift), np.hypot(within, between)])
+
+
+def split_layers(
+    parameters: FloatArray, sizes: Sequence[int]
+) -> list[tuple[FloatArray, FloatArray]]:
+    """Return views of each layer's weights, shaped (inputs, units), and of its biases."""
+    layers = []
+    for inputs, units in pairwise(sizes):
+        weights, rest = parameters[: inputs * units], parameters[inputs * units :]
+        layers.append((weights.reshape(units, inputs).T, rest[:units]))
+        parameters = rest[units:]
+    return layers
+
+
+def initial_state(sizes: Sequence[int], solver: str, seed: int) -> FloatArray:
+    """Return a solver's state, whose first row holds random parameters."""
+    count = sum((inputs + 1) * units for inputs, units in pairwise(sizes))
+    parameters = np.random.default_rng(seed).uniform(-1.0, 1.0, count)
+    if solver == "adaptive_rate":
+        return 0.1 * parameters[None]
+    for weights, biases in split_layers(parameters, sizes):
+        glorot_limit = math.sqrt(6 / sum(weights.shape))
+        weights *= glorot_limit
+        biases *= glorot_limit
+    # The outputs start at the mean of the ±1 targets. From zero, ‖e‖² would start at the number
+    # of classes, and a bandwidth wide enough for that would never discount a wrong label.
+    weights *= 0.3
+    biases[:] = -0.5 * math.log(max(len(biases) - 1, 1))
+    state = np.zeros((4, count))
+    state[:2] = parameters
+    return state
+
+
+def run_jobs(
+    jobs: Sequence[Job], threads: int, bar_title: str | None
+) -> list[tuple[list[float], float, int]]:
+    """Run the jobs, and return each one's loss curve, last rate and count of steps."""
+    with progress_bar(bar_title) if bar_title else nullcontext() as progress:
+        results = zedm.train(tuple(jobs), threads, progress)
+        if progress:
+            progress(1.0)
+    return results

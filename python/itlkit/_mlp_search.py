@@ -1,0 +1,141 @@
+"""Chooses the classifier's bandwidth and regularisation, and calibrates it, on held-out rows."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ._mlp import Job, Labels, Table, run_jobs
+from ._native import zedm
+from ._validation import FloatArray
+
+
+class Candidate(NamedTuple):
+    bandwidth: float
+    alpha: float
+    input_noise: float
+
+    def applied_to(self, job: Job, observations: float) -> Job:
+        """Return the job with these settings; `alpha` weighs against the sum of the losses."""
+        return job._replace(
+            bandwidth=self.bandwidth, penalty=self.alpha / observations, noise=self.input_noise
+        )
+
+
+class Calibration(NamedTuple):
+    """Probabilities are (1 − floor) softmax(sharpness · scores) + floor / classes."""
+
+    sharpness: float = 2.0  # (1 + tanh z) / 2 is logistic(2 z).
+    floor: float = 0.0
+
+
+# From trusting every label and every detail to trusting few. On thirteen data sets, with and
+# without wrong labels, these six did as well as all eighteen points of the grid that they cross.
+_LADDER = (
+    Candidate(4.0, 0.1, 0.02),
+    Candidate(3.0, 0.5, 0.1),
+    Candidate(2.0, 1.0, 0.2),
+    Candidate(1.7, 1.5, 0.35),
+    Candidate(1.4, 2.0, 0.55),
+    Candidate(1.3, 2.0, 0.85),
+)
+# The paper's solver starts with ‖e‖² near the number of outputs; these multiply its root.
+_PAPER_BANDWIDTHS = (4.0, 1.6, 0.8)
+
+_FOLDS = 3
+_LEAST_ROWS = 20
+_ONE_FOLD_ROWS = 3_000
+_MOST_ROWS = 12_000
+# A row seen this often will be seen again, so it belongs on both sides of a split. Other rows are
+# held out whole: the twins that a bootstrap leaves would reward learning by heart.
+_COMMON_COUNT = 8
+_SHARPNESSES = 2.0 ** np.arange(-1, 3.6, 0.5)
+_FLOORS = np.array([0.0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.45, 0.7])
+
+
+def candidates_for(solver: str, outputs: int, fixed: dict[str, float]) -> list[Candidate]:
+    """Return the distinct candidates that have the `fixed` values, the most trusting first."""
+    ladder: Sequence[Candidate] = _LADDER
+    if solver == "adaptive_rate":
+        ladder = [Candidate(width * math.sqrt(outputs), 0.0, 0.0) for width in _PAPER_BANDWIDTHS]
+    return list(dict.fromkeys(candidate._replace(**fixed) for candidate in ladder))
+
+
+def softmax(scores: FloatArray) -> FloatArray:
+    """Return class probabilities along the last axis; one score is the log-odds of two classes."""
+    if scores.shape[-1] == 1:
+        scores = np.concatenate([np.minimum(-scores, 0), np.minimum(scores, 0)], axis=-1)
+    else:
+        scores = scores - scores.max(axis=-1, keepdims=True)
+    odds: FloatArray = np.exp(scores, out=scores)
+    odds /= np.einsum("...k->...", odds)[..., None]
+    return odds
+
+
+def _held_out_shares(table: Table) -> FloatArray:
+    """Return the share of each row that each fold holds out."""
+    rows = len(table.labels)
+    shares: FloatArray = np.eye(_FOLDS)[:, np.arange(rows) % _FOLDS].copy()
+    common = table.counts >= _COMMON_COUNT
+    shares[:, common] = 1 / _FOLDS
+    # The rows are sorted by label, so dealing them in turn is stratified. A class too small to
+    # reach every fold only trains.
+    rare = (np.bincount(table.labels) < _FOLDS)[table.labels]
+    shares[:, rare & ~common] = 0
+    return shares[:1] if rows > _ONE_FOLD_ROWS else shares
+
+
+def _calibrate(
+    scores: FloatArray, labels: Labels, weights: FloatArray
+) -> tuple[float, Calibration]:
+    """Return the least log loss of held-out scores over all calibrations, and that calibration.
+
+    The floor keeps a few wrong labels from deciding the matter.
+    """
+    classes = max(2, scores.shape[1])
+    floors = np.maximum(_FLOORS, 0.5 / len(labels))[:, None, None]
+    right = softmax(_SHARPNESSES[:, None, None] * scores)[:, np.arange(len(labels)), labels]
+    losses = -np.einsum("fsn,n->fs", np.log((1 - floors) * right + floors / classes), weights)
+    floor, sharpness = np.unravel_index(losses.argmin(), losses.shape)
+    return float(losses.min()), Calibration(float(_SHARPNESSES[sharpness]), floors[floor].item())
+
+
+def search(
+    job: Job, table: Table, candidates: Sequence[Candidate], threads: int, verbose: bool
+) -> tuple[Candidate, Calibration]:
+    """Train a copy of `job` for each candidate and fold, and return the best candidate."""
+    if len(table.labels) > _MOST_ROWS:
+        kept = np.arange(_MOST_ROWS) * len(table.labels) // _MOST_ROWS
+        table = Table(*(column[kept] for column in table))  # type: ignore[arg-type]
+        job = job._replace(inputs=table.inputs, labels=table.labels)
+    shares = _held_out_shares(table)
+    held, trained = shares * table.weights, (1 - shares) * table.weights
+    if np.count_nonzero(held) < _LEAST_ROWS or not (held.any(1) & trained.any(1)).all():
+        return candidates[0], Calibration()
+
+    folds = [
+        (job._replace(weights=weights), float(((1 - share) * table.counts).sum()))
+        for weights, share in zip(trained, shares, strict=True)
+    ]
+    trials = [
+        [
+            candidate.applied_to(fold._replace(state=job.state.copy()), count)
+            for fold, count in folds
+        ]
+        for candidate in candidates
+    ]
+    jobs = [trial for group in trials for trial in group]
+    run_jobs(jobs, threads, "Choosing settings" if verbose else None)
+
+    held_inputs = [table.inputs[weights > 0] for weights in held]
+    labels, weights = table.labels[np.nonzero(held)[1]], held[held > 0]
+    results = []
+    for group in trials:
+        scores = [
+            zedm.scores(job.sizes, job.activation, trial.state[0], inputs, None, threads)
+            for trial, inputs in zip(group, held_inputs, strict=True)
+        ]
+        results.append(_calibrate(np.concatenate(scores), labels, weights))
+    best = min(range(len(candidates)), key=lambda position: results[position][0])
+    return candidates[best], results[best][1]
