@@ -121,14 +121,16 @@ CallOptions::CallOptions(const py::tuple& options)
 void bind_engine(py::module_ module) {
   py::class_<KernelSums>(module, "KernelSums", py::module_local())
       .def(py::init([](const StridedArray& points, const std::optional<StridedArray>& weights,
-                       const Array& width) {
-        const MatrixView view = view_of(points);
-        require(view.rows > 0, "there are no points");
-        Columns own_weights = to_weights(weights, view.rows);
-        Width own_width = to_width(width, view.cols);
-        py::gil_scoped_release release;
-        return std::make_unique<KernelSums>(view, std::move(own_weights), std::move(own_width));
-      }))
+                       const Array& width, bool reused) {
+             const MatrixView view = view_of(points);
+             require(view.rows > 0, "there are no points");
+             Columns own_weights = to_weights(weights, view.rows);
+             Width own_width = to_width(width, view.cols);
+             py::gil_scoped_release release;
+             return std::make_unique<KernelSums>(view, std::move(own_weights), std::move(own_width),
+                                                 reused);
+           }),
+           py::arg("points"), py::arg("weights"), py::arg("width"), py::arg("reused") = false)
       .def("sums", evaluate<false>)
       .def("gradients", evaluate<true>);
   module.def("pair_block", pair_block);

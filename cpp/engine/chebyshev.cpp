@@ -57,6 +57,71 @@ void multiply(Index rows, Index cols, Index depth, const double* a, Index a_row,
   }
 }
 
+constexpr Index kLineOrder = order(1);
+
+// The sums of weight * x^k take one operation a term, where the Chebyshev recurrence takes two.
+// Converting them magnifies rounding by up to 3e5 in the last moment, but the kernel's own
+// coefficients fall much faster than that grows.
+struct PowerBasis {
+  double of_chebyshev[kLineOrder][kLineOrder] = {};  // T(k) = the sum of [k][m] x^m.
+
+  constexpr PowerBasis() {
+    of_chebyshev[0][0] = of_chebyshev[1][1] = 1;
+    for (Index k = 2; k < kLineOrder; ++k) {
+      for (Index m = 0; m <= k; ++m) {
+        of_chebyshev[k][m] = (m ? 2 * of_chebyshev[k - 1][m - 1] : 0) - of_chebyshev[k - 2][m];
+      }
+    }
+  }
+};
+constexpr PowerBasis kPowers;
+
+void add_line_moments(const double* x, const double* weights, Index count, double* moments) {
+  Vec sums[kLineOrder] = {};
+  for (Index j = 0; j < count; j += kLanes) {
+    const Vec weight = weights                        ? simd::load_first(weights + j, count - j)
+                       : simd::first_lanes(count - j) ? simd::broadcast(1)
+                                                      : Vec{};
+    const Vec x1 = simd::load(x + j), x2 = x1 * x1, x3 = x2 * x1, x4 = x2 * x2;
+    Vec base = weight;
+#pragma GCC unroll 4
+    for (Index m = 0; m < kLineOrder; m += 4, base *= x4) {
+      sums[m] += base;
+      sums[m + 1] += base * x1;
+      sums[m + 2] += base * x2;
+      sums[m + 3] += base * x3;
+    }
+  }
+  double totals[kLineOrder];
+#pragma GCC unroll 16
+  for (Index m = 0; m < kLineOrder; ++m) totals[m] = simd::sum(sums[m]);
+#pragma GCC unroll 16
+  for (Index k = 0; k < kLineOrder; ++k) {
+    double moment = 0;
+#pragma GCC unroll 8
+    for (Index m = k % 2; m <= k; m += 2) moment += kPowers.of_chebyshev[k][m] * totals[m];
+    moments[k] += moment;
+  }
+}
+
+void evaluate_on_line(const double* series, const double* x, Index count, double* values) {
+  double powers[kLineOrder];
+  multiply_block<1, kLineOrder / kLanes, false>(series, 0, 1, kPowers.of_chebyshev[0], kLineOrder,
+                                                kLineOrder, powers, 0);
+  for (Index j = 0; j < count; j += kLanes) {
+    // The even and odd parts apart, for two short chains of dependent operations.
+    const Vec point = simd::load(x + j), square = point * point;
+    Vec even = simd::broadcast(powers[kLineOrder - 2]),
+        odd = simd::broadcast(powers[kLineOrder - 1]);
+#pragma GCC unroll 8
+    for (Index m = kLineOrder - 4; m >= 0; m -= 2) {
+      even = even * square + powers[m];
+      odd = odd * square + powers[m + 1];
+    }
+    simd::store(values + j, even + odd * point);
+  }
+}
+
 std::vector<std::array<int, 3>> powers_of(const Factor& factor, Index dims) {
   std::vector<std::array<int, 3>> sum(factor.kind == Factor::kRadius ? dims : 1, {0, 0, 0});
   for (Index i = 0; i < length(sum); ++i) {
@@ -111,7 +176,7 @@ void add_along_axis(Index dims, Index axis, const double* transposed, const doub
 
 Chunk::Chunk(Index dims)
     : dims_(dims),
-      coordinates_(dims * kChunk, 0.0),
+      coordinates_(kLineChunk, 0.0),
       basis_(dims * order(dims) * kChunk),
       by_point_(dims > 1 ? order(dims) * kChunk : 0),
       partial_(by_point_.size()) {}
@@ -131,20 +196,27 @@ void Chunk::fill_basis(Index count) {
 }
 
 void Chunk::add_moments(const double* weights, Index count, double* tensor) {
+  if (dims_ == 1) return add_line_moments(coordinates(0), weights, count, tensor);
+  fill_basis(count);
+  add_outer_products(weights, count, tensor);
+}
+
+void Chunk::add_outer_products(const double* weights, Index count, double* tensor) {
   const Index p = order(dims_);
   const double* last = basis(dims_ - 1);
   if (dims_ == 1) {
     for (Index k = 0; k < p; ++k) {
       Vec sum{};
       for (Index j = 0; j < count; j += kLanes) {
-        sum += simd::load(weights + j) * simd::load(last + k * kChunk + j);
+        sum += simd::load_first(weights + j, count - j) * simd::load(last + k * kChunk + j);
       }
       tensor[k] += simd::sum(sum);
     }
     return;
   }
   for (Index j = 0; j < count; ++j) {
-    for (Index k = 0; k < p; ++k) by_point_[j * p + k] = weights[j] * last[k * kChunk + j];
+    const double weight = weights ? weights[j] : 1;
+    for (Index k = 0; k < p; ++k) by_point_[j * p + k] = weight * last[k * kChunk + j];
   }
   for (Index slice = 0; slice < tensor_size(dims_) / (p * p); ++slice) {
     const double* left = basis(dims_ - 2);
@@ -161,14 +233,17 @@ void Chunk::add_moments(const double* weights, Index count, double* tensor) {
   }
 }
 
-void Chunk::add_values(const double* tensor, Index count, double* values) {
-  const Index p = order(dims_);
-  if (dims_ == 1) {
-    for (Index j = 0; j < count; j += kLanes) {
-      multiply_block<1, 1, true>(tensor, 0, 1, basis(0) + j, kChunk, p, values + j, 0);
-    }
-    return;
+void Chunk::evaluate(const double* tensors, Index terms, Index count, double* values,
+                     Index stride) {
+  if (dims_ > 1) fill_basis(count);
+  for (Index t = 0; t < terms; ++t, tensors += tensor_size(dims_), values += stride) {
+    dims_ > 1 ? evaluate_from_tables(tensors, count, values)
+              : evaluate_on_line(tensors, coordinates(0), count, values);
   }
+}
+
+void Chunk::evaluate_from_tables(const double* tensor, Index count, double* values) {
+  const Index p = order(dims_);
   for (Index slice = 0; slice < tensor_size(dims_) / (p * p); ++slice) {
     multiply<false>(p, count, p, tensor + slice * p * p, p, 1, basis(dims_ - 1), kChunk,
                     partial_.data(), kChunk);
@@ -183,7 +258,7 @@ void Chunk::add_values(const double* tensor, Index count, double* values) {
       }
       Vec sum = sums[0] + sums[1];
       if (dims_ == 3) sum *= simd::load(basis(0) + slice * kChunk + j);
-      simd::store(values + j, simd::load(values + j) + sum);
+      simd::store(values + j, slice ? simd::load(values + j) + sum : sum);
     }
   }
 }

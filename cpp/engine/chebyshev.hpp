@@ -18,7 +18,8 @@ constexpr Index tensor_size(Index dims) {
   return order(dims) * (dims > 1 ? order(dims) : 1) * (dims > 2 ? order(dims) : 1);
 }
 
-inline constexpr Index kChunk = 96;
+// Points per chunk with tables, and on a line, where none are needed.
+inline constexpr Index kChunk = 96, kLineChunk = 5 * kChunk;
 
 // A term as a sum of products of powers of z, since expansions treat each axis apart.
 struct Monomial {
@@ -43,18 +44,24 @@ class Chunk {
  public:
   explicit Chunk(Index dims);
 
+  Index capacity() const { return dims_ == 1 ? kLineChunk : kChunk; }
+  // To be filled with values in [-1, 1], up to the end of the last vector.
   double* coordinates(Index axis) { return coordinates_.data() + axis * kChunk; }
-  double* basis(Index axis) { return basis_.data() + axis * order(dims_) * kChunk; }
 
-  // Fills the tables from coordinates(), which lie in [-1, 1].
-  void fill_basis(Index count);
-  // tensor += the sum over points of weights[j] times the outer product of their bases. Weights
-  // must be 0 from `count` to the end of the vector.
+  // tensor += the sum over the points of weight times Chebyshev basis. Null weights are 1.
   void add_moments(const double* weights, Index count, double* tensor);
-  // values[j] += the series at point j. Whole vectors are written.
-  void add_values(const double* tensor, Index count, double* values);
+
+  // The same for up to kChunk points and any functions, which the caller has put in the tables.
+  double* basis(Index axis) { return basis_.data() + axis * order(dims_) * kChunk; }
+  void add_outer_products(const double* weights, Index count, double* tensor);
+
+  // values[t * stride + j] = the t-th of the consecutive tensors at point j, in whole vectors.
+  void evaluate(const double* tensors, Index terms, Index count, double* values, Index stride);
 
  private:
+  void fill_basis(Index count);
+  void evaluate_from_tables(const double* tensor, Index count, double* values);
+
   Index dims_;
   Buffer<double> coordinates_, basis_, by_point_, partial_;
 };

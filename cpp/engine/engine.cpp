@@ -6,6 +6,7 @@
 
 #include "engine/cost.hpp"
 #include "engine/exact.hpp"
+#include "engine/grid_sums.hpp"
 #include "engine/sieve.hpp"
 #include "engine/tree_sums.hpp"
 
@@ -47,10 +48,11 @@ Buffer<Index> all_rows(Index count) {
 
 }  // namespace
 
-Engine::Engine(Columns points, Columns weights)
+Engine::Engine(Columns points, Columns weights, bool reused)
     : points_(std::move(points)),
       weights_(std::move(weights)),
-      sorted_(is_one_sorted_column(points_)) {
+      sorted_(is_one_sorted_column(points_)),
+      reused_(reused) {
   for (Index c = 0; c < weights_.cols(); ++c) columns_.push_back(describe(weights_, c));
   if (columns_.empty()) columns_.push_back({0, nullptr, 1, static_cast<double>(points_.rows())});
 }
@@ -58,8 +60,9 @@ Engine::Engine(Columns points, Columns weights)
 void Engine::run(const Query& query, const SumOptions& options, Sink& sink,
                  Context& context) const {
   if (query.targets && query.targets->rows() == 0) return;
-  if (options.method == Method::kFast) return run_fast(query, options.rtol, sink, context);
-  run_exact(query, options, sink, context);
+  const Plan plan = plan_for(points_, weights_, sorted_, reused_, query, options);
+  if (plan.algorithm == Plan::kExact) return run_exact(query, options, sink, context);
+  run_fast(query, plan, options.rtol, sink, context);
 }
 
 void Engine::run_exact(const Query& query, const SumOptions& options, Sink& sink,
@@ -72,44 +75,71 @@ void Engine::run_exact(const Query& query, const SumOptions& options, Sink& sink
                                             : pair_sums(points_, weights_, query, context);
   const Index band = held ? 4096 : 32, tasks = ceil_div(m, band);
   const double cycles = held ? 5.0 * m * terms : exact_cycles(points_, weights_, query);
-  std::optional<Tree> one_leaf;
+  std::shared_ptr<const Tree> tree;
   for (const WeightColumn& column : columns_) {
     // Sums that the flushing of tiny kernel values, or an overflow, may have spoiled.
     const double unit = std::max(column.largest, 1.0);
     const double doubtful = query.floor < 0x1p-970 * unit ? 0x1p-970 * unit : 0;
     const bool zero_is_right = query.floor >= 0x1p-1021 * unit;
-    Sieve sieve(sink);
-    sieve.open(tasks);
+    Sieve sieve(sink, tasks);
     context.parallel_for(tasks, cycles, [&](Index task, int) {
       const Index begin = task * band, end = std::min(begin + band, m);
       const Columns own =
           held ? Columns() : pair_sums_of_rows(points_, weights_, query, begin, end, context);
       const Columns& sums = held ? all_sums : own;
       const double* plain = sums.col(column.index * terms) + (held ? begin : 0);
-      sieve.sift(task, {end - begin, begin, nullptr, column.index, plain, sums.stride()},
-                 [&](Index i) {
-                   const double size = std::abs(plain[i]);
-                   return ((size >= doubtful) & (size < kInfinity)) | (zero_is_right & (size == 0));
-                 });
+      sieve.sift(task, {end - begin, begin, nullptr, column.index, plain, sums.stride()}, plain,
+                 doubtful, zero_is_right);
     });
-    const Buffer<Index> rows = sieve.rejected();
+    Buffer<Index> rows;
+    sieve.append_rejected(rows);
     if (rows.empty()) continue;
-    if (!one_leaf)
-      one_leaf.emplace(points_, sorted_, weights_, query.widths, points_.rows(), context);
-    tree_sums(*one_leaf, targets, rows, column, query, 0, sink, context);
+    if (!tree) tree = single_leaf(query, context);
+    tree_sums(*tree, targets, rows, column, query, 0, sink, context);
   }
 }
 
-void Engine::run_fast(const Query& query, double rtol, Sink& sink, Context& context) const {
+void Engine::run_fast(const Query& query, const Plan& plan, double rtol, Sink& sink,
+                      Context& context) const {
   const Columns& targets = query.targets ? *query.targets : points_;
-  for (const WeightColumn& column : columns_) {
-    tree_sums(*tree(query, context), targets, all_rows(targets.rows()), column, query, rtol, sink,
-              context);
+  const bool targets_sorted = query.targets ? is_one_sorted_column(targets) : sorted_;
+  std::vector<Buffer<Index>> left(columns_.size());
+  if (plan.algorithm == Plan::kGrid) {
+    const Stencil& stencil = Stencil::get(points_.cols(), rtol);
+    std::vector<double> sides = query.widths;
+    for (double& side : sides) side *= stencil.side();
+    const Cells sources(points_, sorted_, sides, context);
+    std::optional<Cells> own;
+    if (query.targets) own.emplace(targets, targets_sorted, sides, context);
+    for (const WeightColumn& column : columns_) {
+      left[column.index] =
+          grid_sums(sources, own ? *own : sources, stencil, column, query, rtol, sink, context);
+    }
+  } else if (targets_sorted || targets.rows() <= Tree::kLeafSize) {
+    left[0] = all_rows(targets.rows());
+  } else {
+    left[0] = query.targets
+                  ? Tree(targets, false, {}, query.widths, Tree::kLeafSize, context).order()
+                  : pruning_tree(query, context)->order();
   }
+
+  std::shared_ptr<const Tree> tree;
+  for (const WeightColumn& column : columns_) {
+    const Buffer<Index>& rows = left[plan.algorithm == Plan::kGrid ? column.index : 0];
+    if (rows.empty()) continue;
+    if (length(rows) > plan.least_tree_rows) tree = pruning_tree(query, context);
+    if (!tree) tree = single_leaf(query, context);
+    tree_sums(*tree, targets, rows, column, query, rtol, sink, context);
+  }
+}
+
+std::shared_ptr<const Tree> Engine::single_leaf(const Query& query, Context& context) const {
+  return std::make_shared<const Tree>(points_, sorted_, weights_, query.widths, points_.rows(),
+                                      context);
 }
 
 // Threads that race to build it each finish their own, which needs no lock that a fork could copy.
-std::shared_ptr<const Tree> Engine::tree(const Query& query, Context& context) const {
+std::shared_ptr<const Tree> Engine::pruning_tree(const Query& query, Context& context) const {
   auto built = std::atomic_load(&tree_);
   if (!built) {
     built = std::make_shared<const Tree>(points_, sorted_, weights_, query.widths, Tree::kLeafSize,

@@ -9,13 +9,15 @@
 namespace itl {
 
 class Tree;
+struct Plan;
 
 // Holds the sources, and what it has learned of them. Several threads may query one engine.
 class Engine {
  public:
   // At least one finite point. `weights` has any number of columns; none means weights of 1.
   // One column of points in ascending order needs no copy or sort in the fast path.
-  Engine(Columns points, Columns weights);
+  // `reused` says that many queries will follow, so that indexing the points pays sooner.
+  Engine(Columns points, Columns weights, bool reused = false);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
@@ -26,13 +28,15 @@ class Engine {
 
  private:
   void run_exact(const Query& query, const SumOptions& options, Sink& sink, Context& context) const;
-  void run_fast(const Query& query, double rtol, Sink& sink, Context& context) const;
-  std::shared_ptr<const Tree> tree(const Query& query, Context& context) const;
+  void run_fast(const Query& query, const Plan& plan, double rtol, Sink& sink,
+                Context& context) const;
+  std::shared_ptr<const Tree> pruning_tree(const Query& query, Context& context) const;
+  std::shared_ptr<const Tree> single_leaf(const Query& query, Context& context) const;
 
   Columns points_;
   Columns weights_;
   std::vector<WeightColumn> columns_;
-  bool sorted_;
+  bool sorted_, reused_;
   mutable std::shared_ptr<const Tree> tree_;  // Built when first needed.
 };
 

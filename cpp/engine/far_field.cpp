@@ -41,13 +41,15 @@ FarField::FarField(const Query& query, double rtol)
       largest_product_(largest_product(rtol, dims_)),
       monomials_(chebyshev::monomials_of(query.terms, dims_)),
       chunk_(dims_),
-      tensors_(chebyshev::tensor_size(dims_), length(query.terms)),
-      at_nodes_(tensors_.rows(), tensors_.cols()),
-      values_(kBatch, tensors_.cols()),
+      terms_(length(query.terms)),
+      tensor_size_(chebyshev::tensor_size(dims_)),
+      tensors_(terms_ * tensor_size_),
+      at_nodes_(tensors_.size()),
+      values_(kBatch, terms_),
       exponents_(kBatch + kMaxLanes, 0.0) {}
 
 FarField::Fit FarField::fit(const Box& targets, const Box& sources) const {
-  const bool has_powers = tensors_.cols() > 1;
+  const bool has_powers = terms_ > 1;
   Fit result;
   double worst = 1;
   for (Index a = 0; a < dims_; ++a) {
@@ -92,7 +94,7 @@ void FarField::expand(const Box& targets, const Box& sources, const Columns& poi
   for (Index j = begin; j < end; j += kLanes) top = simd::max(top, exponent_at(j, 0));
   unit_ = simd::largest(top) - spread * kLog2E;
 
-  for (Index t = 0; t < at_nodes_.cols(); ++t) std::fill_n(at_nodes_.col(t), at_nodes_.rows(), 0.0);
+  std::fill(at_nodes_.begin(), at_nodes_.end(), 0.0);
   for (Index first = begin; first < end; first += kChunk) {
     if ((first - begin) % (1024 * kChunk) == kChunk) context.checkpoint();
     const Index count = std::min(kChunk, end - first);
@@ -105,10 +107,10 @@ void FarField::expand(const Box& targets, const Box& sources, const Columns& poi
   }
 
   for (Index a = 0; a < dims_; ++a) {
-    for (Index t = 0; t < tensors_.cols(); ++t) {
-      std::fill_n(tensors_.col(t), tensors_.rows(), 0.0);
-      chebyshev::add_along_axis(dims_, a, kInterpolation.transposed, at_nodes_.col(t),
-                                tensors_.col(t));
+    std::fill(tensors_.begin(), tensors_.end(), 0.0);
+    for (Index start = 0; start < length(tensors_); start += tensor_size_) {
+      chebyshev::add_along_axis(dims_, a, kInterpolation.transposed, &at_nodes_[start],
+                                &tensors_[start]);
     }
     if (a + 1 < dims_) std::swap(tensors_, at_nodes_);
   }
@@ -130,7 +132,7 @@ void FarField::add_at_nodes(const double* weights, Index count) {
         }
       }
     }
-    chunk_.add_moments(weights, count, at_nodes_.col(monomial.term));
+    chunk_.add_outer_products(weights, count, &at_nodes_[monomial.term * tensor_size_]);
   }
 }
 
@@ -145,11 +147,7 @@ void FarField::set_target(Index i, const double* point) {
 }
 
 RowBlock FarField::evaluate(Index count) {
-  chunk_.fill_basis(count);
-  for (Index t = 0; t < values_.cols(); ++t) {
-    std::fill_n(values_.col(t), kBatch, 0.0);
-    chunk_.add_values(tensors_.col(t), count, values_.col(t));
-  }
+  chunk_.evaluate(tensors_.data(), terms_, count, values_.col(0), values_.stride());
   return {count, 0, nullptr, 0, values_.col(0), values_.stride(), exponents_.data()};
 }
 

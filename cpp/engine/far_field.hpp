@@ -49,7 +49,9 @@ class FarField {
   double largest_product_;
   std::vector<chebyshev::Monomial> monomials_;
   chebyshev::Chunk chunk_;
-  Columns tensors_, at_nodes_, values_;  // A column per term.
+  Index terms_, tensor_size_;
+  Buffer<double> tensors_, at_nodes_;  // A tensor per term.
+  Columns values_;
   Buffer<double> exponents_;
 
   // The present expansion. Distances and radii are in kernel widths.

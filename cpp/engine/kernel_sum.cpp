@@ -49,13 +49,13 @@ class ArraySink final : public Sink {
 
 }  // namespace
 
-KernelSums::KernelSums(const MatrixView& points, Columns weights, Width width)
-    : KernelSums(Columns(points), std::move(weights), std::move(width)) {}
+KernelSums::KernelSums(const MatrixView& points, Columns weights, Width width, bool reused)
+    : KernelSums(Columns(points), std::move(weights), std::move(width), reused) {}
 
-KernelSums::KernelSums(Columns points, Columns weights, Width width)
+KernelSums::KernelSums(Columns points, Columns weights, Width width, bool reused)
     : width_(std::move(width)),
       centre_(width_.shape == Shape::kFull ? rough_centre(points) : std::vector<double>()),
-      engine_(prepared(std::move(points)), std::move(weights)) {}
+      engine_(prepared(std::move(points)), std::move(weights), reused) {}
 
 Columns KernelSums::prepared(Columns points) const {
   return width_.shape == Shape::kFull ? whiten(points, width_, centre_) : std::move(points);

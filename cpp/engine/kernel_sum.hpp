@@ -8,7 +8,8 @@ namespace itl {
 
 class KernelSums {
  public:
-  KernelSums(const MatrixView& points, Columns weights, Width width);
+  // `reused` is as for Engine.
+  KernelSums(const MatrixView& points, Columns weights, Width width, bool reused = false);
 
   Index rows() const { return engine_.points().rows(); }
   Index dims() const { return width_.dims; }
@@ -28,7 +29,7 @@ class KernelSums {
   Columns prepared(Columns points) const;
   void run(const MatrixView* targets, bool leave_one_out, bool log, std::vector<Term> terms,
            const SumOptions& options, double* out, Context& context) const;
-  KernelSums(Columns points, Columns weights, Width width);
+  KernelSums(Columns points, Columns weights, Width width, bool reused);
 
   Width width_;
   std::vector<double> centre_;

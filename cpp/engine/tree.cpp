@@ -35,6 +35,8 @@ Tree::Tree(const Columns& points, bool sorted, const Columns& weights,
       }
     });
   }
+  positions_ = std::move(scratch);
+  for (Index i = 0; i < length(order_); ++i) positions_[order_[i]] = i;
   weigh(weights);
 }
 
@@ -120,9 +122,12 @@ void Tree::weigh(const Columns& weights) {
   heaviest_ = Columns(2 * first_leaf_ + 1, weights.cols());
   for (Index c = 0; c < weights.cols(); ++c) {
     double *logs = log_weights_.col(c), *signs = signs_.col(c);
-    for (Index i = 0; i < n; ++i) {
-      logs[i] = std::log2(std::abs(signs[i]));
-      signs[i] = signs[i] < 0 ? -1 : 1;
+    for (Index i = 0; i < n; i += simd::kLanes) {
+      const simd::Vec weight = simd::load(signs + i), size = simd::abs(weight);
+      const simd::Mask tiny = size < 0x1p-1000;  // Lifted, in case they are subnormal.
+      const simd::Vec log = simd::log(tiny ? size * 0x1p100 : size) * kLog2E;
+      simd::store(logs + i, size > 0 ? (tiny ? log - 100 : log) : simd::broadcast(-kInfinity));
+      simd::store(signs + i, weight < 0 ? simd::broadcast(-1) : simd::broadcast(1));
     }
     for (Index node = 2 * first_leaf_; node >= 0; --node) {
       heaviest_(node, c) = is_leaf(node)

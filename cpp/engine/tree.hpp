@@ -20,6 +20,7 @@ class Tree {
   const Columns& points() const { return order_.empty() ? *original_ : reordered_; }
   // The original row at each position; empty if the points kept their order.
   const Buffer<Index>& order() const { return order_; }
+  Index position(Index row) const { return order_.empty() ? row : positions_[row]; }
 
   bool is_leaf(Index node) const { return node >= first_leaf_; }
   Index begin(Index node) const { return ranges_[2 * node]; }
@@ -45,7 +46,7 @@ class Tree {
   Index dims_;
   Index first_leaf_ = 0;
   Columns reordered_;
-  Buffer<Index> order_;
+  Buffer<Index> order_, positions_;
   Buffer<Index> ranges_;
   Buffer<double> boxes_;
   Columns log_weights_, signs_, heaviest_;

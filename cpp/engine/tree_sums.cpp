@@ -31,8 +31,7 @@ class Walk {
     if (dims_ <= FarField::kMostDims && rtol > 0) far_field_.emplace(query, rtol);
   }
 
-  // `positions`, if given, has each row's own place in the tree, which is left out.
-  RowBlock run(const Columns& targets, const Index* rows, Index count, const Index* positions) {
+  RowBlock run(const Columns& targets, const Index* rows, Index count) {
     points_.resize(count * dims_);
     own_.resize(count);
     sums_ = Columns(count, terms_, 0.0);
@@ -41,7 +40,7 @@ class Walk {
     stack_.clear();
     for (Index i = 0; i < count; ++i) {
       for (Index a = 0; a < dims_; ++a) points_[i * dims_ + a] = targets(rows[i], a);
-      own_[i] = !query_.leave_one_out ? -1 : positions ? positions[rows[i]] : rows[i];
+      own_[i] = query_.leave_one_out ? tree_.position(rows[i]) : -1;
       if (bound(i, 0) > bars_[i]) stack_.push_back({i, {}});
     }
     visit(0, 0, length(stack_));
@@ -167,7 +166,7 @@ class Walk {
   // it is better to descend.
   bool try_far_field(Index node, Index first, Index last) {
     const Index count = last - first, begin = tree_.begin(node), end = tree_.end(node);
-    if (!far_field_pays(count, end - begin, dims_, terms_)) return false;
+    if (!far_field_pays(count, end - begin, dims_)) return false;
     Box near, far{};
     std::fill_n(near.lower, dims_, kInfinity);
     std::fill_n(near.upper, dims_, -kInfinity);
@@ -178,7 +177,7 @@ class Walk {
         &stack_[first], &stack_[first] + count,
         [&](const Entry& e) { return own_[e.target] < begin || own_[e.target] >= end; });
     if (const Index middle = outsiders - stack_.data(); middle < last) {
-      if (!far_field_pays(middle - first, end - begin, dims_, terms_)) return false;
+      if (!far_field_pays(middle - first, end - begin, dims_)) return false;
       return visit_parts(node, first, middle, last);
     }
     for (Index e = first; e < last; ++e) {
@@ -254,9 +253,6 @@ void tree_sums(const Tree& tree, const Columns& targets, const Buffer<Index>& ro
                const WeightColumn& weights, const Query& query, double rtol, Sink& sink,
                Context& context) {
   const Index count = length(rows), n = tree.points().rows(), dims = targets.cols();
-  Buffer<Index> positions(query.leave_one_out ? tree.order().size() : 0);
-  for (Index i = 0; i < length(positions); ++i) positions[tree.order()[i]] = i;
-
   // Each batch expands the sources anew, so expansions need a bounded number of batches.
   const bool expands = dims <= FarField::kMostDims && !tree.is_leaf(0);
   const Index batch =
@@ -268,8 +264,7 @@ void tree_sums(const Tree& tree, const Columns& targets, const Buffer<Index>& ro
   context.parallel_for(tasks, cycles, [&](Index task, int worker) {
     if (!walks[worker]) walks[worker].emplace(tree, weights, query, rtol, context);
     const Index first = task * batch;
-    sink.take(task, walks[worker]->run(targets, &rows[first], std::min(batch, count - first),
-                                       positions.empty() ? nullptr : positions.data()));
+    sink.take(task, walks[worker]->run(targets, &rows[first], std::min(batch, count - first)));
   });
 }
 

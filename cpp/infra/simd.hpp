@@ -46,6 +46,12 @@ ITL_INLINE Vec broadcast(double value) { return value - Vec{}; }
 ITL_INLINE Vec load(const double* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
 ITL_INLINE void store(double* to, Vec value) { *reinterpret_cast<UnalignedVec*>(to) = value; }
 
+// The value as it stands, which the compiler may not fuse into a later addition.
+ITL_INLINE double rounded(double value) {
+  volatile double stored = value;
+  return stored;
+}
+
 // True in the lanes below `count`, which may be negative or exceed kLanes.
 ITL_INLINE Mask first_lanes(Index count) {
   static constexpr double kLaneNumbers[kMaxLanes] = {0, 1, 2, 3, 4, 5, 6, 7};

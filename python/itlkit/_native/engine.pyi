@@ -7,8 +7,14 @@ class KernelSums:
     """Kernel sums over fixed points at one width (lower triangular, if it is a matrix)."""
 
     def __init__(
-        self, points: FloatArray, weights: FloatArray | None, width: FloatArray, /
-    ) -> None: ...
+        self,
+        points: FloatArray,
+        weights: FloatArray | None,
+        width: FloatArray,
+        reused: bool = False,
+    ) -> None:
+        """`reused` says that many calls will follow, so that indexing the points pays sooner."""
+
     def sums(
         self, targets: FloatArray | None, leave_one_out: bool, log: bool, options: Options, /
     ) -> FloatArray:
