@@ -1,0 +1,267 @@
+"""The online widths and the adaptive filters, one sample at a time."""
+
+import copy
+import math
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from .._filter import FilterResult
+from .._validation import FloatArray
+
+__all__ = ["LMS", "MCC", "MEE", "RLS", "GradientBandwidth", "OnlineBandwidth", "RecursiveMCC"]
+
+
+def _push(window: FloatArray, value: float, size: int) -> FloatArray:
+    return np.concatenate(([value], window[: size - 1]))
+
+
+def _kernel(difference: Any, width: float) -> Any:
+    return np.exp(-0.5 * (difference / width) ** 2)
+
+
+class _Tracker:
+    def __init__(self, window: int, init: float) -> None:
+        self.window, self.bandwidth = window, init
+        self._earlier: FloatArray = np.empty(0)
+
+    def _step(self, x: float) -> float:
+        raise NotImplementedError
+
+    def update(self, x: float) -> float:
+        if len(self._earlier):
+            self.bandwidth = self._step(x)
+        self._earlier = _push(self._earlier, x, self.window - 1)
+        return self.bandwidth
+
+    def run(self, xs: FloatArray) -> FloatArray:
+        return np.array([self.update(x) for x in xs])
+
+
+class OnlineBandwidth(_Tracker):
+    """Eqs. 11 and 12; with `robust`, evaluated at a pilot width from order statistics."""
+
+    def __init__(self, window: int = 100, *, init: float | None = None, robust: bool = True):
+        super().__init__(window, init or 1.0)
+        self.robust = robust
+        self._terms: FloatArray = np.empty(0)
+        self._densities: FloatArray = np.empty(0)
+
+    def _step(self, x: float) -> float:
+        return self._robust_step(x) if self.robust else self._paper_step(x)
+
+    def _paper_step(self, x: float) -> float:
+        squares = (x - self._earlier) ** 2
+        term = nearest = squares.min()
+        if self.bandwidth > 0:
+            kernel = np.exp((nearest - squares) / (2 * self.bandwidth**2))
+            term = kernel @ squares / kernel.sum()
+        self._terms = _push(self._terms, term, self.window)
+        return math.sqrt(self._terms.sum() / len(self._terms))
+
+    def _density_and_grid_step(self, x: float) -> tuple[float, float]:
+        ranked = np.sort(self._earlier)
+        count, reach = len(ranked), max(2, round(0.6 * math.sqrt(self.window)))
+        tolerance = 1e-9 * (ranked[3 * (count - 1) // 4] - ranked[(count - 1) // 4])
+        below, above = ranked[ranked < x - tolerance], ranked[ranked > x + tolerance]
+        ties = count - len(below) - len(above)
+        if ties == count:
+            return 0.0, 0.0
+        near = ranked[max(len(below) - reach, 0) : len(below) + ties + reach]
+        span = np.ptp(np.append(near, x))
+        step = np.abs(np.append(below, above) - x).min() if ties else 0.0
+        per_unit = max(len(near) / span, ties / step if span < 2.5 * step else 0.0)
+        return per_unit / (count + 1), step
+
+    def _robust_step(self, x: float) -> float:
+        density, step = self._density_and_grid_step(x)
+        if density == 0:
+            return self.bandwidth
+        level = 0.31 * self.window**-0.185 * (1 + 2.6 / self.window)
+        least = 0.4 * step
+        density = min(density, level / least) if least else density
+        self._densities = _push(self._densities, density, self.window)
+        pilot = level / self._densities.mean()
+
+        z = (x - self._earlier) / pilot
+        term = (_kernel(z, 1) @ z**2 + 1) / (_kernel(z, 1).sum() + 1)
+        self._terms = _push(self._terms, max(term, 0.25, min(least / pilot, 1)), self.window)
+        root = math.sqrt(max(1 - self._terms.mean(), 1e-9))
+        return float(pilot * min(1.3 * level * math.sqrt(4 * math.pi * (1 - root) / root), 1))
+
+
+class GradientBandwidth(_Tracker):
+    """Stochastic gradient ascent on eq. 8."""
+
+    def __init__(self, step: float, window: int = 100, *, init: float = 1.0, eps: float = 0.01):
+        super().__init__(window, init)
+        self.step, self.eps = step, eps
+
+    def _step(self, x: float) -> float:
+        width, differences = self.bandwidth, x - self._earlier
+        kernel = _kernel(differences, width)
+        slope = kernel @ (differences**2 / width**3 - 1 / width) / (kernel.sum() + self.eps)
+        moved = float(width + self.step * slope)
+        return moved if moved > 0 else width
+
+
+class _LossWidth:
+    """A filter's "auto" width: a multiple of the median absolute error."""
+
+    def __init__(self, n_taps: int) -> None:
+        self.n_taps = n_taps
+        self.sizes: FloatArray = np.empty(0)
+        self.output_size = self.floor = self.lagging = self.impulse_rate = 0.0
+        self.in_impulse = False
+
+    def update(self, error: float, output: float) -> float:
+        self.sizes = _push(self.sizes, abs(error), 100)
+        self.output_size += (abs(output) - self.output_size) / 16
+        count = len(self.sizes)
+        median = max(np.sort(self.sizes)[(count - 1) // 2], 1e-300)
+        sudden = min(np.sort(self.sizes[:16])[3], self.output_size) if count >= 16 else 0
+        scale = max(median, 1.5 * sudden)
+        grown = self.floor * (1 + 1 / (1000 + 50 * self.n_taps))
+        self.floor = min(max(grown, median / 1000), median) if count == 100 else median
+        self.lagging += (median - self.lagging) / (4 * self.n_taps)
+
+        outlier = abs(error) > 6.5 * scale
+        self.impulse_rate += ((outlier and not self.in_impulse) - self.impulse_rate) / 1000
+        self.in_impulse = outlier
+
+        narrow = np.interp(self.output_size / median, [3, 10], [1.25, 2.6])
+        steady = np.interp(self.impulse_rate, [0.002, 0.006], [5, narrow])
+        multiple = np.interp(max(scale, self.lagging) / self.floor, [1.7, 2.7], [steady, 5])
+        return float(min(count / 8, 1) ** 2 * multiple * scale)
+
+
+class _Filter:
+    def __init__(self, n_taps: int, bandwidth: Any) -> None:
+        self.n_taps, self.weights = n_taps, np.zeros(n_taps)
+        self._regressor: FloatArray = np.zeros(n_taps)
+        self._own = _LossWidth(n_taps) if bandwidth == "auto" else None
+        self._tracker = copy.deepcopy(bandwidth) if hasattr(bandwidth, "update") else None
+        self.bandwidth: float = 1.0 if self._own or self._tracker else bandwidth
+
+    def _correction(self, x: FloatArray, d: float, error: float) -> FloatArray:
+        raise NotImplementedError
+
+    def update(self, x: Any, d: float, adapt: bool = True) -> float:
+        x = self._regressor = x if np.ndim(x) else _push(self._regressor, x, self.n_taps)
+        output = float(self.weights @ x)
+        error = d - output
+        if self._tracker:
+            self.bandwidth = self._tracker.update(error)
+        elif self._own and x.any():
+            self.bandwidth = self._own.update(error, output)
+        if adapt:
+            self.weights = self.weights + self._correction(x, d, error)
+        return error
+
+    def run(self, x: FloatArray, d: FloatArray, *, adapt: Any = True) -> FilterResult:
+        errors, widths = np.empty(len(d)), np.empty(len(d))
+        for n, flag in enumerate(np.broadcast_to(adapt, len(d))):
+            errors[n], widths[n] = self.update(x[n], d[n], flag), self.bandwidth
+        return FilterResult(d - errors, errors, widths)
+
+
+class MCC(_Filter):
+    """w += step · exp(−e² / 2σ²) · e · x, over |x|² + ε if normalised."""
+
+    def __init__(
+        self,
+        n_taps: int,
+        *,
+        step: float | None = None,
+        bandwidth: Any = "auto",
+        normalize: bool = True,
+    ):
+        super().__init__(n_taps, bandwidth)
+        self.step = step or min(0.5, n_taps / 40) / (1 if normalize else n_taps)
+        self.normalize = normalize
+        self._seen = 0
+        self._mean_energy = self._output_power = self._error_power = 0.0
+
+    def _gradient(self, x: FloatArray, d: float, error: float) -> tuple[FloatArray, float]:
+        return _kernel(error, self.bandwidth) * error * x, float(x @ x)
+
+    def _correction(self, x: FloatArray, d: float, error: float) -> FloatArray:
+        gradient, energy = self._gradient(x, d, error)
+        if not (self.normalize and energy):
+            return self.step * gradient
+        noise = self._error_power / self._output_power if self._output_power else math.inf
+        self._seen = min(self._seen + 1, 65536)
+        self._mean_energy += (float(x @ x) - self._mean_energy) / self._seen
+        self._output_power += ((d - error) ** 2 - self._output_power) / self._seen
+        self._error_power += (min(error**2, self._output_power) - self._error_power) / 64
+        return self.step * gradient / (energy + min(40 * noise, 0.015) * self._mean_energy)
+
+
+class LMS(MCC):
+    """`MCC` with an infinite width."""
+
+    def __init__(self, n_taps: int, **settings: Any):
+        super().__init__(n_taps, bandwidth=math.inf, **settings)
+
+
+class MEE(MCC):
+    """`MCC`'s gradient, mixed with that of the newest error's information potential."""
+
+    def __init__(self, n_taps: int, *, window: int = 16, fiducial: float = 0.5, **settings: Any):
+        super().__init__(n_taps, **settings)
+        self.fiducial = fiducial
+        self._earlier: deque[tuple[FloatArray, float]] = deque(maxlen=window - 1)
+
+    def _gradient(self, x: FloatArray, d: float, error: float) -> tuple[FloatArray, float]:
+        gradient, energy = super()._gradient(x, d, error)
+        gradient, energy = self.fiducial * gradient, (1 + self.fiducial) / 2 * energy
+        for earlier_x, earlier_d in self._earlier:
+            share = (1 - self.fiducial) / 2 / len(self._earlier)
+            gap = error - (earlier_d - self.weights @ earlier_x)
+            gradient += share * _kernel(gap, math.sqrt(2) * self.bandwidth) * gap * (x - earlier_x)
+            energy += share * float(earlier_x @ earlier_x)
+        self._earlier.append((x, d))
+        return gradient, energy
+
+
+class RecursiveMCC(_Filter):
+    """The textbook recursion of weighted least squares, for input that excites every tap."""
+
+    def __init__(
+        self,
+        n_taps: int,
+        *,
+        forgetting: float | None = None,
+        bandwidth: Any = "auto",
+        regularization: float | None = None,
+    ):
+        super().__init__(n_taps, bandwidth)
+        self.forgetting = forgetting or 1 - 1 / max(100, 20 * n_taps)
+        self.regularization = regularization
+        self._inverse: FloatArray = np.eye(n_taps) / (regularization or 1e-100)
+        self._peaks: FloatArray = np.zeros(n_taps)
+        self._newest = 0.0
+
+    def _restart_if_outweighed(self, x: FloatArray) -> None:
+        self._peaks = np.maximum(x**2, self.forgetting * self._peaks)
+        if 1e-3 * (x @ self._inverse @ x) >= 4 * self.n_taps:
+            delay_line = self.n_taps > 1 and x[1] == self._newest
+            levels = np.where(delay_line | (self._peaks == 0), self._peaks.max(), self._peaks)
+            self._inverse = np.diag(1 / (1e-3 * levels))
+        self._newest = x[0]
+
+    def _correction(self, x: FloatArray, d: float, error: float) -> FloatArray:
+        if self.regularization is None:
+            self._restart_if_outweighed(x)
+        weight, projected = _kernel(error, self.bandwidth), self._inverse @ x
+        rate = float(weight / (self.forgetting + weight * (x @ projected)))
+        self._inverse = (self._inverse - rate * np.outer(projected, projected)) / self.forgetting
+        return rate * error * projected
+
+
+class RLS(RecursiveMCC):
+    """`RecursiveMCC` with an infinite width."""
+
+    def __init__(self, n_taps: int, **settings: Any):
+        super().__init__(n_taps, bandwidth=math.inf, **settings)

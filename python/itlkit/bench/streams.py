@@ -1,0 +1,59 @@
+"""The online width and a filter, beside the NumPy reference."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .. import filters, reference
+from .._trackers import OnlineBandwidth
+from .._validation import FloatArray
+from .harness import Call, Case
+
+
+def identification(n_taps: int, count: int) -> tuple[FloatArray, FloatArray]:
+    """Return a white input, and a random system's noisy response with 5% impulses."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=count)
+    noise = rng.normal(size=count) * np.where(rng.random(count) < 0.05, 10, 0.03)
+    return x, np.convolve(x, rng.normal(size=n_taps) / np.sqrt(n_taps))[:count] + noise
+
+
+def fresh_run(make: Callable[[], Any], *signals: Any) -> Call:
+    """Return a call that makes a tracker or filter and runs it."""
+    return lambda: make().run(*signals)
+
+
+def _one_by_one(tracker: Any, samples: list[float]) -> Call:
+    def call() -> None:
+        update = tracker.update
+        for sample in samples:
+            update(sample)
+
+    return call
+
+
+def cases() -> Iterator[Case]:
+    """Yield the cases."""
+    x, d = identification(32, 5000)
+    ours, theirs = (
+        partial(make, robust=False) for make in (OnlineBandwidth, reference.OnlineBandwidth)
+    )
+    yield Case(
+        "eqs. 11 and 12, window 100, 5,000 samples",
+        fresh_run(ours, x),
+        {"NumPy": partial(fresh_run, theirs, x)},
+        target=50,
+    )
+    yield Case(
+        "eqs. 11 and 12, 5,000 calls of update",
+        _one_by_one(ours(), x.tolist()),
+        {"NumPy": partial(_one_by_one, theirs(), x.tolist())},
+        target=15,
+    )
+    yield Case(
+        "MCC, 32 taps, auto, 5,000 samples",
+        fresh_run(partial(filters.MCC, 32), x, d),
+        {"NumPy": partial(fresh_run, partial(reference.MCC, 32), x, d)},
+    )
