@@ -109,8 +109,10 @@ class ErrorEntropy {
     const Pull own = correntropy_.pull(sample, weights);
     if (!sample.adapt) return own;
     const double per_pair = 0.5 * (1 - fiducial_) / static_cast<double>(std::max<Index>(count_, 1));
-    const double own_share =
-        fiducial_ * own.weight * own.error + share_out(sample, weights, per_pair);
+    const auto [total, largest] = share_out(sample, weights, per_pair);
+    const double own_share = fiducial_ * own.weight * own.error + total;
+    // The direction keeps the input's unit alone, or the filter's products with it could overflow.
+    const double unit = std::max({std::abs(own_share), largest, kSmallestWidth});
 
     double* newest = regressors_.data() + next_ * stride_;
     for_each_vector(taps_, [&](Index i, auto load) {
@@ -119,7 +121,7 @@ class ErrorEntropy {
       for (Index j = 0; j < count_; ++j) {
         gradient -= shares_[j] * simd::load(regressors_.data() + j * stride_ + i);
       }
-      simd::store(gradient_.data() + i, gradient);
+      simd::store(gradient_.data() + i, gradient * (1 / unit));
       simd::store(newest + i, regressor);
     });
     Vec earlier_energy{};
@@ -131,12 +133,14 @@ class ErrorEntropy {
     energies_[next_] = sample.energy;
     next_ = next_ + 1 == size_ ? 0 : next_ + 1;
     count_ = std::min(count_ + 1, size_);
-    return {gradient_.data(), 1, 1, energy};
+    return {gradient_.data(), unit, 1, energy};
   }
 
  private:
-  // Sets shares[j] to the coefficient of (regressor - regressor j) in the gradient, and sums them.
-  double share_out(const Sample& sample, const double* weights, double per_pair) {
+  // Sets shares[j] to the coefficient of (regressor - regressor j) in the gradient. Returns their
+  // sum and their largest size.
+  std::pair<double, double> share_out(const Sample& sample, const double* weights,
+                                      double per_pair) {
     for (Index j = 0; j < count_; ++j) {
       const double* regressor = regressors_.data() + j * stride_;
       Vec output{};
@@ -146,14 +150,15 @@ class ErrorEntropy {
       shares_[j] = sample.error - (desired_[j] - simd::sum(output));
     }
     const double inverse_width = 1 / std::max(width(), kSmallestWidth);
-    Vec total{};
+    Vec total{}, largest{};
     for_each_vector(count_, [&](Index j, auto load) {
       const Vec difference = load(shares_.data()), z = difference * inverse_width;
       const Vec share = per_pair * difference * gaussian(0.5 * z * z);
       simd::store(shares_.data() + j, share);
       total += share;
+      largest = simd::max(largest, simd::abs(share));
     });
-    return simd::sum(total);
+    return {simd::sum(total), simd::largest(largest)};
   }
 
   Index taps_;

@@ -6,12 +6,10 @@
 #include "streams/gradient_rule.hpp"
 #include "streams/recursive_rule.hpp"
 #include "streams/streams.hpp"
+#include "streams/watch.hpp"
 
 namespace itl::streams {
 namespace {
-
-// A filter that overshoots with an output this many times the largest desired one has diverged.
-constexpr double kRunaway = 1e4;
 
 [[noreturn]] void fail(bool overshot) {
   throw std::range_error(
@@ -49,6 +47,7 @@ class AdaptiveFilter final : public Filter {
         stretch_(std::clamp<Index>(
             (Index{1} << 22) / taps / (rule.forgetting ? taps : criterion.window.value_or(1)), 1,
             1024)),
+        unit_free_(rule.forgetting ? !rule.regularization : rule.normalize),
         rule_(taps, rule),
         criterion_(taps, criterion),
         weights_(round_up(taps, kMaxLanes), 0.0),
@@ -62,8 +61,7 @@ class AdaptiveFilter final : public Filter {
   void exchange(Archive& archive) override {
     for (auto* values : {&weights_, &direction_, &history_}) archive.field(*values, taps_);
     archive.field(amount_);
-    archive.field(peak_);
-    archive.field(overshot_, 1);
+    watch_.exchange(archive);
     rule_.exchange(archive);
     criterion_.exchange(archive);
   }
@@ -76,7 +74,7 @@ class AdaptiveFilter final : public Filter {
   void set_weights(const double* weights) override {
     std::copy_n(weights, taps_, weights_.begin());
     amount_ = 0;
-    overshot_ = 0;
+    watch_.accept_given_weights();
   }
 
   void run(const Block& block, Context& context) override {
@@ -94,7 +92,7 @@ class AdaptiveFilter final : public Filter {
     }
     Vec zeros_if_finite{};
     for (Index i = 0; i < taps_; i += kLanes) zeros_if_finite += 0.0 * corrected(i);
-    if (simd::sum(zeros_if_finite) != 0) fail(overshot_);
+    if (simd::sum(zeros_if_finite) != 0) fail(watch_.overshot());
   }
 
  private:
@@ -107,15 +105,20 @@ class AdaptiveFilter final : public Filter {
     Correction last{direction_.data(), amount_, false};
     for (Index n = begin; n < begin + count; ++n) {
       const double* regressor = first_regressor + (n - begin) * stride;
-      const auto [output, energy] = advance(weights_.data(), taps_, last, regressor);
-      const double desired = block.desired[n], error = desired - output;
-      if (!(std::abs(error) <= kLargestWidth && energy < kInfinity)) fail(overshot_);
+      auto [output, energy] = advance(weights_.data(), taps_, last, regressor);
+      const double desired = block.desired[n];
+      const bool adapt = !block.adapt || block.adapt[n];
+      if (unit_free_ && adapt && watch_.fitted_noise(energy, desired, output)) {
+        std::fill(weights_.begin(), weights_.end(), 0.0);
+        output = 0;
+      }
+      const double error = desired - output;
+      if (!(std::abs(error) <= kLargestWidth && energy < kInfinity)) fail(watch_.overshot());
 
-      const Sample sample{regressor, energy, desired,
-                          output,    error,  !block.adapt || block.adapt[n]};
+      const Sample sample{regressor, energy, desired, output, error, adapt};
       const Pull pull = criterion_.pull(sample, weights_.data());
-      last = sample.adapt ? rule_.correct(sample, pull) : Correction{regressor, 0, false};
-      watch_for_runaway(sample, last.overshoots);
+      last = adapt ? rule_.correct(sample, pull) : Correction{regressor, 0, false};
+      if (watch_.diverged(sample, last.overshoots)) fail(true);
       block.output[n] = output;
       block.error[n] = error;
       block.width[n] = criterion_.width();
@@ -125,17 +128,9 @@ class AdaptiveFilter final : public Filter {
     std::copy_n(first_regressor + (count - 1) * stride, taps_, history_.begin());
   }
 
-  // A large output is innocent until a step has overshot: the weights may have been set so.
-  ITL_INLINE void watch_for_runaway(const Sample& sample, bool overshoots) {
-    peak_ = std::max(peak_, std::abs(sample.desired));
-    if (!overshot_) peak_ = std::max(peak_, std::abs(sample.output));
-    if (!overshoots) return;
-    overshot_ = 1;
-    if (std::abs(sample.output) > kRunaway * peak_) fail(true);
-  }
-
   Index taps_;
-  Index stretch_;  // Samples between two looks for Ctrl-C.
+  Index stretch_;   // Samples between two looks for Ctrl-C.
+  bool unit_free_;  // Otherwise the rule is the textbook's, to the letter.
   Rule rule_;
   Criterion criterion_;
   // The filter's weights are weights_ + amount_ × direction_.
@@ -143,8 +138,7 @@ class AdaptiveFilter final : public Filter {
   Buffer<double> direction_;
   double amount_ = 0;
   Buffer<double> history_;  // The last regressor.
-  double peak_ = 0;
-  Index overshot_ = 0;
+  Watch watch_;
 };
 
 template <class Rule, class Criterion>

@@ -26,7 +26,8 @@ class LossWidth {
     const Index count = errors_.count();
     const double median = std::max(errors_[(count - 1) / 2], kSmallestWidth);
     // A change of system raises nearly every error at once, to about the size of the output.
-    const double sudden = count < kLatest ? 0 : std::min(latest_[kLatest / 4 - 1], output_size_);
+    const bool plausible = count >= kLatest && latest_[kLatest / 2] < 3 * output_size_;
+    const double sudden = plausible ? latest_[kLatest / 4 - 1] : 0;
     const double scale = std::max(median, 1.5 * sudden);
     floor_ = count < kWindow ? median : std::clamp(floor_ * floor_growth_, 1e-3 * median, median);
     lagging_ += (median - lagging_) * lag_rate_;

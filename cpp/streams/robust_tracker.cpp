@@ -15,6 +15,8 @@ namespace {
 
 // Values closer than this share of the interquartile range differ by rounding only.
 constexpr double kTieTolerance = 1e-9;
+// Keeps the crowding of the longest window, summed over that window, finite.
+constexpr double kLeastSpan = 1e-292;
 // A narrower kernel on a quantised signal would give a comb.
 constexpr double kLeastWidthInSteps = 0.4;
 // Bounds the correction where one value makes up most of the window.
@@ -24,16 +26,19 @@ constexpr double kLeastTerm = 0.25;
 constexpr double kShapeSlack = 1.3;
 
 // Pilot × mean density, fitted to the paper's level on normal data for windows of 2 to 3,000.
-double pilot_level(double window) { return 0.31 * std::pow(window, -0.185) * (1 + 2.6 / window); }
+double pilot_level(Index samples) {
+  const auto size = static_cast<double>(samples);
+  return 0.31 * std::pow(size, -0.185) * (1 + 2.6 / size);
+}
 
 class RobustTracker final : public Tracker {
  public:
   RobustTracker(Index window, double width)
       : reach_(std::max<Index>(2, std::lround(0.6 * std::sqrt(window)))),
-        level_(pilot_level(static_cast<double>(window))),
         width_(width),
         earlier_(window - 1),
-        densities_(window),
+        crowding_(window),
+        sizes_(window),
         terms_(window) {}
 
   std::unique_ptr<Tracker> clone() const override { return std::make_unique<RobustTracker>(*this); }
@@ -44,7 +49,9 @@ class RobustTracker final : public Tracker {
   void exchange(Archive& archive) override {
     archive.field(width_);
     earlier_.exchange(archive);
-    densities_.exchange(archive);
+    archive.field(level_);
+    crowding_.exchange(archive);
+    sizes_.exchange(archive);
     terms_.exchange(archive);
   }
 
@@ -52,24 +59,27 @@ class RobustTracker final : public Tracker {
     sample = std::clamp(sample, -kLargestWidth, kLargestWidth);
     const Neighbourhood near = neighbourhood(sample);
     // A window that holds one value says nothing about the width.
-    if (near.density > 0) {
-      const double least = kLeastWidthInSteps * near.step;
-      const double density = least * near.density > level_ ? level_ / least : near.density;
-      const double inverse_pilot = densities_.push(density) * (1 / level_);
+    if (near.crowding > 0) {
+      const auto size = static_cast<double>(earlier_.count() + 1);
+      const double least = kLeastWidthInSteps * near.step, most = level_ * size;
+      const double crowding = least * near.crowding > most ? most / least : near.crowding;
+      // The mean density is a ratio of means, so that the first, rough estimates count for little.
+      const double inverse_pilot = crowding_.push(crowding) / (sizes_.push(size) * level_);
       const KernelSums sums = kernel_sums(earlier_, sample, inverse_pilot);
       // One more neighbour, a pilot width away, makes an isolated sample's term neutral.
       const double term = (sums.moment + 1) / (sums.mass + 1);
       const double least_term = std::clamp(least * inverse_pilot, kLeastTerm, 1.0);
       width_ = shape_factor(terms_.push(std::max(term, least_term))) / inverse_pilot;
     }
+    if (earlier_.count() < earlier_.size()) level_ = pilot_level(earlier_.count() + 2);
     earlier_.push(sample);
     return width_;
   }
 
  private:
   struct Neighbourhood {
-    double density = 0;
-    double step = 0;  // From a tied sample to the nearest other value; 0 without a tie.
+    double crowding = 0;  // Samples per unit of the signal.
+    double step = 0;      // From a tied sample to the nearest other value; 0 without a tie.
   };
 
   // In a normal mode of deviation s, the mean term at u = pilot / s is 1 - (u² / (1 + u²))².
@@ -98,20 +108,21 @@ class RobustTracker final : public Tracker {
     const double span = std::max(earlier_[end - 1], sample) - std::min(earlier_[first], sample);
     const double gap_below = below > 0 ? sample - earlier_[below - 1] : kInfinity;
     const double step = up_to > below ? std::min(gap_below, earlier_[up_to] - sample) : 0;
-    double per_unit = static_cast<double>(end - first) / std::max(span, kSmallestWidth);
+    double crowding = static_cast<double>(end - first) / std::max(span, kLeastSpan);
     if (span < 2.5 * step) {
       // On a coarse grid the span cuts the neighbouring ties short; the sample's own cell is whole.
-      per_unit =
-          std::max(per_unit, static_cast<double>(up_to - below) / std::max(step, kSmallestWidth));
+      crowding =
+          std::max(crowding, static_cast<double>(up_to - below) / std::max(step, kLeastSpan));
     }
-    return {per_unit / static_cast<double>(count + 1), step};
+    return {crowding, step};
   }
 
   Index reach_;
-  double level_;
+  double level_ = 0;
   double width_;
   SortedWindow earlier_;
-  SlidingMean densities_;
+  SlidingMean crowding_;
+  SlidingMean sizes_;
   SlidingMean terms_;
 };
 

@@ -47,7 +47,7 @@ class _RecursiveFilter(AdaptiveFilter):
     ) -> None:
         n_taps = as_taps(n_taps)
         if forgetting is None:
-            forgetting = 1 - 1 / max(100, 20 * n_taps)
+            forgetting = 1 - 1 / max(100, 10 * n_taps)
         if regularization is not None:
             regularization = as_number(regularization, "regularization")
         super().__init__(
@@ -182,7 +182,7 @@ class RLS(_RecursiveFilter):
     n_taps : int
         The number of weights.
     forgetting : float, optional
-        In (0, 1]. The filter remembers about 1 / (1 − forgetting) samples: by default 20 a tap, and
+        In (0, 1]. The filter remembers about 1 / (1 − forgetting) samples: by default 10 a tap, and
         at least 100.
     regularization : float, optional
         The input's correlation matrix starts as this times the identity. By default it is a

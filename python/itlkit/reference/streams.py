@@ -46,7 +46,8 @@ class OnlineBandwidth(_Tracker):
         super().__init__(window, init or 1.0)
         self.robust = robust
         self._terms: FloatArray = np.empty(0)
-        self._densities: FloatArray = np.empty(0)
+        self._crowdings: FloatArray = np.empty(0)
+        self._sizes: FloatArray = np.empty(0)
 
     def _step(self, x: float) -> float:
         return self._robust_step(x) if self.robust else self._paper_step(x)
@@ -60,7 +61,7 @@ class OnlineBandwidth(_Tracker):
         self._terms = _push(self._terms, term, self.window)
         return math.sqrt(self._terms.sum() / len(self._terms))
 
-    def _density_and_grid_step(self, x: float) -> tuple[float, float]:
+    def _crowding_and_grid_step(self, x: float) -> tuple[float, float]:
         ranked = np.sort(self._earlier)
         count, reach = len(ranked), max(2, round(0.6 * math.sqrt(self.window)))
         tolerance = 1e-9 * (ranked[3 * (count - 1) // 4] - ranked[(count - 1) // 4])
@@ -71,18 +72,18 @@ class OnlineBandwidth(_Tracker):
         near = ranked[max(len(below) - reach, 0) : len(below) + ties + reach]
         span = np.ptp(np.append(near, x))
         step = np.abs(np.append(below, above) - x).min() if ties else 0.0
-        per_unit = max(len(near) / span, ties / step if span < 2.5 * step else 0.0)
-        return per_unit / (count + 1), step
+        return max(len(near) / span, ties / step if span < 2.5 * step else 0.0), step
 
     def _robust_step(self, x: float) -> float:
-        density, step = self._density_and_grid_step(x)
-        if density == 0:
+        crowding, step = self._crowding_and_grid_step(x)
+        if crowding == 0:
             return self.bandwidth
-        level = 0.31 * self.window**-0.185 * (1 + 2.6 / self.window)
-        least = 0.4 * step
-        density = min(density, level / least) if least else density
-        self._densities = _push(self._densities, density, self.window)
-        pilot = level / self._densities.mean()
+        size, least = len(self._earlier) + 1, 0.4 * step
+        level = 0.31 * size**-0.185 * (1 + 2.6 / size)
+        crowding = min(crowding, level * size / least) if least else crowding
+        self._crowdings = _push(self._crowdings, crowding, self.window)
+        self._sizes = _push(self._sizes, size, self.window)
+        pilot = level * self._sizes.sum() / self._crowdings.sum()
 
         z = (x - self._earlier) / pilot
         term = (_kernel(z, 1) @ z**2 + 1) / (_kernel(z, 1).sum() + 1)
@@ -120,7 +121,8 @@ class _LossWidth:
         self.output_size += (abs(output) - self.output_size) / 16
         count = len(self.sizes)
         median = max(np.sort(self.sizes)[(count - 1) // 2], 1e-300)
-        sudden = min(np.sort(self.sizes[:16])[3], self.output_size) if count >= 16 else 0
+        latest = np.sort(self.sizes[:16])
+        sudden = latest[3] if count >= 16 and latest[8] < 3 * self.output_size else 0
         scale = max(median, 1.5 * sudden)
         grown = self.floor * (1 + 1 / (1000 + 50 * self.n_taps))
         self.floor = min(max(grown, median / 1000), median) if count == 100 else median
@@ -137,6 +139,8 @@ class _LossWidth:
 
 
 class _Filter:
+    """It has none of the core's watch for weights that diverge or have fitted noise."""
+
     def __init__(self, n_taps: int, bandwidth: Any) -> None:
         self.n_taps, self.weights = n_taps, np.zeros(n_taps)
         self._regressor: FloatArray = np.zeros(n_taps)
@@ -237,7 +241,7 @@ class RecursiveMCC(_Filter):
         regularization: float | None = None,
     ):
         super().__init__(n_taps, bandwidth)
-        self.forgetting = forgetting or 1 - 1 / max(100, 20 * n_taps)
+        self.forgetting = forgetting or 1 - 1 / max(100, 10 * n_taps)
         self.regularization = regularization
         self._inverse: FloatArray = np.eye(n_taps) / (regularization or 1e-100)
         self._peaks: FloatArray = np.zeros(n_taps)

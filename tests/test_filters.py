@@ -1,0 +1,363 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import lfilter
+
+from itlkit import GradientBandwidth, OnlineBandwidth, reference
+from itlkit.filters import LMS, MCC, MEE, RLS, RecursiveMCC
+
+ROBUST = [MCC, MEE, RecursiveMCC]
+FILTERS = [LMS, RLS, *ROBUST]
+TAPS = np.array([0.5, -0.3, 0.1])
+NOISES = {
+    "normal": lambda rng, n: 0.03 * rng.normal(size=n),
+    "impulses": lambda rng, n: rng.normal(size=n) * np.where(rng.random(n) < 0.05, 10, 0.03),
+    "loud": lambda rng, n: rng.normal(size=n) * np.where(rng.random(n) < 0.1, 300, 0.2),
+    "cauchy": lambda rng, n: 0.1 * rng.standard_cauchy(n),
+}
+
+
+def system(rng, n_taps, count, noise="impulses"):
+    """An input, the response of a random system of unit norm, and that response with noise."""
+    x, taps = rng.normal(size=count), rng.normal(size=n_taps)
+    clean = lfilter(taps / np.linalg.norm(taps), 1, x)
+    return x, clean, clean + NOISES[noise](rng, count)
+
+
+def rows_of(x, n_taps):
+    return sliding_window_view(np.r_[np.zeros(n_taps - 1), x], n_taps)[:, ::-1]
+
+
+def decibels(residual):
+    return 10 * np.log10(np.mean(residual**2))
+
+
+@pytest.mark.parametrize("n_taps", [1, 3, 8, 21])
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        *((kind, {}) for kind in FILTERS),
+        (LMS, {"step": 0.01, "normalize": False}),
+        (MCC, {"bandwidth": 0.7, "normalize": False}),
+        (MEE, {"bandwidth": 2.0, "window": 2, "fiducial": 0.0}),
+        (MEE, {"window": 11, "step": 0.01, "normalize": False}),
+        (RecursiveMCC, {"bandwidth": 2.0, "forgetting": 1.0, "regularization": 0.1}),
+    ],
+)
+def test_filter_equals_the_reference(rng, kind, settings, n_taps):
+    x, _, d = system(rng, n_taps, 500)
+    adapt = rng.random(500) < 0.9
+    ours, theirs = kind(n_taps, **settings), getattr(reference, kind.__name__)(n_taps, **settings)
+    assert_allclose(ours.run(x, d, adapt=adapt), theirs.run(x, d, adapt=adapt), 1e-7, 1e-7)
+    assert_allclose(ours.weights, theirs.weights, atol=1e-8)
+
+
+@pytest.mark.parametrize("n_taps", [1, 5, 32])
+def test_lms_and_rls_agree_with_padasip(rng, n_taps):
+    padasip = pytest.importorskip("padasip").filters
+    x, _, d = system(rng, n_taps, 1000)
+    for ours, theirs in (
+        (LMS(n_taps, step=0.01, normalize=False), padasip.FilterLMS(n_taps, 0.01, w="zeros")),
+        (
+            RLS(n_taps, forgetting=0.99, regularization=1e-3),
+            padasip.FilterRLS(n_taps, 0.99, w="zeros"),
+        ),
+    ):
+        assert_allclose(ours.run(x, d)[:2], theirs.run(d, rows_of(x, n_taps))[:2], atol=1e-8)
+        assert_allclose(ours.weights, theirs.w, atol=1e-10)
+
+
+def test_rls_without_forgetting_is_ridge_regression(rng):
+    rows, d = rng.normal(size=(200, 11)), rng.normal(size=200)
+    rls = RLS(11, forgetting=1, regularization=3)
+    rls.run(rows, d)
+    assert_allclose(rls.weights, np.linalg.solve(rows.T @ rows + 3 * np.eye(11), rows.T @ d), 1e-10)
+
+
+def test_one_mcc_step_by_hand():
+    mcc = MCC(2, step=0.1, bandwidth=2, normalize=False)
+    mcc.weights = [1, 0]
+    assert mcc.update([1, -2], 4) == 3
+    assert_allclose(mcc.weights, [1, 0] + 0.1 * np.exp(-9 / 8) * 3 * np.array([1, -2]))
+
+
+def test_mee_steps_along_the_gradient_of_its_criterion(rng):
+    rows, d = rng.normal(size=(6, 3)), rng.normal(size=6)
+    mee = MEE(3, step=1, bandwidth=1.5, normalize=False, window=6, fiducial=0.3)
+    mee.run(rows[:5], d[:5])
+    mee.weights = TAPS
+    mee.update(rows[5], d[5])
+
+    def criterion(weights):
+        *earlier, newest = (d - rows @ weights) / 1.5
+        potential = np.exp(-((newest - np.array(earlier)) ** 2) / 4).mean()
+        return 1.5**2 * (0.3 * np.exp(-(newest**2) / 2) + 0.7 * potential)
+
+    slope = [(criterion(TAPS + h) - criterion(TAPS - h)) / 2e-6 for h in 1e-6 * np.eye(3)]
+    assert_allclose(mee.weights - TAPS, slope, 1e-6)
+
+
+def test_fiducial_term_holds_the_mean_error_at_zero(rng):
+    rows = np.c_[rng.normal(size=5000), np.ones(5000)]
+    d = rows @ [2, 30] + 0.1 * rng.normal(size=5000)
+    assert abs(MEE(2).run(rows, d).error[-1000:].mean()) < 0.01
+    assert MEE(2, fiducial=0).run(rows, d).error[-1000:].mean() > 20
+
+
+@pytest.mark.parametrize("kind", ROBUST)
+@pytest.mark.parametrize(
+    "tracker", [OnlineBandwidth(30), OnlineBandwidth(robust=False), GradientBandwidth(0.01)]
+)
+def test_a_tracker_is_copied_and_its_width_used_as_it_is(rng, kind, tracker):
+    x, _, d = system(rng, 4, 300)
+    tracker.run(x)
+    adaptive = kind(4, bandwidth=tracker)
+    result = adaptive.run(x, d)
+    assert_array_equal(result.bandwidth, tracker.run(result.error))
+    adaptive.reset()
+    assert_array_equal(adaptive.run(x, d), result)
+
+
+def test_the_width_is_updated_before_the_weights(rng):
+    x, _, d = system(rng, 4, 300)
+    mcc = MCC(4, step=0.01, normalize=False)
+    _, errors, widths = mcc.run(x, d)
+    steps = 0.01 * np.exp(-0.5 * (errors / widths) ** 2) * errors
+    assert_allclose(mcc.weights, steps @ rows_of(x, 4), 1e-10)
+
+
+@pytest.mark.parametrize("kind", FILTERS)
+@pytest.mark.parametrize(
+    ("x_level", "d_level"), [(1, 1), (1e-150, 1e-150), (1e150, 1e150), (1e-9, 2e4)]
+)
+def test_defaults_find_the_taps_at_any_level(rng, kind, x_level, d_level):
+    x = rng.normal(size=3000)
+    adaptive = kind(3)
+    adaptive.run(x_level * x, d_level * lfilter(TAPS, 1, x))
+    assert_allclose(adaptive.weights * x_level / d_level, TAPS, 1e-9)
+
+
+@pytest.mark.parametrize("kind", FILTERS)
+@pytest.mark.parametrize("level", [1e-100, 1e-4, 1e4, 1e100])
+def test_defaults_follow_a_change_of_level(rng, kind, level):
+    x = rng.normal(size=60_000)
+    adaptive = kind(3)
+    adaptive.run(x[:2000], lfilter(-TAPS, 1, x[:2000]))
+    count = 60_000 if level < 1e-4 else 5000  # Forgetting takes time in proportion to the decades.
+    adaptive.run(level * x[:count], level * (lfilter(TAPS, 1, x) + 1e-3 * x[::-1])[:count])
+    assert_allclose(adaptive.weights, TAPS, atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", [RLS, RecursiveMCC])
+def test_least_squares_take_columns_in_any_units(rng, kind):
+    rows, units = rng.normal(size=(300, 3)), np.array([1e-8, 1, 1e8])
+    adaptive = kind(3)
+    adaptive.run(rows * units, rows @ TAPS)
+    assert_allclose(adaptive.weights * units, TAPS, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", FILTERS)
+@pytest.mark.parametrize("faint", [1e-3, 1e-7, 1e-30])
+@pytest.mark.parametrize("length", [1, 1000])
+def test_a_faint_lead_in_does_not_slow_learning(rng, kind, faint, length):
+    x = np.r_[faint * rng.normal(size=length), rng.normal(size=300)]
+    adaptive = kind(8)
+    result = adaptive.run(x, lfilter(TAPS, 1, x) + 0.01 * rng.normal(size=len(x)))
+    assert np.abs(result.output).max() < 30
+    assert_allclose(adaptive.weights[:3], TAPS, atol=0.02)
+
+
+def test_a_glitch_in_the_input_does_not_cost_learnt_weights(rng):
+    x = rng.normal(size=2000)
+    d, x[1990] = lfilter(TAPS, 1, x), 1e6
+    mcc = MCC(3)
+    mcc.run(x, d)
+    assert_allclose(mcc.weights, TAPS, 1e-9)
+
+
+@pytest.mark.parametrize("kind", ROBUST)
+def test_an_impulse_among_the_first_samples_does_no_harm(rng, kind):
+    x = rng.normal(size=500)
+    adaptive = kind(3)
+    adaptive.run(x, lfilter(TAPS, 1, x) + 1e12 * np.isin(np.arange(500), [0, 5]))
+    assert_allclose(adaptive.weights, TAPS, atol=1e-3)
+
+
+@pytest.mark.parametrize("size", [20, 1e4])
+def test_a_short_burst_is_rejected(rng, size):
+    x, clean, d = system(rng, 8, 3000, "normal")
+    d[2000:2040] += size * rng.normal(size=40)
+    assert decibels((MCC(8).run(x, d).output - clean)[2000:2100]) < -25
+
+
+@pytest.mark.parametrize(
+    "make",
+    [*FILTERS, lambda n: RLS(n, forgetting=0.99, regularization=1e-3)],
+)
+@pytest.mark.parametrize("lull", [np.zeros, np.ones, lambda n: np.sin(0.3 * np.arange(n))])
+def test_filters_recover_from_input_that_excites_nothing(rng, make, lull):
+    x = np.r_[lull(100_000), rng.normal(size=3000)]
+    adaptive = make(6)
+    result = adaptive.run(x, lfilter(TAPS, 1, x) + 1e-3 * rng.normal(size=len(x)))
+    assert np.abs(result.error).max() < 100
+    assert_allclose(adaptive.weights[:3], TAPS, atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", FILTERS)
+def test_rows_of_regressors_equal_the_signal(rng, kind):
+    x, _, d = system(rng, 11, 2500)
+    expected, adaptive = kind(11).run(x, d), kind(11)
+    rows = rows_of(x, 11)
+    assert_array_equal(adaptive.run(rows[:2000], d[:2000]).error, expected.error[:2000])
+    assert adaptive.update(rows[2000], d[2000]) == expected.error[2000]
+    assert_array_equal(adaptive.run(x[2001:], d[2001:]).error, expected.error[2001:])
+
+
+def test_a_long_filter_builds_no_matrix_of_regressors(rng):
+    x = rng.normal(size=2000)
+    tracemalloc.start()
+    result = MCC(4096).run(x, x)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * np.array(result).nbytes
+
+
+@pytest.mark.parametrize("kind", FILTERS)
+def test_adapt_freezes_the_weights(rng, kind):
+    x, clean, d = system(rng, 5, 3000, "normal")
+    adaptive = kind(5)
+    adaptive.run(x[:2000], d[:2000])
+    weights = adaptive.weights
+    frozen = adaptive.run(x[2000:2500], 5 * rng.normal(size=500), adapt=False)
+    assert_array_equal(adaptive.weights, weights)
+    assert_allclose(frozen.output, lfilter(weights, 1, x)[2000:2500], atol=1e-12)
+    assert decibels(adaptive.run(x[2500:], d[2500:]).output - clean[2500:]) < -30
+
+
+@pytest.mark.parametrize("count", [200, 20_000])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: LMS(8, step=1, normalize=False),
+        lambda: LMS(8, step=4),
+        lambda: LMS(8, step=1e300),
+        lambda: MCC(8, step=50),
+        lambda: MEE(8, step=50, normalize=False),
+    ],
+)
+def test_divergence_is_an_error_and_changes_nothing(rng, make, count):
+    x, _, d = system(rng, 8, count, "normal")
+    adaptive = make()
+    with pytest.raises(ValueError, match=r"diverged.*step"):
+        adaptive.run(x, d)
+    assert not adaptive.weights.any()
+
+
+def test_large_starting_weights_are_not_divergence(rng):
+    lms = LMS(3, step=0.2, normalize=False)
+    lms.weights = [1e9, 0, 0]
+    lms.run(rng.normal(size=1000), np.zeros(1000))
+    assert np.abs(lms.weights).max() < 1e-6
+
+
+def test_weights_cannot_be_changed_unnoticed():
+    with pytest.raises(ValueError, match="read-only"):
+        LMS(3).weights[0] = 1
+
+
+def steady_error_and_recovery(make, noise, n_taps, half=5000):
+    """Mean over seeds, for a system that changes sign half way."""
+    squares = []
+    for seed in range(12):
+        x, clean, d = system(np.random.default_rng(seed), n_taps, 2 * half, noise)
+        flip = np.repeat([0, 2], half) * clean
+        squares.append((make().run(x, d - flip).output - (clean - flip)) ** 2)
+    curve = np.mean(squares, axis=0)[half:]
+    recovered = np.flatnonzero(curve < 0.05)
+    return 10 * np.log10(curve[-2000:].mean()), recovered[0] if recovered.size else half
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ROBUST)
+@pytest.mark.parametrize("noise", ["impulses", "loud", "cauchy"])
+@pytest.mark.parametrize("n_taps", [4, 16, 32])
+def test_auto_matches_the_best_fixed_width(kind, noise, n_taps):
+    auto, *fixed = (
+        steady_error_and_recovery(lambda b=b: kind(n_taps, bandwidth=b), noise, n_taps)
+        for b in ("auto", 0.5, 1, 2, 4)
+    )
+    best_error, best_recovery = np.min(fixed, axis=0)
+    assert auto[0] <= best_error
+    assert auto[1] <= 1.5 * best_recovery
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "baseline"), [(MCC, LMS), (MEE, LMS), (RecursiveMCC, RLS)])
+@pytest.mark.parametrize("n_taps", [4, 16, 32])
+def test_auto_matches_squared_error_on_normal_noise(kind, baseline, n_taps):
+    ours, theirs = (
+        steady_error_and_recovery(lambda k=k: k(n_taps), "normal", n_taps, 10_000)[0]
+        for k in (kind, baseline)
+    )
+    assert -(3 if kind is MEE else 1) < ours - theirs < 1  # MEE gains from its window.
+
+
+@pytest.mark.slow
+def test_a_filter_too_large_for_memory_is_an_error():
+    with pytest.raises(MemoryError):
+        RLS(2**26)
+
+
+@given(
+    st.sampled_from(FILTERS),
+    st.integers(1, 10),
+    st.lists(st.tuples(*[st.floats() | st.floats(-3, 3) | st.just(0.0)] * 2), max_size=30),
+)
+def test_any_input_gives_finite_results_or_an_error(kind, n_taps, samples):
+    x, d = np.array(samples).reshape(-1, 2).T
+    adaptive = kind(n_taps)
+    try:
+        result = adaptive.run(x, d)
+    except ValueError:
+        assert not (np.abs(samples) < 1e100).all() or np.abs(x[x != 0]).min() < 1e-50
+        assert not adaptive.weights.any()
+    else:
+        assert np.isfinite(adaptive.weights).all()
+        assert_array_equal(result.error, d - result.output)
+        assert (result.bandwidth > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("make", "error", "message"),
+    [
+        (lambda: LMS(0), ValueError, "n_taps"),
+        (lambda: LMS(3, step=-1), ValueError, "step"),
+        (lambda: LMS(3, normalize=1), TypeError, "normalize"),
+        (lambda: RLS(3, forgetting=1.1), ValueError, "forgetting"),
+        (lambda: RLS(3, regularization=0), ValueError, "regularization"),
+        (lambda: MCC(3, bandwidth="silverman"), ValueError, "bandwidth"),
+        (lambda: MCC(3, bandwidth=0), ValueError, "bandwidth"),
+        (lambda: MCC(3, bandwidth=None), TypeError, "bandwidth"),
+        (lambda: MEE(3, window=1), ValueError, "window"),
+        (lambda: MEE(3, fiducial=2), ValueError, "fiducial"),
+        (lambda: LMS(3).run(np.ones((5, 2)), np.ones(5)), ValueError, r"\(n, 3\)"),
+        (lambda: LMS(3).run(1.0, 1.0), ValueError, "x must have shape"),
+        (lambda: LMS(3).run(np.ones(5), np.ones(4)), ValueError, "same length"),
+        (lambda: LMS(3).run([1, 2], [1, 2], adapt=[True]), ValueError, "adapt must have shape"),
+        (lambda: LMS(3).run([1, 2], [1, 2], adapt=[1, 0.5]), ValueError, "True or False.*row 1"),
+        (lambda: LMS(3).run([1e200], [1]), ValueError, "within 1e150"),
+        (lambda: LMS(3).update([1, 2], 1), ValueError, r"shape \(3,\)"),
+        (lambda: LMS(3).update(1.0, np.inf), ValueError, "d must be finite"),
+        (lambda: LMS(3).update(np.nan, 1.0), ValueError, "x must be finite"),
+        (lambda: setattr(LMS(3), "weights", [1, 2]), ValueError, r"shape \(3,\)"),
+        (lambda: setattr(LMS(1), "weights", [np.nan]), ValueError, "finite"),
+    ],
+)
+def test_bad_arguments_are_named(make, error, message):
+    with pytest.raises(error, match=message):
+        make()
