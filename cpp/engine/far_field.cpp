@@ -63,7 +63,8 @@ FarField::Fit FarField::fit(const Box& targets, const Box& sources) const {
     if (excess <= worst && distance < 1e100) continue;
     worst = excess;
     result.is_accurate = false;
-    result.axis_to_split = near > far || spread > 1 ? a : -1;
+    result.worst_axis = a;
+    result.targets_too_wide = spread > 1;
   }
   return result;
 }

@@ -28,8 +28,9 @@ class FarField {
 
   struct Fit {
     bool is_accurate = true;
-    double depth = 0;          // How far the kernel's logarithm can fall across the sources.
-    Index axis_to_split = -1;  // Where the targets are the side that is too wide.
+    double depth = 0;  // How far the kernel's logarithm can fall across the sources.
+    Index worst_axis = 0;
+    bool targets_too_wide = false;  // Whatever the sources' size.
   };
   Fit fit(const Box& targets, const Box& sources) const;
 

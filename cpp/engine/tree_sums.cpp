@@ -41,7 +41,7 @@ class Walk {
     for (Index i = 0; i < count; ++i) {
       for (Index a = 0; a < dims_; ++a) points_[i * dims_ + a] = targets(rows[i], a);
       own_[i] = query_.leave_one_out ? tree_.position(rows[i]) : -1;
-      if (bound(i, 0) > bars_[i]) stack_.push_back({i, {}});
+      if (bound(i, 0) > bars_[i]) stack_.push_back({i, {}, false});
     }
     visit(0, 0, length(stack_));
     return {count, 0, rows, weights_.index, sums_.col(0), sums_.stride(), exponents_.data()};
@@ -51,6 +51,7 @@ class Walk {
   struct Entry {
     Index target;
     double bound[2];  // For the children of the node being visited.
+    bool right_first;
   };
 
   const double* point(Index target) const { return points_.data() + target * dims_; }
@@ -73,7 +74,11 @@ class Walk {
     if (tree_.is_leaf(node)) return add_directly(node, first, last);
     const Index left = 2 * node + 1;
     for (Index e = first; e < last; ++e) {
-      for (int side : {0, 1}) stack_[e].bound[side] = bound(stack_[e].target, left + side);
+      Entry& entry = stack_[e];
+      for (int side : {0, 1}) entry.bound[side] = bound(entry.target, left + side);
+      // The order matters only to a target whose sum the node may yet raise much. The others stay
+      // together, in lists long enough for full groups and for expansions.
+      entry.right_first = entry.bound[1] > std::max(entry.bound[0], bars_[entry.target] + margin_);
     }
     const auto descend = [&](int side, auto is_due) {
       const Index base = length(stack_);
@@ -88,9 +93,9 @@ class Walk {
       visit(left + side, base, top);
       stack_.resize(base);
     };
-    descend(0, [](const Entry& entry) { return entry.bound[0] >= entry.bound[1]; });
+    descend(0, [](const Entry& entry) { return !entry.right_first; });
     descend(1, [](const Entry&) { return true; });
-    descend(0, [](const Entry& entry) { return entry.bound[0] < entry.bound[1]; });
+    descend(0, [](const Entry& entry) { return entry.right_first; });
   }
 
   // Makes 2^exponent the target's unit, if it is larger than the present one.
@@ -192,12 +197,13 @@ class Walk {
       add_far_field(node, first, last, near, far);
       return true;
     }
-    if (fit.axis_to_split < 0) return false;
+    // Halving one side doubles the work on the other's points, so the more numerous is halved.
+    if (count < end - begin && !fit.targets_too_wide) return false;
     const Index middle = first + count / 2;
     std::nth_element(&stack_[first], &stack_[middle], &stack_[first] + count,
                      [&](const Entry& a, const Entry& b) {
-                       return point(a.target)[fit.axis_to_split] <
-                              point(b.target)[fit.axis_to_split];
+                       return point(a.target)[fit.worst_axis] <
+                              point(b.target)[fit.worst_axis];
                      });
     return visit_parts(node, first, middle, last);
   }
@@ -256,7 +262,7 @@ void tree_sums(const Tree& tree, const Columns& targets, const Buffer<Index>& ro
   // Each batch expands the sources anew, so expansions need a bounded number of batches.
   const bool expands = dims <= FarField::kMostDims && !tree.is_leaf(0);
   const Index batch =
-      std::clamp<Index>(ceil_div(count, 64), tree.is_leaf(0) ? 8 : 64, expands ? count + 64 : 256);
+      std::clamp<Index>(ceil_div(count, 24), tree.is_leaf(0) ? 8 : 64, expands ? count + 64 : 256);
   const Index tasks = ceil_div(count, batch);
   const double cycles = count * (tree.is_leaf(0) ? 1.0 * n * dims : 2000.0);
   std::vector<std::optional<Walk>> walks(context.workers(tasks, cycles));
