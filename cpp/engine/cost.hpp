@@ -18,21 +18,22 @@ class FastCosts {
  public:
   FastCosts(Index dims, Index terms, Index sources, double rtol);
 
-  // The distance within which the tree visits sources, in kernel widths, and that ball's volume.
+  // The distance within which the tree visits sources, in kernel widths.
   double radius() const { return radius_; }
-  double ball() const { return ball_; }
+  double ball_volume(double radius) const;  // For up to three columns.
 
   double tree_building(bool sorted) const;
   double tree_row(double neighbours) const;  // A target with that many sources in its ball.
   double unpruned_row() const;               // A target against a tree of one leaf.
 
   double binning(Index points, bool sorted) const;
+  double survey_cell() const;
   double grid_source() const { return grid_source_; }
   double grid_cell(double targets) const { return grid_cell_ + targets * grid_target_; }
 
  private:
   double dims_, sources_;
-  double radius_, ball_;
+  double radius_, levels_;
   double tree_pair_, grid_source_, grid_target_, grid_cell_;
 };
 

@@ -212,24 +212,25 @@ class Transform {
     all.reserve(targets_.list().size());
     for (const Cell& cell : targets_.list()) all.push_back(&cell);
     surveys_.resize(all.size() * Survey::kSize);
-    constexpr Index kShare = 8192;
-    const double cycles = 20.0 * length(all) * dims_ * reach_;
-    context_.parallel_for(ceil_div(length(all), kShare), cycles, [&](Index task, int) {
-      const Cell* const* first = &all[task * kShare];
+    const Index share = std::max<Index>(length(all) / 64, 256);
+    const double cycles = costs_.survey_cell() * length(all);
+    context_.parallel_for(ceil_div(length(all), share), cycles, [&](Index task, int) {
+      const Cell* const* first = &all[task * share];
       Sweep(dims_, reach_, Survey{stencil_, all[0], surveys_.data()})
-          .run(loads, first, first + std::min(kShare, length(all) - task * kShare));
+          .run(loads, first, first + std::min(share, length(all) - task * share));
     });
   }
 
   // Picks the cells where a series beats the tree, cuts them into tasks, and lists the other rows.
   Buffer<Index> choose_targets() {
     Buffer<Index> rest;
-    const double box = std::pow((2 * reach_ + 1) * stencil_.side(), dims_);
+    const double ball_share =
+        costs_.ball_volume(costs_.radius()) / std::pow((2 * reach_ + 1) * stencil_.side(), dims_);
     for (const Cell& cell : targets_.list()) {
       const auto [lowest, highest] = std::minmax_element(cell.key.begin(), cell.key.end());
       const bool placed = std::max(-*lowest, *highest) + reach_ < Cells::kOutermost;
       const double count = surveyed(cell, Survey::kCount);
-      const double by_tree = cell.size() * costs_.tree_row(count * costs_.ball() / box);
+      const double by_tree = cell.size() * costs_.tree_row(count * ball_share);
       if (placed && count > 0 && costs_.grid_cell(cell.size()) < by_tree) {
         chosen_.push_back(&cell);
         cycles_ += costs_.grid_cell(cell.size());

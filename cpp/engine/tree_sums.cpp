@@ -37,61 +37,78 @@ class Walk {
     sums_ = Columns(count, terms_, 0.0);
     exponents_.assign(count + kMaxLanes, -kInfinity);
     bars_.assign(count, std::log2(query_.floor) - margin_);
-    stack_.clear();
+    reserve_stack(count);
     for (Index i = 0; i < count; ++i) {
       for (Index a = 0; a < dims_; ++a) points_[i * dims_ + a] = targets(rows[i], a);
       own_[i] = query_.leave_one_out ? tree_.position(rows[i]) : -1;
-      if (bound(i, 0) > bars_[i]) stack_.push_back({i, {}, false});
+      stack_[i].target = i;
     }
-    visit(0, 0, length(stack_));
+    visit(0, 0, count, count);
     return {count, 0, rows, weights_.index, sums_.col(0), sums_.stride(), exponents_.data()};
   }
 
  private:
   struct Entry {
     Index target;
-    double bound[2];  // For the children of the node being visited.
+    double bound[2];  // log2 of the largest term that each child of the node can hold.
     bool right_first;
   };
 
   const double* point(Index target) const { return points_.data() + target * dims_; }
 
-  // log2 of the largest term that the node can hold for the target.
-  ITL_INLINE double bound(Index target, Index node) const {
-    const double *y = point(target), *low = tree_.lower(node), *high = tree_.upper(node);
-    double result = tree_.heaviest(node, weights_.index);
-    for (Index a = 0; a < dims_; ++a) {
-      const double gap = (y[a] - std::min(std::max(y[a], low[a]), high[a])) * loop_.scales()[a];
-      result -= gap * gap;
-    }
-    return result;
+  void reserve_stack(Index size) {
+    if (length(stack_) < size) stack_.resize(2 * size);
   }
 
-  // The targets are stack_[first, last). Lists for the children are stacked above them.
-  void visit(Index node, Index first, Index last) {
-    if (first == last) return;
-    if (far_field_ && try_far_field(node, first, last)) return;
-    if (tree_.is_leaf(node)) return add_directly(node, first, last);
-    const Index left = 2 * node + 1;
-    for (Index e = first; e < last; ++e) {
-      Entry& entry = stack_[e];
-      for (int side : {0, 1}) entry.bound[side] = bound(entry.target, left + side);
+  // Fills in the bounds of the entries for the nodes `left` and `left` + 1. D = 0 means any.
+  template <int D>
+  ITL_INLINE void bound_children(Index left, Entry* entries, Index count) const {
+    const Index dims = D ? D : dims_;
+    const double *boxes = tree_.lower(left), *scales = loop_.scales(), *points = points_.data();
+    const double heaviest[] = {tree_.heaviest(left, weights_.index),
+                               tree_.heaviest(left + 1, weights_.index)};
+    for (Entry* entry = entries; entry < entries + count; ++entry) {
+      double bounds[] = {heaviest[0], heaviest[1]};
+      for (Index a = 0; a < dims; ++a) {
+        const double y = points[entry->target * dims + a];
+        for (int side : {0, 1}) {
+          const double low = boxes[2 * side * dims + a], high = boxes[(2 * side + 1) * dims + a];
+          const double above = y > low ? y : low,
+                       gap = (y - (above < high ? above : high)) * scales[a];
+          bounds[side] -= gap * gap;
+        }
+      }
+      entry->bound[0] = bounds[0];
+      entry->bound[1] = bounds[1];
       // The order matters only to a target whose sum the node may yet raise much. The others stay
       // together, in lists long enough for full groups and for expansions.
-      entry.right_first = entry.bound[1] > std::max(entry.bound[0], bars_[entry.target] + margin_);
+      entry->right_first = (bounds[1] > bounds[0]) & (bounds[1] > bars_[entry->target] + margin_);
+    }
+  }
+
+  // The targets are stack_[first, last). Lists for the children are stacked from `free` on.
+  void visit(Index node, Index first, Index last, Index free) {
+    if (far_field_ && try_far_field(node, first, last, free)) return;
+    if (tree_.is_leaf(node)) return add_directly(node, first, last);
+    const Index left = 2 * node + 1, count = last - first;
+    reserve_stack(free + count);
+    if (dims_ == 1) {
+      bound_children<1>(left, &stack_[first], count);
+    } else if (dims_ == 2) {
+      bound_children<2>(left, &stack_[first], count);
+    } else {
+      bound_children<0>(left, &stack_[first], count);
     }
     const auto descend = [&](int side, auto is_due) {
-      const Index base = length(stack_);
-      stack_.resize(base + last - first);
-      Index top = base;
-      for (Index e = first; e < last; ++e) {
-        const Entry& entry = stack_[e];
-        stack_[top].target = entry.target;
-        top += is_due(entry) & (entry.bound[side] > bars_[entry.target]);
+      Entry* const stack = stack_.data();
+      const double* bars = bars_.data();
+      Index top = free;
+      for (const Entry* entry = stack + first; entry < stack + last; ++entry) {
+        const Index target = entry->target;
+        stack[top].target = target;
+        top += is_due(*entry) & (entry->bound[side] > bars[target]);
       }
-      stack_.resize(top);
-      visit(left + side, base, top);
-      stack_.resize(base);
+      if (top > free) visit(left + side, free, top, top);
     };
     descend(0, [](const Entry& entry) { return !entry.right_first; });
     descend(1, [](const Entry&) { return true; });
@@ -169,7 +186,7 @@ class Walk {
 
   // Handles the node by an expansion, or by halving the targets until one fits. Returns false if
   // it is better to descend.
-  bool try_far_field(Index node, Index first, Index last) {
+  bool try_far_field(Index node, Index first, Index last, Index free) {
     const Index count = last - first, begin = tree_.begin(node), end = tree_.end(node);
     if (!far_field_pays(count, end - begin, dims_)) return false;
     Box near, far{};
@@ -183,7 +200,7 @@ class Walk {
         [&](const Entry& e) { return own_[e.target] < begin || own_[e.target] >= end; });
     if (const Index middle = outsiders - stack_.data(); middle < last) {
       if (!far_field_pays(middle - first, end - begin, dims_)) return false;
-      return visit_parts(node, first, middle, last);
+      return visit_parts(node, first, middle, last, free);
     }
     for (Index e = first; e < last; ++e) {
       for (Index a = 0; a < dims_; ++a) {
@@ -202,15 +219,14 @@ class Walk {
     const Index middle = first + count / 2;
     std::nth_element(&stack_[first], &stack_[middle], &stack_[first] + count,
                      [&](const Entry& a, const Entry& b) {
-                       return point(a.target)[fit.worst_axis] <
-                              point(b.target)[fit.worst_axis];
+                       return point(a.target)[fit.worst_axis] < point(b.target)[fit.worst_axis];
                      });
-    return visit_parts(node, first, middle, last);
+    return visit_parts(node, first, middle, last, free);
   }
 
-  bool visit_parts(Index node, Index first, Index middle, Index last) {
-    visit(node, first, middle);
-    visit(node, middle, last);
+  bool visit_parts(Index node, Index first, Index middle, Index last, Index free) {
+    visit(node, first, middle, free);
+    visit(node, middle, last, free);
     return true;
   }
 
