@@ -3,8 +3,6 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "bandwidth/steps.hpp"
-
 namespace itl {
 namespace {
 
@@ -20,18 +18,20 @@ constexpr double kGradientNoise = 2e-14, kValueNoise = 1e-12;
 struct Point {
   Width width;
   Evaluation at;
-  Step gradient;
+  Step gradient;            // 0 where the width is held.
+  std::vector<Index> held;  // The entries that press against a limit.
 };
 
 class Climber {
  public:
-  Climber(Criterion& criterion, const Width& start, const ClimbOptions& options, Context& context)
+  Climber(const Likelihood& criterion, const Width& start, const ClimbOptions& options,
+          Context& context)
       : criterion_(criterion),
         options_(options),
         context_(context),
         has_hessian_(options.solver == Solver::kNewton && start.shape != Shape::kFull &&
                      length(start.values) <= kMostNewtonWidths) {
-    accept(visit(start));
+    accept(visit(options.limits.confine(start)));
   }
 
   // Eq. 10 as printed. Each pass is one step, so the result's value takes one more.
@@ -50,6 +50,8 @@ class Climber {
     for (;;) {
       Step step = has_hessian_ ? newton_step(here_.width, here_.gradient, here_.at.hessian, radius)
                                : quasi_newton_.step(here_.width, here_.gradient, radius);
+      for (const Index k : here_.held) step[k] = 0;
+      step = options_.limits.confine(here_.width, std::move(step));
       // Far from the maximum eq. 10 takes the longer strides, and it never goes downhill.
       const Step safe = fixed_point();
       const bool far = largest_entry(safe) > std::max(largest_entry(step), kFirstRadius / 2) ||
@@ -91,13 +93,32 @@ class Climber {
     Step gradient = gradient_of(width, at);
     // Fourth powers overflow first, where eq. 10 leads anyway.
     if (!std::isfinite(dot(at.hessian, at.hessian))) at.hessian.assign(at.hessian.size(), 0.0);
-    return {width, std::move(at), std::move(gradient)};
+    Point point{width, std::move(at), std::move(gradient), {}};
+    hold_at_limits(point);
+    return point;
+  }
+
+  void hold_at_limits(Point& point) const {
+    const Limits& limits = options_.limits;
+    const Index count = length(point.gradient);
+    for (Index a = 0; a < length(limits.lowest); ++a) {
+      const Index k = point.width.diagonal_index(a);
+      const double limit = point.gradient[k] < 0 ? limits.lowest[a] : limits.highest[a];
+      if (!(std::abs(limit / point.width.values[k] - 1) < 1e-11)) continue;
+      point.held.push_back(k);
+      point.gradient[k] = 0;
+      for (Index j = 0; has_hessian_ && j < count; ++j) {
+        point.at.hessian[j * count + k] = point.at.hessian[k * count + j] = j == k ? -1 : 0;
+      }
+    }
   }
 
   void accept(Point point) {
     here_ = std::move(point);
     result_.history.push_back(here_.width);
     result_.value = here_.at.value;
+    result_.rows_aside = here_.at.rows_aside;
+    result_.share_aside = here_.at.share_aside;
     if (options_.inspect) options_.inspect(here_.width, here_.at);
   }
 
@@ -107,7 +128,15 @@ class Climber {
       double& entry = step[here_.width.diagonal_index(a)];
       entry = std::max(entry, kDeepestShrink);
     }
-    return step;
+    if (options_.limits.lowest.empty()) return step;
+    // A column of a full width follows its diagonal entry, which keeps the regressions of eq. 10.
+    Step confined = options_.limits.confine(here_.width, step);
+    const Index d = here_.width.shape == Shape::kFull ? here_.width.dims : 0;
+    for (Index b = 0; b < d; ++b) {
+      const double factor = std::exp(confined[b * d + b] - step[b * d + b]);
+      for (Index a = b + 1; a < d; ++a) confined[a * d + b] *= factor;
+    }
+    return confined;
   }
 
   // The error left by a step of this size. Newton's steps shrink as c size², with c seldom over 10,
@@ -126,7 +155,7 @@ class Climber {
     return result_;
   }
 
-  Criterion& criterion_;
+  const Likelihood& criterion_;
   const ClimbOptions& options_;
   Context& context_;
   bool has_hessian_;
@@ -137,7 +166,24 @@ class Climber {
 
 }  // namespace
 
-Climb climb(Criterion& criterion, const Width& start, const ClimbOptions& options,
+Step Limits::confine(const Width& from, Step step) const {
+  for (Index a = 0; a < length(lowest); ++a) {
+    double& entry = step[from.diagonal_index(a)];
+    entry = std::clamp(entry, std::log(lowest[a] / from.diagonal(a)),
+                       std::log(highest[a] / from.diagonal(a)));
+  }
+  return step;
+}
+
+Width Limits::confine(const Width& width) const {
+  Width result = width;
+  for (Index a = 0; a < length(lowest); ++a) {
+    result.values[width.diagonal_index(a)] = std::clamp(width.diagonal(a), lowest[a], highest[a]);
+  }
+  return result;
+}
+
+Climb climb(const Likelihood& criterion, const Width& start, const ClimbOptions& options,
             Context& context) {
   Climber climber(criterion, start, options, context);
   return options.solver == Solver::kFixedPoint ? climber.iterate() : climber.ascend();

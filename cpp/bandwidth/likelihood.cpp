@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "bandwidth/folded_sums.hpp"
 #include "infra/simd.hpp"
 
 namespace itl {
@@ -22,7 +23,12 @@ Columns with_mean_one(Columns weights) {
   return weights;
 }
 
-double mean_log_others(const Columns& weights, Index n) {
+Columns as_weights(Columns shares, const Columns& weights) {
+  for (Index i = 0; shares.cols() && i < shares.rows(); ++i) shares(i, 0) *= weights(i, 0);
+  return shares;
+}
+
+double mean_log_others(const Columns& weights, const Columns& twins, Index n) {
   if (weights.cols() == 0) return std::log(n - 1.0);
   const double* w = weights.col(0);
   // n - w cancels for a row that outweighs the rest, so the heaviest has its own sum.
@@ -31,18 +37,22 @@ double mean_log_others(const Columns& weights, Index n) {
   for (Index i = 0; i < n; i += kLanes) {
     Vec weight = simd::load(w + i);
     if (i <= heaviest && heaviest < i + kLanes) weight[heaviest - i] = 0;
-    logs += weight * simd::log(static_cast<double>(n) - weight);
+    const Vec own = twins.cols() ? weight - simd::load(twins.col(0) + i) : weight;
+    logs += weight * simd::log(static_cast<double>(n) - own);
     rest += weight;
   }
-  return (simd::sum(logs) + w[heaviest] * std::log(simd::sum(rest))) / n;
+  const double others = simd::sum(rest) + (twins.cols() ? twins(heaviest, 0) : 0);
+  return (simd::sum(logs) + w[heaviest] * std::log(others)) / n;
 }
 
 // The plain sum, one term per entry of the scatter, then the products of those in pairs.
 struct Moments {
   std::vector<Term> terms{Term{}};
   std::vector<std::pair<Index, Index>> pairs;  // The terms that each product multiplies.
+  std::vector<double> at_identity;             // Each term's value where z zᵀ = I.
 
   Moments(const Width& width, Detail detail) {
+    at_identity.push_back(1);
     if (detail == Detail::kValue) return;
     if (width.shape == Shape::kScalar || width.dims == 1) {
       terms.push_back({{Factor::kRadius, 0}, {}});
@@ -54,10 +64,16 @@ struct Moments {
         }
       }
     }
+    for (Index t = 1; t < length(terms); ++t) {
+      const auto& [f, g] = terms[t];
+      at_identity.push_back(f.kind == Factor::kRadius ? width.dims
+                                                      : f.kind == Factor::kSquare || f == g);
+    }
     for (Index a = 1, end = length(terms); detail == Detail::kHessian && a < end; ++a) {
       for (Index b = 1; b <= a; ++b) {
         terms.push_back({terms[a].first, terms[b].first});
         pairs.emplace_back(a, b);
+        at_identity.push_back(at_identity[a] * at_identity[b]);
       }
     }
   }
@@ -66,14 +82,19 @@ struct Moments {
 };
 
 // Weighted totals over the rows: of the log of the plain sum, of each scatter term over the plain
-// sum, and of the covariance of each pair.
+// sum, and of the covariance of each pair; then the entries of `Extra`.
 class Totals final : public Sink {
  public:
-  Totals(const Moments& moments, const Columns& weights)
+  enum Extra { kBackground, kShareAside, kRowsAside, kExtras };
+
+  // `background` is in the units of the plain sums, as its base-2 logarithm.
+  Totals(const Moments& moments, const Columns& weights, const Columns& twins, double background)
       : moments_(moments),
         weights_(weights.cols() ? weights.col(0) : nullptr),
+        twins_(twins.cols() ? twins.col(0) : nullptr),
+        background_(background),
         size_(length(moments.terms)),
-        stride_(round_up(size_, kMaxLanes)) {}
+        stride_(round_up(size_ + kExtras, kMaxLanes)) {}
 
   void open(Index tasks) override {
     first_part_ = length(parts_);
@@ -83,14 +104,16 @@ class Totals final : public Sink {
   void take(Index task, const RowBlock& block) override {
     double* part = &parts_[first_part_ + task * stride_];
     for (Index begin = 0; begin < block.count; begin += kBand) {
-      add_band(block, begin, std::min(kBand, block.count - begin), part);
+      const auto add =
+          twins_ || background_ > -kInfinity ? &Totals::add_band<true> : &Totals::add_band<false>;
+      (this->*add)(block, begin, std::min(kBand, block.count - begin), part);
     }
   }
 
   std::vector<double> means(Index rows) const {
-    std::vector<double> totals(size_, 0.0);
+    std::vector<double> totals(size_ + kExtras, 0.0);
     for (Index start = 0; start < length(parts_); start += stride_) {
-      for (Index t = 0; t < size_; ++t) totals[t] += parts_[start + t];
+      for (Index t = 0; t < length(totals); ++t) totals[t] += parts_[start + t];
     }
     for (double& total : totals) total /= rows;
     return totals;
@@ -99,9 +122,11 @@ class Totals final : public Sink {
  private:
   static constexpr Index kBand = 512;
 
+  template <bool kGuarded>
   void add_band(const RowBlock& block, Index begin, Index count, double* part) const {
-    alignas(Vec) double weight[kBand], inverse[kBand];
+    alignas(Vec) double weight[kBand], inverse[kBand], twin[kBand], background[kBand];
     for (Index i = 0; weights_ && i < count; ++i) weight[i] = weights_[block.row(begin + i)];
+    for (Index i = 0; twins_ && i < count; ++i) twin[i] = twins_[block.row(begin + i)];
     const auto load = [&](Index t, Index i) { return simd::load(block.term(t) + begin + i); };
     const auto total = [&](auto value_at) {
       Vec sum{};
@@ -113,12 +138,47 @@ class Totals final : public Sink {
       if (i < count) sum += simd::first_lanes(count - i) ? weighted(i) : Vec{};
       return simd::sum(sum);
     };
+    const Vec plain_background = simd::exp2(simd::broadcast(background_));
+    Vec rows_aside{};
     part[0] += total([&](Index i) {
-      simd::store(inverse + i, 1.0 / load(0, i));
-      const Vec log = simd::log(load(0, i));
-      return block.exponents ? log + kLn2 * simd::load(block.exponents + begin + i) : log;
+      Vec sum = load(0, i),
+          exponent = block.exponents ? simd::load(block.exponents + begin + i) : Vec{};
+      Vec scale = simd::broadcast(1), level = plain_background;
+      if (kGuarded) {
+        Vec twins = twins_ ? simd::load(twin + i) : Vec{};
+        if (block.exponents) {
+          // The three parts of the sum are brought to the unit of the largest.
+          const Vec unit =
+              simd::max(exponent, twins > 0 ? simd::broadcast(std::max(background_, 0.0))
+                                            : simd::broadcast(background_));
+          scale = simd::exp2(exponent - unit);
+          level = simd::exp2(background_ - unit);
+          twins *= simd::exp2(-simd::max(unit, Vec{}));
+          exponent = unit;
+        }
+        sum = simd::max(sum, Vec{}) * scale + twins + level;
+      }
+      const Vec reciprocal = 1.0 / sum, log = simd::log(sum);
+      simd::store(inverse + i, kGuarded ? scale * reciprocal : reciprocal);
+      if (kGuarded) {
+        simd::store(background + i, level * reciprocal);
+        rows_aside +=
+            simd::first_lanes(count - i) & (level * reciprocal > 0.5) ? simd::broadcast(1) : Vec{};
+      }
+      return block.exponents ? log + kLn2 * exponent : log;
     });
-    const auto mean = [&](Index t, Index i) { return load(t, i) * simd::load(inverse + i); };
+    if (kGuarded) {
+      part[size_ + kBackground] += total([&](Index i) { return simd::load(background + i); });
+      part[size_ + kRowsAside] += simd::sum(rows_aside);
+      part[size_ + kShareAside] += simd::sum(rows_aside) == 0 ? 0 : total([&](Index i) {
+        return simd::load(background + i) > 0.5 ? simd::broadcast(1) : Vec{};
+      });
+    }
+    const double* at_identity = moments_.at_identity.data();
+    const auto mean = [&](Index t, Index i) {
+      const Vec own = load(t, i) * simd::load(inverse + i);
+      return kGuarded ? own + at_identity[t] * simd::load(background + i) : own;
+    };
     const Index first_pair = moments_.first_pair();
     for (Index t = 1; t < first_pair; ++t) part[t] += total([&](Index i) { return mean(t, i); });
     for (Index t = first_pair; t < size_; ++t) {
@@ -129,7 +189,8 @@ class Totals final : public Sink {
   }
 
   const Moments& moments_;
-  const double* weights_;
+  const double *weights_, *twins_;
+  double background_;
   Index size_, stride_;
   Index first_part_ = 0;
   Buffer<double> parts_;
@@ -137,26 +198,38 @@ class Totals final : public Sink {
 
 }  // namespace
 
-Likelihood::Likelihood(Columns points, Columns weights, SumOptions options)
-    : engine_(std::move(points), with_mean_one(std::move(weights))),
+Likelihood::Likelihood(Columns points, Columns weights, SumOptions options, Box box, Columns twins)
+    : engine_(std::move(points), with_mean_one(std::move(weights)), true),
       options_(std::move(options)),
-      mean_log_others_(mean_log_others(engine_.weights(), engine_.points().rows())) {}
+      box_(std::move(box)),
+      twins_(as_weights(std::move(twins), engine_.weights())),
+      mean_log_others_(mean_log_others(engine_.weights(), twins_, engine_.points().rows())) {}
 
-Evaluation Likelihood::evaluate(const Width& width, Detail detail, Context& context) {
+Evaluation Likelihood::evaluate(const Width& width, Detail detail, Context& context) const {
   const Index d = width.dims;
   const Moments moments(width, detail);
-  Totals totals(moments, weights());
-  const Query query{nullptr, true, width.per_axis(), moments.terms};
-  if (width.shape == Shape::kFull) {
-    Engine(whiten(points(), width, rough_centre(points())), weights())
-        .run(query, options_, totals, context);
+  const double log_unit = mean_log_others_ + width.log_determinant() + d * kLogSqrt2Pi;
+  const double background = std::min((log_background_ + log_unit) * kLog2E, 1000.0);
+  Totals totals(moments, weights(), twins_, background);
+  const Query query{nullptr, true, width.per_axis(), moments.terms,
+                    background > -960 ? std::exp2(background) : 0};
+  const bool full = width.shape == Shape::kFull;
+  const std::vector<double> centre = full ? rough_centre(points()) : std::vector<double>();
+  std::optional<Engine> whitened;
+  if (full) whitened.emplace(whiten(points(), width, centre), weights());
+  const Engine& engine = full ? *whitened : engine_;
+  if (box_.empty()) {
+    engine.run(query, options_, totals, context);
   } else {
-    engine_.run(query, options_, totals, context);
+    run_folded({engine, points(), twins_, box_, width, centre}, query, options_, totals, context);
   }
   const std::vector<double> means = totals.means(points().rows());
 
   Evaluation result;
-  result.value = means[0] - mean_log_others_ - width.log_determinant() - d * kLogSqrt2Pi;
+  const double* extra = &means[moments.terms.size()];
+  result.value = means[0] - log_unit;
+  result.rows_aside = std::rint(extra[Totals::kRowsAside] * points().rows());
+  result.share_aside = extra[Totals::kShareAside];
   if (detail == Detail::kValue) return result;
   const double* next = &means[1];
   const Index count = length(width.values);
@@ -167,7 +240,8 @@ Evaluation Likelihood::evaluate(const Width& width, Detail detail, Context& cont
   if (detail == Detail::kHessian) {
     result.hessian.resize(count * count);
     for (const auto& [a, b] : moments.pairs) {
-      const double entry = *next++ - (a == b ? 2 * means[a] : 0);
+      const double own = means[a] - moments.at_identity[a] * extra[Totals::kBackground];
+      const double entry = *next++ - (a == b ? 2 * own : 0);
       result.hessian[(a - 1) * count + b - 1] = result.hessian[(b - 1) * count + a - 1] = entry;
     }
   }

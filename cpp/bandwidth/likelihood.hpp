@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "bandwidth/mirror.hpp"
 #include "engine/engine.hpp"
 #include "engine/width.hpp"
 
@@ -21,32 +22,34 @@ struct Evaluation {
   std::vector<double> scatter;
   // Of the value in the logarithms of the widths, row-major. Not for full widths.
   std::vector<double> hessian;
-};
-
-// What the solvers climb.
-class Criterion {
- public:
-  virtual Evaluation evaluate(const Width& width, Detail detail, Context& context) = 0;
-
- protected:
-  ~Criterion() = default;
+  // The rows whose density is mostly the background's: their number and their share of the weight.
+  double rows_aside = 0, share_aside = 0;
 };
 
 // sum_i w_i log(sum_{j != i} w_j G(x_i - x_j) / (W - w_i)) / W.
-class Likelihood final : public Criterion {
+class Likelihood {
  public:
   // At least two rows. `weights` is one positive column, or has no columns for equal weights.
-  Likelihood(Columns points, Columns weights, SumOptions options);
+  // Within a box, G includes the mirror images. `twins`, if it has a column, is the share of each
+  // row's weight that belongs to other observations, and so stays in when the row is left out.
+  Likelihood(Columns points, Columns weights, SumOptions options, Box box = {}, Columns twins = {});
+
+  // Adds a constant density inside the logarithm, which bounds the pull of an isolated row. It
+  // enters the moments as a neighbour with z zᵀ = I would, so eq. 10 still never goes downhill.
+  void set_log_background(double log_density) { log_background_ = log_density; }
 
   const Columns& points() const { return engine_.points(); }
   const Columns& weights() const { return engine_.weights(); }  // Scaled to a mean of 1.
 
-  Evaluation evaluate(const Width& width, Detail detail, Context& context) override;
+  Evaluation evaluate(const Width& width, Detail detail, Context& context) const;
 
  private:
   Engine engine_;
   SumOptions options_;
+  Box box_;
+  Columns twins_;           // As weights.
   double mean_log_others_;  // The mean of log(W - w_i).
+  double log_background_ = -kInfinity;
 };
 
 }  // namespace itl

@@ -7,8 +7,41 @@
 
 namespace itl {
 
-// The local maximum of eq. 6 above `start`, or above a rule of thumb. Throws Degenerate.
-Climb select_plain(Columns points, Columns weights, Shape shape, const std::optional<Width>& start,
-                   ClimbOptions climb_options, const SumOptions& sum_options, Context& context);
+struct Request {
+  Shape shape = Shape::kScalar;
+  std::optional<Width> start;  // By default, a rule of thumb.
+  Box box;
+  ClimbOptions climb;
+  SumOptions sums;
+  std::vector<double> curve;  // Multiples of the result at which the criterion is wanted too.
+};
+
+// What the guards found in one column.
+struct ColumnReport {
+  double step = 0, heap_step = 0;  // 0 where there is none.
+  double lowest = 0;               // The narrowest width allowed.
+  std::vector<double> atoms;
+};
+
+struct Selection {
+  Climb climb;       // The one that reached the result.
+  Index passes = 0;  // Of all climbs and probes.
+  double merged = 0, set_aside = 0;
+  std::vector<ColumnReport> columns;
+  std::vector<double> curve;
+};
+
+// The local maximum of eq. 6 above the start. Throws Degenerate.
+Selection select_plain(Columns points, Columns weights, const Request& request, Context& context);
+
+// The same if the rows need no guard. Otherwise, the best maximum with the guards on.
+Selection select_robust(Columns points, Columns weights, const Request& request, Context& context);
+
+// Between two bounds a flat density would draw the width up for ever.
+Limits limits_within(const Box& box, Shape shape, Index dims);
+
+// The criterion at multiples of a width.
+std::vector<double> curve_of(const Likelihood& likelihood, const Width& width,
+                             const std::vector<double>& multiples, Context& context);
 
 }  // namespace itl

@@ -1,15 +1,26 @@
 """Bandwidth selection by leave-one-out likelihood."""
 
 import warnings
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
+from ._bounds import as_bounds, check_within
+from ._fit import BandwidthFit as BandwidthFit
 from ._options import as_options, reporting
 from ._rows import weighted_rows
-from ._validation import FloatArray, as_choice, as_count, as_matrix, as_number, column_label
+from ._validation import (
+    FloatArray,
+    as_choice,
+    as_count,
+    as_flag,
+    as_matrix,
+    as_number,
+    column_label,
+)
 from ._width import as_result, as_width
 
 _SHAPES = ("scalar", "diagonal", "full")  # In the order of their arrays' ranks.
@@ -35,31 +46,6 @@ class ConvergenceWarning(UserWarning):
     """A solver stopped at its limit of iterations."""
 
 
-@dataclass(frozen=True, eq=False)
-class BandwidthFit:
-    """The result of `select_bandwidth`.
-
-    Attributes
-    ----------
-    bandwidth : float, or array of shape (d,) or (d, d)
-        The kernel's standard deviation, one per column, or the lower Cholesky factor of its
-        covariance.
-    log_likelihood : float
-        The criterion at that width.
-    n_iter : int
-        Passes over the pairs.
-    converged : bool
-    history : array
-        The starting width, then each one that the solver moved to, along the first axis.
-    """
-
-    bandwidth: float | FloatArray
-    log_likelihood: float
-    n_iter: int
-    converged: bool
-    history: FloatArray = field(repr=False)
-
-
 def _as_start(init: ArrayLike, columns: int, rank: int) -> FloatArray:
     start = as_width(init, columns, "init")
     if columns == 1:
@@ -76,11 +62,12 @@ def select_bandwidth(
     *,
     weights: ArrayLike | None = None,
     shape: str = "diagonal",
-    robust: bool = False,
+    robust: bool = True,
     solver: str = "newton",
     init: ArrayLike | None = None,
     tol: float = 1e-8,
     max_iter: int | None = None,
+    bounds: object = None,
     nan_policy: str = "raise",
     method: str = "auto",
     rtol: float = 1e-10,
@@ -89,22 +76,31 @@ def select_bandwidth(
 ) -> BandwidthFit:
     """Find the kernel width that maximises the leave-one-out likelihood (eq. 6).
 
+    By default it is guarded against what misleads that criterion on real data: rounding, repeated
+    rows, heaps, atoms, outliers, heavy tails and local maxima. The result says which guards acted.
+
     Parameters
     ----------
     X : array of shape (n,) or (n, d)
     weights : array of shape (n,), optional
-        Non-negative.
+        Non-negative. With ``robust=True``, whole numbers are counts of repeated rows.
     shape : {"diagonal", "scalar", "full"}
         One width per column, one for all, or a matrix.
+    robust : bool
+        False climbs eq. 6 as it is printed. Where no guard has anything to do, both agree.
     solver : {"newton", "fixed_point"}
         Safeguarded Newton steps (quasi-Newton above five widths), or eq. 10 as printed, which
         needs hundreds of passes.
     init : float or array, optional
-        Where the climb starts. By default, a rule of thumb.
+        Where the climb starts. By default, a rule of thumb. With ``robust=True`` the result is
+        still the best maximum found, which may not be the one above `init`.
     tol : float
         The relative change of the width at which to stop.
     max_iter : int, optional
-        The most passes over the pairs: by default 500, or 100,000 for the fixed point.
+        The most passes over the pairs in one climb: by default 500, or 100,000 for the fixed point.
+    bounds : (low, high), or one such pair per column, optional
+        The limits of the data, with None for an open end. The width is then chosen for the
+        estimate that is reflected at them, as `KernelDensity` makes it.
     nan_policy : {"raise", "omit"}
         What to do with rows that hold a missing or infinite value.
     method, rtol, n_threads, progress
@@ -114,28 +110,93 @@ def select_bandwidth(
     --------
     >>> round(itl.select_bandwidth([0.0, 1.0], robust=False).bandwidth, 6)
     1.0
+    >>> heights = np.random.default_rng(0).normal(170, 8, 500).round()
+    >>> fit = itl.select_bandwidth(np.append(heights, -999))
+    >>> fit.step, fit.n_set_aside > 0, 1 < fit.bandwidth < 4
+    (1.0, True, True)
+    """
+    fit, _ = select_with_curve(
+        X,
+        (),
+        weights=weights,
+        shape=shape,
+        robust=robust,
+        solver=solver,
+        init=init,
+        tol=tol,
+        max_iter=max_iter,
+        bounds=bounds,
+        nan_policy=nan_policy,
+        method=method,
+        rtol=rtol,
+        n_threads=n_threads,
+        progress=progress,
+    )
+    return fit
+
+
+def select_with_curve(
+    X: ArrayLike,
+    multiples: Sequence[float],
+    *,
+    weights: ArrayLike | None = None,
+    shape: str = "diagonal",
+    robust: bool = True,
+    solver: str = "newton",
+    init: ArrayLike | None = None,
+    tol: float = 1e-8,
+    max_iter: int | None = None,
+    bounds: object = None,
+    nan_policy: str = "raise",
+    method: str = "auto",
+    rtol: float = 1e-10,
+    n_threads: int | None = None,
+    progress: bool = False,
+    named_as: object = None,
+) -> tuple[BandwidthFit, list[float]]:
+    """Run `select_bandwidth`, and also return its criterion at `multiples` of the result.
+
+    Errors take the columns' names from `named_as`, or from X.
     """
     options = as_options(method, rtol, n_threads)
     rank = _SHAPES.index(as_choice(shape, "shape", _SHAPES))
+    robust = as_flag(robust, "robust")
     solver = as_choice(solver, "solver", _MAX_ITER)
     tol = as_number(tol, "tol", allow_low=True)
     max_iter = _MAX_ITER[solver] if max_iter is None else as_count(max_iter, "max_iter")
+    named_as = X if named_as is None else named_as
     rows, masses = weighted_rows(X, weights, nan_policy)
     columns = as_matrix(rows).shape[1]
+    ends = as_bounds(bounds, columns)
+    if ends is not None:
+        check_within(as_matrix(rows), ends, named_as)
     core_rank = rank if columns > 1 else 0
     start = None if init is None else _as_start(init, columns, core_rank)
+    climb = (solver == "fixed_point", tol, max_iter)
     try:
         with reporting(options, progress, "select_bandwidth") as options:
-            history, value, passes, converged = _native.bandwidth.select(
-                rows, masses, core_rank, start, solver == "fixed_point", tol, max_iter, options
+            found = _native.bandwidth.select(
+                rows, masses, core_rank, robust, start, ends, *climb, multiples, options
             )
     except _native.bandwidth.Degenerate as error:
-        cause, column = error.args
-        label = column_label(X, column) if column >= 0 else "every column"
-        raise ValueError(_DEGENERATE[cause].format(column=label)) from None
+        raise degenerate_error(*error.args, named_as) from None
+    history, value, n_iter, converged, passes, merged, set_aside, reports, curve = found
     if not converged:
-        message = f"select_bandwidth did not converge in {passes} passes; raise max_iter or tol"
-        warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        message = f"select_bandwidth did not converge in {n_iter} passes; raise max_iter or tol"
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    guards: Any = reports[0]
     if rows.ndim == 2:
         history = history.reshape((-1,) + (columns,) * rank)
-    return BandwidthFit(as_result(history[-1].copy()), value, passes, converged, history)
+        *numbers, all_atoms = zip(*reports, strict=True)
+        guards = (*np.array(numbers), all_atoms)
+    outcome = (as_result(history[-1].copy()), value, n_iter, converged, history, passes)
+    step, heap_step, lowest, atoms = guards
+    return BandwidthFit(
+        *outcome, step, heap_step, lowest, atoms, int(merged), int(set_aside)
+    ), curve
+
+
+def degenerate_error(cause: str, column: int, source: object) -> ValueError:
+    """Word the reason why no width fits the data."""
+    label = column_label(source, column) if column >= 0 else "every column"
+    return ValueError(_DEGENERATE[cause].format(column=label))

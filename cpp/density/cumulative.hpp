@@ -1,0 +1,41 @@
+// The distribution function of a density estimate in one column.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "infra/parallel.hpp"
+
+namespace itl {
+
+// sum_n weights[n] Φ((y - x[n]) / width), to relative accuracy far into the lower tail.
+class Cumulative {
+ public:
+  // `x` is ascending; null weights are all 1. Both are borrowed.
+  Cumulative(const double* x, const double* weights, Index count, double width);
+
+  void evaluate(const double* targets, Index count, double* out, Context& context) const;
+
+ private:
+  static constexpr int kOrder = 22;
+  using Moments = std::array<double, kOrder>;
+
+  // Neighbouring points that span at most half a width.
+  struct Group {
+    Index begin, end;
+    double before;  // The weight of all earlier groups.
+    Index moments;  // Its place in moments_, or -1 if it is too small to need any.
+  };
+
+  double weight(Index i) const { return weights_ ? weights_[i] : 1; }
+  Moments moments_of(Index begin, Index end) const;
+  double of_group(const Group& group, double y) const;
+  double at(double y) const;
+
+  const double *x_, *weights_;
+  double width_, total_ = 0;
+  std::vector<Group> groups_;
+  std::vector<Moments> moments_;
+};
+
+}  // namespace itl
