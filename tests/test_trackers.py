@@ -114,7 +114,7 @@ def test_default_has_the_papers_level(rng, window):
 
 def test_default_is_usable_before_its_window_is_full(rng):
     widths = np.array([OnlineBandwidth().run(rng.normal(size=100)) for _ in range(200)])
-    assert LEVEL * 0.9 < widths.mean(axis=0)[10:].min()
+    assert widths.mean(axis=0)[10:].min() > LEVEL * 0.9
     assert widths.mean(axis=0)[10:].max() < 0.8
 
 
