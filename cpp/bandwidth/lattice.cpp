@@ -126,6 +126,17 @@ Buffer<double> cells_on(const Tally& tally, const Spacing& spacing) {
       if (tally.counts[k] > 1 && allowed < 0.2) from = k;
     }
   }
+  // An unrounded value may fall beside a rounded one. The commoner has the cell.
+  for (Index k = 0, last = -1; k < length(cells); ++k) {
+    if (std::isnan(cells[k])) continue;
+    const bool shared = last >= 0 && cells[last] == cells[k];
+    if (shared && tally.counts[k] <= tally.counts[last]) {
+      cells[k] = kOffLattice;
+      continue;
+    }
+    if (shared) cells[last] = kOffLattice;
+    last = k;
+  }
   return cells;
 }
 

@@ -9,13 +9,7 @@
 namespace itl {
 namespace {
 
-// The background density is this many rows per local scale, and e² times less for each further
-// column, as the tails of a normal density thin out at least that fast.
-constexpr double kBackgroundRows = 1;
-constexpr double kThinning = 2;
-// The gain in the total log likelihood for which a later maximum replaces the first. Smaller
-// gains are common between the chance maxima of one normal sample.
-constexpr double kDecisive = 4;
+constexpr double kNoBackground = -kInfinity;
 
 // Runs the climbs of one selection.
 class Search {
@@ -30,31 +24,25 @@ class Search {
         options_(request.climb) {
     // The criterion must not depend on the solver that was asked for, so Newton's settles it.
     if (options_.solver == Solver::kFixedPoint) options_ = {};
+    for (const ColumnFacts& facts : rows_.columns) bulks_.push_back(facts.bulk);
     set_limits();
-    const Width start = local_start();
-    log_background_ = std::log(kBackgroundRows / rows_.independent) - kThinning * (dims_ - 1);
-    for (Index a = 0; a < dims_; ++a) {
-      log_background_ -= std::log(std::hypot(rows_.columns[a].scale, start.diagonal(a)));
-    }
   }
 
   Selection run() {
-    bool guarded = has_heavy_tails(likelihood_.points(), likelihood_.weights(), rows_.independent);
-    if (guarded && request_.shape == Shape::kFull) check_full_rank();
-    Climb best = guarded ? climb_guarded(local_start()) : climb_from(plain_start(), false);
-    if (best.converged) guarded |= improve(best);
-    if (guarded && best.converged && best.rows_aside == 0) {
-      guarded = false;
-      append(best, climb_from(best.history.back(), false));
+    const Tails tails =
+        tails_of(likelihood_.points(), likelihood_.weights(), bulks_, rows_.independent);
+    const Backgrounds levels = backgrounds_for(bulks_, local_start(), rows_.independent);
+    Summit best = tails == Tails::kLight
+                      ? climb_from(plain_start(), kNoBackground)
+                      : climb_guarded(tails == Tails::kHeavy ? levels.heavy : levels.faint);
+    if (best.converged) look_below(best, tails == Tails::kHeavy ? best.background : levels.sparse);
+    // A background that sets no row aside has nothing to do.
+    if (best.converged && best.background != kNoBackground && best.rows_aside == 0) {
+      continue_with(best, climb_from(best.history.back(), kNoBackground));
     }
-    if (request_.start || request_.climb.solver == Solver::kFixedPoint) {
-      options_.solver = request_.climb.solver;
-      options_.tol = request_.climb.tol;
-      options_.max_passes = request_.climb.max_passes;
-      Climb asked = climb_from(request_.start ? *request_.start : best.history.front(), guarded);
-      if (!asked.converged || asked.value > best.value - 1e-3 * margin()) best = std::move(asked);
-    }
-    use_background(guarded);
+    if (request_.start || request_.climb.solver == Solver::kFixedPoint) climb_as_asked(best);
+
+    likelihood_.set_log_background(best.background);
     result_.curve = curve_of(likelihood_, best.history.back(), request_.curve, context_);
     result_.merged = rows_.copies;
     result_.set_aside =
@@ -64,11 +52,15 @@ class Search {
   }
 
  private:
-  double margin() const { return kDecisive / rows_.independent; }
-  Index entry_of(Index a) const { return request_.shape == Shape::kScalar ? 0 : a; }
+  struct Summit : Climb {
+    double background;  // The logarithm of that of the criterion that was climbed.
+  };
 
-  void use_background(bool on) {
-    likelihood_.set_log_background(on ? log_background_ : -kInfinity);
+  // The gain for which another maximum replaces the first. The chance maxima of a normal sample
+  // differ by less, 99 times in 100; the total likelihood varies with the width as n^(1/5).
+  double decisive_gain() const {
+    const double n = rows_.independent;
+    return std::max(4.0, 1.25 * std::pow(n, 0.2)) * std::sqrt(std::min<double>(dims_, 5)) / n;
   }
 
   // The width that a column would get by itself, with its layers merged or cut down.
@@ -96,12 +88,12 @@ class Search {
       report.atoms = facts.atoms;
       for (const Lattice& lattice : facts.lattices) {
         (report.step == 0 ? report.step : report.heap_step) = lattice.step;
-        report.lowest = std::max(report.lowest, comb_free_width(lattice, facts.scale));
+        report.lowest = std::max(report.lowest, comb_free_width(lattice, facts.bulk.scale));
       }
       if (request_.shape != Shape::kScalar && !facts.layers.values.empty()) {
         report.lowest = std::max(report.lowest, width_alone(a));
       }
-      const Index k = entry_of(a);
+      const Index k = request_.shape == Shape::kScalar ? 0 : a;
       report.lowest = std::min(report.lowest, limits.highest[k]);
       limits.lowest[k] = std::max(limits.lowest[k], report.lowest);
       const double clear = kClearSteps * std::max(report.step, report.heap_step);
@@ -116,7 +108,7 @@ class Search {
     for (Index a = 0; a < dims_; ++a) {
       double& entry = spread.values[spread.diagonal_index(a)];
       const double shared_by = request_.shape == Shape::kScalar ? dims_ : 1;
-      entry = std::hypot(entry, rows_.columns[a].scale / std::sqrt(shared_by));
+      entry = std::hypot(entry, bulks_[a].scale / std::sqrt(shared_by));
     }
     return clear_.confine(normal_reference(spread, rows_.independent));
   }
@@ -135,22 +127,22 @@ class Search {
     for (Index i = 0; i < points.rows(); ++i) {
       double distance = 1;
       for (Index a = 0; a < dims_; ++a) {
-        distance = std::max(distance, std::abs(points(i, a) - centre[a]) / rows_.columns[a].scale);
+        distance = std::max(distance, std::abs(points(i, a) - centre[a]) / bulks_[a].scale);
       }
       weights(i, 0) = 1 / (distance * distance);
     }
     spread_of(points, weights, Shape::kFull);
   }
 
-  Climb climb_from(const Width& start, bool guarded) {
-    use_background(guarded);
+  Summit climb_from(const Width& start, double background) {
+    likelihood_.set_log_background(background);
     const Width reference = local_start();
     if (request_.shape == Shape::kFull) {
       options_.inspect = CollapseWatch(likelihood_.points(), reference);
     }
     for (;;) {
       try {
-        Climb found = climb(likelihood_, start, options_, context_);
+        Summit found{climb(likelihood_, start, options_, context_), background};
         result_.passes += found.passes;
         return found;
       } catch (const Degenerate& layers) {
@@ -164,28 +156,42 @@ class Search {
   }
 
   // The background is for a minority, so it is lowered if it claims more.
-  Climb climb_guarded(const Width& start) {
-    for (double cut = dims_;; cut *= 2) {
-      Climb found = climb_from(start, true);
+  Summit climb_guarded(double background) {
+    if (request_.shape == Shape::kFull) check_full_rank();
+    for (double cut = dims_;; background -= cut, cut *= 2) {
+      Summit found = climb_from(local_start(), background);
       if (found.share_aside <= 0.5 || cut > 100 * dims_) return found;
-      log_background_ -= cut;
     }
   }
 
-  // Replaces a maximum by a decisively better one of the guarded criterion, if there is one.
-  bool improve(Climb& best) {
-    use_background(true);
+  // Moves to a narrower maximum if, over this background, it is decisively higher.
+  void look_below(Summit& best, double background) {
+    likelihood_.set_log_background(background);
     const Probe probe =
-        probe_below(likelihood_, best.history.back(), clear_, margin() / 2, context_);
+        probe_below(likelihood_, best.history.back(), clear_, decisive_gain() / 2, context_);
     result_.passes += probe.passes;
-    if (!probe.lead) return false;
-    Climb other = climb_from(*probe.lead, true);
-    if (other.value < probe.value_at_top + margin() || other.share_aside > 0.5) return false;
-    best = std::move(other);
-    return true;
+    if (!probe.lead) return;
+    Summit other = climb_from(*probe.lead, background);
+    if (other.value > probe.value_at_top + decisive_gain() && other.share_aside <= 0.5) {
+      best = std::move(other);
+    }
   }
 
-  static void append(Climb& first, Climb second) {
+  // Climbs the settled criterion with the caller's start and solver, unless that ends lower.
+  void climb_as_asked(Summit& best) {
+    const Limits limits = options_.limits;
+    options_ = request_.climb;
+    options_.limits = limits;
+    Summit asked = climb_from(request_.start.value_or(best.history.front()), best.background);
+    // Where the width is near its floor, the ripple of a lattice is no reason to prefer it.
+    const double gain = asked.value - best.value;
+    const bool clear = clear_.confine(asked.history.back()).values == asked.history.back().values;
+    if (!asked.converged || (gain > -1e-3 * decisive_gain() && (clear || gain < 1e-9))) {
+      best = std::move(asked);
+    }
+  }
+
+  static void continue_with(Summit& first, Summit second) {
     second.history.insert(second.history.begin(), first.history.begin(), first.history.end() - 1);
     second.passes += first.passes;
     first = std::move(second);
@@ -198,7 +204,7 @@ class Search {
   Likelihood likelihood_;
   ClimbOptions options_;
   Limits clear_;  // Where a search may start.
-  double log_background_ = 0;
+  std::vector<Bulk> bulks_;
   Selection result_;
 };
 
@@ -209,7 +215,7 @@ Selection select_robust(Columns points, Columns weights, const Request& request,
   const Index d = rows.points.cols();
   if (rows.points.rows() < 2) throw Degenerate{Degenerate::kConstant, d == 1 ? 0 : -1};
   for (Index a = 0; request.shape != Shape::kScalar && a < d; ++a) {
-    if (rows.columns[a].scale == 0) throw Degenerate{Degenerate::kConstant, a};
+    if (rows.columns[a].bulk.scale == 0) throw Degenerate{Degenerate::kConstant, a};
   }
   return Search(std::move(rows), request, context).run();
 }

@@ -1,11 +1,9 @@
 #include "bandwidth/spread.hpp"
 
 #include <cmath>
-#include <numeric>
 #include <stdexcept>
 
 #include "bandwidth/degenerate.hpp"
-#include "bandwidth/statistics.hpp"
 #include "bandwidth/steps.hpp"
 #include "infra/simd.hpp"
 
@@ -31,12 +29,6 @@ double total_weight(const Columns& weights, Index n) {
   return weights.cols() ? weighted_sum(weights, n, [](Index) { return simd::broadcast(1); }) : n;
 }
 
-void check_range(double range) {
-  if (!(range <= 1e300) || (range > 0 && range < 1e-290)) {
-    throw std::invalid_argument("each column's range must lie between 1e-290 and 1e300");
-  }
-}
-
 // A column in units of its range, so that no square overflows or vanishes.
 struct Standardised {
   const double* values;
@@ -58,6 +50,12 @@ struct Standardised {
 };
 
 }  // namespace
+
+void check_range(double range) {
+  if (!(range <= 1e300) || (range > 0 && range < 1e-290)) {
+    throw std::invalid_argument("each column's range must lie between 1e-290 and 1e300");
+  }
+}
 
 Width spread_of(const Columns& points, const Columns& weights, Shape shape) {
   const Index n = points.rows(), d = points.cols();
@@ -100,45 +98,20 @@ Width spread_of(const Columns& points, const Columns& weights, Shape shape) {
   return factor;
 }
 
-double local_scale(const Buffer<double>& values, const Buffer<double>& masses) {
-  constexpr double kNormalAtQuartile = 0.3178;
-  const Index n = length(values), parts = std::clamp<Index>(n / 5, 4, 16);
-  const double total = masses.empty() ? n : std::accumulate(masses.begin(), masses.end(), 0.0);
-  const auto mass = [&](Index k) { return masses.empty() ? 1 : masses[k]; };
-  // Quantiles are interpolated between the middles of the values' masses, so ties leave no steps.
-  std::vector<double> spacings;
-  double last = values[0], middle = mass(0) / 2;
-  for (Index part = 1, k = 0; n > 1 && part <= parts; ++part) {
-    const double wanted = total * part / parts;
-    const auto to_next = [&] { return (mass(k) + mass(k + 1)) / 2; };
-    if (masses.empty()) k = std::clamp<Index>(wanted - 0.5, 0, n - 2), middle = k + 0.5;
-    for (; k + 2 < n && middle + to_next() < wanted; ++k) middle += to_next();
-    const double share = wanted > middle ? std::min((wanted - middle) / to_next(), 1.0) : 0;
-    const double next = values[k] + (share > 0 ? share * (values[k + 1] - values[k]) : 0);
-    if (next > last) spacings.push_back(next - last);
-    last = next;
-  }
-  const double scale = spacings.empty() ? values[n - 1] - values[0]
-                                        : quantile(spacings, 0.5) * parts * kNormalAtQuartile;
-  check_range(scale);
-  return scale;
-}
-
-bool has_heavy_tails(const Columns& points, const Columns& weights, double rows) {
-  // Normal columns pass this about 998 times in 1,000, from 20 rows up.
-  const double limit = 3 + 3.3 * std::sqrt(24 / rows) + 40 / rows;
+double largest_kurtosis(const Columns& points, const Columns& weights) {
   const Index n = points.rows();
   const double total = total_weight(weights, n);
+  double largest = 0;
   for (Index a = 0; a < points.cols(); ++a) {
     Standardised column(points.col(a), n);
-    if (!(column.range <= 1e300)) return true;
+    if (!(column.range <= 1e300)) return kInfinity;
     column.mean = weighted_sum(weights, n, column) / total;
     const auto square = [&](Index i) { return column(i) * column(i); };
     const double second = weighted_sum(weights, n, square);
     const double fourth = weighted_sum(weights, n, [&](Index i) { return square(i) * square(i); });
-    if (fourth * total > limit * second * second) return true;
+    if (second > 0) largest = std::max(largest, fourth / second * total / second);
   }
-  return false;
+  return largest;
 }
 
 Width normal_reference(Width spread, double rows) {

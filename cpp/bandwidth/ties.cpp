@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <numeric>
 
-#include "bandwidth/spread.hpp"
 #include "bandwidth/statistics.hpp"
 
 namespace itl {
@@ -194,7 +193,7 @@ class Strip {
     const double clip = 4 + 4 * quantile(sizes, 0.75);
     double excess = 0;
     for (const double product : products) excess += std::clamp(product, -clip, clip) - 1;
-    return excess > 2.5 * std::sqrt(variance + 4) ? 1 + excess / length(products) : 1;
+    return excess > 1.5 * std::sqrt(variance + 4) ? 1 + excess / length(products) : 1;
   }
 
  private:
@@ -307,8 +306,7 @@ Buffer<double> read_rows(const Columns& points, const std::vector<Column>& colum
 ColumnFacts facts_of(const Column& column) {
   const Amounts& amounts = column.amounts;
   const Buffer<double>& masses = amounts.masses.empty() ? amounts.counts : amounts.masses;
-  ColumnFacts facts{column.recording.lattices, {}, 0, {}};
-  facts.scale = local_scale(column.values, masses);
+  ColumnFacts facts{column.recording.lattices, {}, bulk_of(column.values, masses), {}};
   for (const Atom& atom : column.recording.atoms) {
     facts.atoms.push_back(column.values[atom.position]);
   }

@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "bandwidth/bulk.hpp"
 #include "bandwidth/lattice.hpp"
 #include "infra/parallel.hpp"
 
@@ -14,7 +15,7 @@ namespace itl {
 struct ColumnFacts {
   std::vector<Lattice> lattices;
   std::vector<double> atoms;
-  double scale = 0;  // See `local_scale`.
+  Bulk bulk;
   // Filled where different rows share values that rounding does not explain. Such layers draw the
   // column's width to 0, and no merging of rows removes them.
   Tally layers;

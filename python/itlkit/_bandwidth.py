@@ -23,7 +23,7 @@ from ._validation import (
 )
 from ._width import as_result, as_width
 
-_SHAPES = ("scalar", "diagonal", "full")  # In the order of their arrays' ranks.
+SHAPES = ("scalar", "diagonal", "full")  # In the order of their arrays' ranks.
 _MAX_ITER = {"newton": 500, "fixed_point": 100_000}
 
 _CURE = "so the likelihood grows without bound as the width goes to 0; use robust=True"
@@ -51,7 +51,7 @@ def _as_start(init: ArrayLike, columns: int, rank: int) -> FloatArray:
     if columns == 1:
         return start.reshape((1,) * rank)
     if start.ndim > rank:
-        raise ValueError(f"init has shape {start.shape}, too many values for {_SHAPES[rank]!r}")
+        raise ValueError(f"init has shape {start.shape}, too many values for {SHAPES[rank]!r}")
     if start.ndim == rank:
         return start
     return start * (np.ones(columns) if rank == 1 else np.eye(columns))
@@ -159,7 +159,7 @@ def select_with_curve(
     Errors take the columns' names from `named_as`, or from X.
     """
     options = as_options(method, rtol, n_threads)
-    rank = _SHAPES.index(as_choice(shape, "shape", _SHAPES))
+    rank = SHAPES.index(as_choice(shape, "shape", SHAPES))
     robust = as_flag(robust, "robust")
     solver = as_choice(solver, "solver", _MAX_ITER)
     tol = as_number(tol, "tol", allow_low=True)
@@ -179,7 +179,8 @@ def select_with_curve(
                 rows, masses, core_rank, robust, start, ends, *climb, multiples, options
             )
     except _native.bandwidth.Degenerate as error:
-        raise degenerate_error(*error.args, named_as) from None
+        cause, column = error.args
+        raise degenerate_error(cause, column, named_as) from None
     history, value, n_iter, converged, passes, merged, set_aside, reports, curve = found
     if not converged:
         message = f"select_bandwidth did not converge in {n_iter} passes; raise max_iter or tol"

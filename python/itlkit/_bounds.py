@@ -41,3 +41,17 @@ def check_within(rows: FloatArray, ends: FloatArray, source: object) -> None:
                 f"X must lie within bounds; {column_label(source, column)} has {extremes[column]}, "
                 f"outside [{low}, {high}]"
             )
+
+
+def fold(rows: FloatArray, ends: FloatArray) -> FloatArray:
+    """Reflect each value at its column's bounds until it lies between them."""
+    folded = rows.copy()
+    for column, (low, high) in zip(folded.T, ends, strict=True):
+        if np.isfinite(high - low):
+            span = high - low
+            column[:] = low + np.abs((column - low + span) % (2 * span) - span)
+        elif np.isfinite(low):
+            column[:] = low + np.abs(column - low)
+        elif np.isfinite(high):
+            column[:] = high - np.abs(column - high)
+    return np.asarray(np.clip(folded, ends[:, 0], ends[:, 1]))

@@ -1,0 +1,89 @@
+#include "bandwidth/bulk.hpp"
+
+#include <numeric>
+
+#include "bandwidth/spread.hpp"
+#include "bandwidth/statistics.hpp"
+
+namespace itl {
+
+Bulk bulk_of(const Buffer<double>& values, const Buffer<double>& masses) {
+  constexpr double kNormalAtQuartile = 0.3178;
+  const Index n = length(values), parts = 4 * std::clamp<Index>(n / 20, 1, 4);
+  const double total = masses.empty() ? n : std::accumulate(masses.begin(), masses.end(), 0.0);
+  const auto mass = [&](Index k) { return masses.empty() ? 1 : masses[k]; };
+  // Quantiles are interpolated between the middles of the values' masses, so ties leave no steps.
+  std::vector<double> spacings;
+  Bulk bulk{0, values[0], values[0]};
+  double last = values[0], middle = mass(0) / 2;
+  for (Index part = 1, k = 0; n > 1 && part <= parts; ++part) {
+    const double wanted = total * part / parts;
+    const auto to_next = [&] { return (mass(k) + mass(k + 1)) / 2; };
+    if (masses.empty()) k = std::clamp<Index>(wanted - 0.5, 0, n - 2), middle = k + 0.5;
+    for (; k + 2 < n && middle + to_next() < wanted; ++k) middle += to_next();
+    const double share = wanted > middle ? std::min((wanted - middle) / to_next(), 1.0) : 0;
+    const double next = values[k] + (share > 0 ? share * (values[k + 1] - values[k]) : 0);
+    if (next > last) spacings.push_back(next - last);
+    if (4 * part == parts) bulk.lower_quartile = next;
+    if (4 * part == 3 * parts) bulk.upper_quartile = next;
+    last = next;
+  }
+  bulk.scale = spacings.empty() ? values[n - 1] - values[0]
+                                : quantile(spacings, 0.5) * parts * kNormalAtQuartile;
+  check_range(bulk.scale);
+  constexpr double kNear = 2.5, kFar = 5;  // In scales beyond the quartiles.
+  const auto mass_between = [&](double low, double high) {
+    const Index begin = std::upper_bound(values.begin(), values.end(), low) - values.begin();
+    const Index end = std::lower_bound(values.begin() + begin, values.end(), high) - values.begin();
+    return masses.empty() ? end - begin
+                          : std::accumulate(masses.begin() + begin, masses.begin() + end, 0.0);
+  };
+  const double near = kNear * bulk.scale, far = kFar * bulk.scale;
+  bulk.tail_density = (mass_between(bulk.lower_quartile - far, bulk.lower_quartile - near) +
+                       mass_between(bulk.upper_quartile + near, bulk.upper_quartile + far)) /
+                      (2 * (kFar - kNear) * total);
+  return bulk;
+}
+
+Tails tails_of(const Columns& points, const Columns& weights, const std::vector<Bulk>& bulks,
+               double rows) {
+  // A normal column passes the first limit about 998 times in 1,000, and the second 97 in 100.
+  const double error = std::sqrt(24 / rows);
+  if (largest_kurtosis(points, weights) <= 3 + 3.3 * error + 40 / rows) return Tails::kLight;
+  const double limit = 3 + 2 * error;
+
+  constexpr double kFence = 5;  // Standard deviations beyond the quartiles.
+  std::vector<char> far(points.rows(), false);
+  for (Index a = 0; a < points.cols(); ++a) {
+    const double scale = bulks[a].scale, lower = bulks[a].lower_quartile,
+                 upper = bulks[a].upper_quartile;
+    const double margin = kFence * std::max(scale, (upper - lower) / 1.349);
+    const double low = lower - margin, high = upper + margin, *x = points.col(a);
+    for (Index i = 0; i < points.rows(); ++i) far[i] |= (x[i] < low) | (x[i] > high);
+  }
+  Buffer<Index> near;
+  near.reserve(points.rows());
+  for (Index i = 0; i < points.rows(); ++i) {
+    if (!far[i]) near.push_back(i);
+  }
+  if (length(near) < 2 || length(near) == points.rows()) return Tails::kHeavy;
+  const double kurtosis = largest_kurtosis(points.gather(near.data(), length(near)),
+                                           weights.gather(near.data(), length(near)));
+  return kurtosis <= limit ? Tails::kStrays : Tails::kHeavy;
+}
+
+Backgrounds backgrounds_for(const std::vector<Bulk>& bulks, const Width& width, double rows) {
+  // With each further column, the density of a sample's outermost rows falls by e² or less.
+  double unit = -std::max(2.0 * width.dims - 3, 0.0), tail = 0;
+  for (Index a = 0; a < width.dims; ++a) {
+    unit -= std::log(std::hypot(bulks[a].scale, width.diagonal(a)));
+    tail = std::max(tail, bulks[a].tail_density);
+  }
+  // A background forgives the mass that a narrow kernel fails to spread into the tails. That bias
+  // stays a fixed share of the kernel's own if the level falls as the width's square does.
+  const double highest = 0.13 * std::pow(rows, -0.4);
+  const auto level = [&](double density) { return unit + std::log(std::min(density, highest)); };
+  return {level(1e-4 / rows), level(1 / rows), level(std::max(2 * tail, 1 / rows))};
+}
+
+}  // namespace itl

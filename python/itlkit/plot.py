@@ -1,0 +1,178 @@
+"""Matplotlib figures. Each function draws on `ax`, or on a new figure, and returns the Axes.
+
+`density` shows an estimate over its data. `criterion` shows why its width was chosen.
+"""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+
+from ._bandwidth import select_with_curve
+from ._density import KernelDensity
+from ._validation import FloatArray
+
+__all__ = ["criterion", "density"]
+
+_DATA_COLOUR = "0.72"
+_MOST_BINS = 120
+_MOST_RUG_ROWS = 500
+_MOST_DOTS = 20_000
+_ENCLOSED = (0.95, 0.8, 0.6, 0.4, 0.2)  # The share of the rows inside each contour.
+_FENCE = 3  # Rows this many spans of the central 90% beyond it are left out of view.
+
+
+def density(estimate: KernelDensity | ArrayLike, *, ax: Axes | None = None) -> Axes:
+    """Draw a density estimate of one or two columns over its data.
+
+    One column gives a curve over a histogram. Two give contours over the rows, around 20, 40, 60,
+    80 and 95% of them. A `log_scale` column gets a logarithmic axis, with the density of its
+    logarithm, so that areas stay probabilities. Far outliers are counted, not shown.
+
+    Parameters
+    ----------
+    estimate : fitted KernelDensity, or array of shape (n,), (n, 1) or (n, 2)
+        Data are fitted with the default settings.
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=200)
+    >>> itl.plot.density(itl.KernelDensity().fit(x)).get_ylabel()
+    'density'
+    """
+    kde = estimate if isinstance(estimate, KernelDensity) else KernelDensity().fit(estimate)
+    kde._check_fitted()
+    if kde.n_features_in_ > 2:
+        raise ValueError(f"density draws one or two columns; got {kde.n_features_in_}")
+    ax = ax or plt.subplots(layout="constrained")[1]
+    axes = [_Axis(kde, column) for column in range(kde.n_features_in_)]
+    (_draw_curve if len(axes) == 1 else _draw_contours)(kde, axes, ax)
+    names = getattr(kde, "feature_names_in_", [getattr(estimate, "name", None) or "", ""])
+    for letter, axis, name in zip("xy", axes, names, strict=False):
+        scale = "log" if axis.logged else "linear"
+        limits = tuple(axis.to_data(np.array([axis.low, axis.high])))
+        ax.set(**{f"{letter}scale": scale, f"{letter}lim": limits, f"{letter}label": name})
+    if hidden := np.count_nonzero(~np.all([axis.in_view for axis in axes], axis=0)):
+        note = f"{hidden} far {'row' if hidden == 1 else 'rows'} out of view"
+        ax.annotate(
+            note, (0.98, 0.97), xycoords="axes fraction", ha="right", va="top", size="small"
+        )
+    return ax
+
+
+def criterion(X: ArrayLike, *, ax: Axes | None = None, **options: Any) -> Axes:
+    """Draw the criterion of `select_bandwidth` against the width, and mark the chosen width.
+
+    Several widths are scaled together. Widths that the guards rule out are shaded.
+
+    Parameters
+    ----------
+    X : array of shape (n,) or (n, d)
+    ax : Axes, optional
+    **options
+        Passed to `select_bandwidth`.
+
+    Examples
+    --------
+    >>> itl.plot.criterion([0.0, 1.0, 1.5, 4.0]).get_xlabel()
+    'bandwidth'
+    """
+    multiples = 2 ** (np.arange(-36, 25) / 10)
+    fit, values = select_with_curve(X, multiples.tolist(), **options)
+    widths = np.asarray(fit.bandwidth)
+    single = widths.size == 1
+    unit = widths.item() if single else 1.0
+    ax = ax or plt.subplots(layout="constrained")[1]
+    (line,) = ax.plot(unit * multiples, values)
+    label = f"chosen: {unit:.3g}" if single else "chosen"
+    ax.plot(unit, fit.log_likelihood, "o", color=line.get_color(), label=label)
+    diagonal = np.diag(widths) if widths.ndim == 2 else widths
+    if (floor := np.max(fit.min_bandwidth / diagonal)) > multiples[0]:
+        ax.axvspan(
+            unit * multiples[0], unit * floor, color="0.9", label="ties would show as spikes"
+        )
+    # The narrow side can fall by thousands, which would flatten the top.
+    drop = max(fit.log_likelihood - values[-1], 1e-3)
+    top = min(max(*values, fit.log_likelihood), fit.log_likelihood + drop)
+    ax.set(
+        xscale="log",
+        xlim=(unit * multiples[0], unit * multiples[-1]),
+        ylim=(fit.log_likelihood - 1.1 * drop, top + 0.15 * drop),
+        xlabel="bandwidth" if single else "multiple of the chosen bandwidth",
+        ylabel="leave-one-out log likelihood",
+    )
+    ax.legend(loc="lower center")
+    return ax
+
+
+class _Axis:
+    """One column of an estimate, in the units in which its kernel has a fixed width."""
+
+    def __init__(self, kde: KernelDensity, column: int) -> None:
+        self.logged = bool(kde.log_scale_[column])
+        self.values = np.log(kde.data_[:, column]) if self.logged else kde.data_[:, column]
+        widths = np.asarray(kde.bandwidth_)
+        entries = widths[column] if widths.ndim else widths
+        self.width = float(np.hypot.reduce(np.atleast_1d(entries)))
+        steps = np.ravel(0 if kde.selection_ is None or self.logged else kde.selection_.step)
+        self.step = float(steps[column % len(steps)])
+        lower, upper = np.quantile(self.values, [0.05, 0.95], method="nearest")
+        margin = _FENCE * max(upper - lower, 3 * self.width)
+        self.in_view = (self.values >= lower - margin) & (self.values <= upper + margin)
+        self.shown = self.values[self.in_view]
+        padding = max(3 * self.width, 0.02 * np.ptp(self.shown))
+        self.low, self.high = self.shown.min() - padding, self.shown.max() + padding
+        self.ends = (-np.inf, np.inf) if kde.bounds_ is None else kde.bounds_[column]
+
+    def to_data(self, places: FloatArray) -> FloatArray:
+        return np.asarray(np.clip(np.exp(places) if self.logged else places, *self.ends))
+
+    def grid(self, most: int) -> FloatArray:
+        """Return places in the data's units, four to a width if that is at most `most`."""
+        count = np.clip(4 * (self.high - self.low) / self.width, min(most, 200), most)
+        return np.unique(self.to_data(np.linspace(self.low, self.high, int(count))))
+
+    def bin_edges(self) -> FloatArray:
+        """Bins hold whole cells of rounded values, or some would hold one more than others."""
+        size = max(self.width, np.ptp(self.shown) / _MOST_BINS)
+        size = np.ceil(size / self.step) * self.step if self.step else size
+        count = int((np.ptp(self.shown) + self.step / 2) / size) + 1
+        return np.asarray(self.shown.min() - self.step / 2 + size * np.arange(count + 1))
+
+
+def _heights(kde: KernelDensity, rows: FloatArray) -> FloatArray:
+    """Return the density in the units of the axes."""
+    return np.asarray(np.exp(kde.score_samples(rows) + np.log(rows[:, kde.log_scale_]).sum(axis=1)))
+
+
+def _draw_curve(kde: KernelDensity, axes: list[_Axis], ax: Axes) -> None:
+    (axis,) = axes
+    edges = axis.bin_edges()
+    weights = np.ones(len(axis.values)) if kde.weights_ is None else kde.weights_
+    masses = np.histogram(axis.shown, edges, weights=weights[axis.in_view] / weights.sum())[0]
+    places = np.exp(edges) if axis.logged else edges
+    ax.stairs(masses / np.diff(edges), places, fill=True, color=_DATA_COLOUR, alpha=0.6)
+    grid = axis.grid(10_000)
+    ax.plot(grid, _heights(kde, grid[:, None]))
+    if len(axis.shown) <= _MOST_RUG_ROWS:
+        rug = axis.to_data(axis.shown)
+        ax.plot(rug, np.zeros_like(rug), marker=2, linestyle="", color="0.2", markeredgewidth=0.6)
+    ax.set(ylabel="density of the logarithm" if axis.logged else "density", ylim=(0, None))
+
+
+def _draw_contours(kde: KernelDensity, axes: list[_Axis], ax: Axes) -> None:
+    picks = np.random.default_rng(0).permutation(len(kde.data_))[:_MOST_DOTS]
+    dots = kde.data_[picks]
+    size = np.clip(400 / np.sqrt(len(dots)), 2, 20)
+    ax.scatter(dots[:, 0], dots[:, 1], s=size, color=_DATA_COLOUR, linewidths=0)
+    heights = _heights(kde, dots)
+    order = np.argsort(heights)
+    below = np.cumsum(np.ones(len(dots)) if kde.weights_ is None else kde.weights_[picks][order])
+    levels = np.unique(heights[order][np.searchsorted(below / below[-1], 1 - np.array(_ENCLOSED))])
+    across, up = np.meshgrid(*(axis.grid(400) for axis in axes))
+    surface = _heights(kde, np.column_stack([across.ravel(), up.ravel()])).reshape(across.shape)
+    colours = plt.get_cmap("viridis_r")(np.linspace(0.25, 1, len(levels)))
+    ax.contour(across, up, surface, levels, colors=colours, linewidths=1.1)
