@@ -155,7 +155,7 @@ double drifting_step(const Series& tied) {
     }
   }
   const double trials = tied.size() - 2;
-  if (surprise(similar, trials, kChance) < kConvincing) return 0;
+  if (trials < 2 || surprise(similar, trials, kChance) < kConvincing) return 0;
   if (similar < 0.57 * trials && total < 0.57 * tied.total()) return 0;
   // The logarithms of 1, 2 and 3 are too unevenly spaced to pass, yet may hold most of the rows.
   for (Index k = 0; k < 2 && tied.gap(k) < 2 * tied.gap(k + 1); ++k) {
