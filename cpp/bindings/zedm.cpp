@@ -97,17 +97,22 @@ py::list train_jobs(const py::tuple& jobs, int threads, py::object progress) {
   return results;
 }
 
-Array scores_of(std::vector<Index> sizes, int activation, const Array& parameters,
-                const StridedArray& X, const std::optional<Array>& moments, int threads) {
-  const MatrixView inputs = table_of(X);
-  const Network network = network_of(std::move(sizes), activation, inputs.cols);
+template <class Real>
+std::optional<Array> scores_of(std::vector<Index> sizes, int activation, const Array& parameters,
+                               const py::array_t<Real, 0>& X, const std::optional<Array>& moments,
+                               int threads) {
+  require(X.ndim() == 2, "expected a matrix");
+  constexpr Index kSize = sizeof(Real);
+  const Queries<Real> queries{X.data(), X.shape(0), X.strides(0) / kSize, X.strides(1) / kSize};
+  const Network network = network_of(std::move(sizes), activation, X.shape(1));
   require(parameters.size() == network.parameters(), "the parameters do not match the layers");
-  const Scaling scaling = scaling_of(moments, inputs.cols);
-  Array scores({inputs.rows, network.outputs()});
-  run_released(threads, py::none(), [&, out = scores.mutable_data()](Context& context) {
-    predict(network, parameters.data(), inputs, scaling, out, context);
-  });
-  return scores;
+  const Scaling scaling = scaling_of(moments, network.inputs());
+  Array scores({queries.rows, network.outputs()});
+  const bool finite =
+      run_released(threads, py::none(), [&, out = scores.mutable_data()](Context& context) {
+        return predict(network, parameters.data(), queries, scaling, out, context);
+      });
+  return finite ? std::optional(scores) : std::nullopt;
 }
 
 py::tuple distinct_rows(const StridedArray& X, const Labels& labels, const Array& weights,
@@ -140,7 +145,7 @@ void scale_in_place(Array X, const Array& moments, int threads) {
   const MatrixView table = table_of(X);
   const Scaling scaling = scaling_of(moments, table.cols);
   run_released(threads, py::none(), [&, data = X.mutable_data()](Context& context) {
-    scaling.apply_in_place(data, table.rows, table.cols, context);
+    scaling.apply_to_table(data, table.rows, table.cols, context);
   });
 }
 
@@ -170,7 +175,8 @@ void bind_zedm(py::module_ module) {
   module.def("scale_in_place", scale_in_place, py::arg("table").noconvert(), py::arg("moments"),
              py::arg("threads"));
   module.def("train", train_jobs);
-  module.def("scores", scores_of);
+  module.def("scores", scores_of<double>);
+  module.def("scores", scores_of<float>);
 }
 
 }  // namespace itl

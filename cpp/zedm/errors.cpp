@@ -14,19 +14,25 @@ using simd::kLanes;
 using simd::Vec;
 
 constexpr Index kBlock = 128;
-constexpr Index kTaskRows = 32 * kBlock;
+constexpr Index kLeastTaskRows = 32 * kBlock;
+constexpr Index kMostTasks = 16;
 constexpr double kCyclesPerCell = 1.5;
+
+// Tasks are long, because two threads that fault in the same huge page both clear it.
+Index task_rows(const MatrixView& errors) {
+  return std::max(kLeastTaskRows, round_up(ceil_div(errors.rows, kMostTasks), kBlock));
+}
 
 // Calls body(first, count, norms) for each block of one task's rows. `norms` holds |scale * e|²,
 // NaN for a row that is not finite, and zeros up to a whole vector.
 template <class Body>
 void for_each_block(const MatrixView& errors, double scale, Index task, Body body) {
   alignas(sizeof(Vec)) double norms[kBlock + kLanes];
-  const Index end = std::min(errors.rows, (task + 1) * kTaskRows);
+  const Index end = std::min(errors.rows, (task + 1) * task_rows(errors));
   const auto square = [scale](auto error) {
     return (error * scale) * (error * scale) + error * 0.0;
   };
-  for (Index first = task * kTaskRows; first < end; first += kBlock) {
+  for (Index first = task * task_rows(errors); first < end; first += kBlock) {
     const Index count = std::min(kBlock, end - first);
     const double* rows = errors.data + first * errors.row_stride;
     if (errors.col_stride == 1 && errors.cols >= 4) {
@@ -91,7 +97,7 @@ double zedm_loss(const MatrixView& errors, double bandwidth, double* gradient, C
   const double unit = std::min(bandwidth, 1.0);
   const double squared_bandwidth = (bandwidth / unit) * (bandwidth / unit);
   const double share = 1.0 / errors.rows;
-  std::vector<double> sums(ceil_div(errors.rows, kTaskRows));
+  std::vector<double> sums(ceil_div(errors.rows, task_rows(errors)));
   context.parallel_for(length(sums), cycles_for(errors), [&](Index task, int) {
     Vec sum{};
     for_each_block(errors, 1 / unit, task, [&](Index first, Index count, double* norms) {
@@ -110,7 +116,7 @@ double zedm_loss(const MatrixView& errors, double bandwidth, double* gradient, C
 }
 
 double log_mean_kernel(const MatrixView& errors, double bandwidth, Context& context) {
-  std::vector<ShiftedSum> sums(ceil_div(errors.rows, kTaskRows));
+  std::vector<ShiftedSum> sums(ceil_div(errors.rows, task_rows(errors)));
   const double scale = std::sqrt(0.5) / bandwidth;
   context.parallel_for(length(sums), cycles_for(errors), [&](Index task, int) {
     for_each_block(errors, scale, task, [&](Index, Index count, double* exponents) {

@@ -16,79 +16,94 @@ using simd::Vec;
 constexpr int kMostRows = 6;
 constexpr int kMostVectors = simd::kRegisters / 8;
 
-struct Product {
-  MatrixView a;
-  Panel b;
-  Panel c;
-  const double* offsets;
-  bool adds;
+// Each pass is c = a b. Knowing most of its strides at compile time halves a small block's cost.
+enum class Pass { forward, backward, gradient };
+
+struct Strides {
+  Index a_row, a_col, b_and_c;
 };
 
-// Works out `repeats` blocks of the result, one below the other, from (row, col) on.
-template <int Rows, int Vectors>
-void multiply_blocks(const Product& product, Index row, Index col, Index repeats) {
-  const auto [a, b, c, offsets, adds] = product;
-  for (; repeats > 0; --repeats, row += Rows) {
-    Vec sums[Rows][Vectors];
+template <Pass Kind>
+constexpr Strides strides_of(Index below) {
+  if (Kind == Pass::forward) return {below, 1, kTileRows};
+  if (Kind == Pass::backward) return {1, below, kTileRows};
+  return {kTileRows, 1, round_up(below, kMaxLanes)};
+}
+
+template <Pass Kind, int Rows, int Vectors>
+void multiply_block(const double* a, const double* b, double* c, Index depth, Index below,
+                    const double* biases) {
+  const auto [a_row, a_col, stride] = strides_of<Kind>(below);
+  Vec sums[Rows][Vectors];
 #pragma GCC unroll 6
-    for (int r = 0; r < Rows; ++r) {
-      const Vec offset = simd::broadcast(offsets ? offsets[row + r] : 0.0);
+  for (int r = 0; r < Rows; ++r) {
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) {
-        sums[r][v] = adds ? simd::load(c.row(row + r) + col + v * kLanes) : offset;
-      }
+    for (int v = 0; v < Vectors; ++v) {
+      sums[r][v] = Kind == Pass::forward ? simd::broadcast(biases[r]) : Vec{};
     }
-    const double* left = a.data + row * a.row_stride;
-    const double* right = b.data + col;
-    Index k = a.cols;
-    do {
-#pragma GCC unroll 6
-      for (int r = 0; r < Rows; ++r) {
-#pragma GCC unroll 4
-        for (int v = 0; v < Vectors; ++v) {
-          sums[r][v] += left[r * a.row_stride] * simd::load(right + v * kLanes);
-        }
-      }
-      left += a.col_stride;
-      right += b.stride;
-    } while (--k > 0);
+  }
+  do {
 #pragma GCC unroll 6
     for (int r = 0; r < Rows; ++r) {
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) simd::store(c.row(row + r) + col + v * kLanes, sums[r][v]);
+      for (int v = 0; v < Vectors; ++v) sums[r][v] += a[r * a_row] * simd::load(b + v * kLanes);
+    }
+    a += a_col;
+    b += stride;
+  } while (--depth > 0);
+#pragma GCC unroll 6
+  for (int r = 0; r < Rows; ++r, c += stride) {
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) {
+      if (Kind == Pass::gradient) sums[r][v] += simd::load(c + v * kLanes);
+      simd::store(c + v * kLanes, sums[r][v]);
     }
   }
 }
 
-template <int... Shape>
+template <Pass Kind, int... Shape>
 constexpr auto kernel_table(std::integer_sequence<int, Shape...>) {
-  return std::array{&multiply_blocks<Shape / kMostVectors + 1, Shape % kMostVectors + 1>...};
+  return std::array{&multiply_block<Kind, Shape / kMostVectors + 1, Shape % kMostVectors + 1>...};
 }
-constexpr auto kKernels = kernel_table(std::make_integer_sequence<int, kMostRows * kMostVectors>{});
 
-// Blocks are of nearly equal size: a thin last one would leave the multipliers idle.
-void run(const Product& product, Index cols) {
-  const Index blocks = ceil_div(product.a.rows, kMostRows);
-  const Index rows = product.a.rows / blocks, taller = product.a.rows % blocks;
-  for (Index col = 0; col < cols;) {
-    const Index left = ceil_div(cols - col, kLanes);
-    const Index vectors =
-        left <= kMostVectors ? left : std::min<Index>(kMostVectors, (left + 1) / 2);
-    if (taller > 0) kKernels[rows * kMostVectors + vectors - 1](product, 0, col, taller);
-    kKernels[(rows - 1) * kMostVectors + vectors - 1](product, taller * (rows + 1), col,
-                                                      blocks - taller);
-    col += vectors * kLanes;
+// The last two blocks share what is left, since a thin one would leave the multipliers idle.
+constexpr Index next_block(Index left, Index most) {
+  return left <= most ? left : std::min(most, (left + 1) / 2);
+}
+
+template <Pass Kind>
+ITL_INLINE void multiply(const double* a, const double* b, double* c, Index rows, Index depth,
+                         Index cols, Index below, const double* biases = nullptr) {
+  static constexpr auto kKernels =
+      kernel_table<Kind>(std::make_integer_sequence<int, kMostRows * kMostVectors>{});
+  const Strides strides = strides_of<Kind>(below);
+  for (Index col = 0, vectors; col < cols; col += vectors * kLanes) {
+    vectors = next_block(ceil_div(cols - col, kLanes), kMostVectors);
+    for (Index row = 0, height; row < rows; row += height) {
+      height = next_block(rows - row, kMostRows);
+      kKernels[(height - 1) * kMostVectors + vectors - 1](
+          a + row * strides.a_row, b + col, c + row * strides.b_and_c + col, depth, below,
+          Kind == Pass::forward ? biases + row : nullptr);
+    }
   }
 }
 
 }  // namespace
 
-void multiply(const MatrixView& a, Panel b, Index cols, const double* offsets, Panel c) {
-  run({a, b, c, offsets, false}, cols);
+void multiply_forward(const double* parameters, Index units, Index below, const double* inputs,
+                      Index rows, double* sums) {
+  multiply<Pass::forward>(parameters, inputs, sums, units, below, rows, below,
+                          parameters + units * below);
 }
 
-void multiply_add(const MatrixView& a, Panel b, Index cols, Panel c) {
-  run({a, b, c, nullptr, true}, cols);
+void multiply_backward(const double* parameters, Index units, Index below, const double* deltas,
+                       Index rows, double* earlier) {
+  multiply<Pass::backward>(parameters, deltas, earlier, below, units, rows, below);
+}
+
+void add_weight_gradient(const double* deltas, Index units, Index below, const double* inputs,
+                         Index rows, double* gradient) {
+  multiply<Pass::gradient>(deltas, inputs, gradient, units, rows, below, below);
 }
 
 // Eigen names its vector types in template arguments, where GCC warns that it drops their

@@ -1,10 +1,13 @@
-// Matrix products for the layers of a network. They are so small that a general routine spends
-// most of its time packing them, so these kernels read their operands in place.
+// The three matrix products of a layer. They are so small that a general routine spends most of
+// its time packing them, so these kernels read their operands in place.
 #pragma once
 
 #include "infra/common.hpp"
 
 namespace itl::zedm {
+
+// Values "by unit" hold one run of this many rows for each unit.
+inline constexpr Index kTileRows = 32;
 
 // A row-major matrix whose rows are padded to whole vectors.
 struct Panel {
@@ -14,11 +17,21 @@ struct Panel {
   double* row(Index r) const { return data + r * stride; }
 };
 
-// c = a b, plus offsets[r] in each row r unless `offsets` is null. b and c have `cols` columns.
-void multiply(const MatrixView& a, Panel b, Index cols, const double* offsets, Panel c);
+// A layer's parameters are a row of `below` weights for each of its units, then their biases.
+// The operands of the first two products are by unit; `rows` is rounded up to whole vectors.
 
-// c += a b
-void multiply_add(const MatrixView& a, Panel b, Index cols, Panel c);
+// sums = weights inputs + biases
+void multiply_forward(const double* parameters, Index units, Index below, const double* inputs,
+                      Index rows, double* sums);
+
+// earlier = weightsᵀ deltas
+void multiply_backward(const double* parameters, Index units, Index below, const double* deltas,
+                       Index rows, double* earlier);
+
+// gradient += deltas inputs. The deltas are by unit. The rows of the other two hold `below`
+// values, padded to a multiple of kMaxLanes.
+void add_weight_gradient(const double* deltas, Index units, Index below, const double* inputs,
+                         Index rows, double* gradient);
 
 // to = fromᵀ, where `from` is rows by cols. Both sizes are rounded up to whole vectors.
 void transpose(Panel from, Index rows, Index cols, Panel to);

@@ -106,33 +106,28 @@ Scaling::Scaling(const double* centres, const double* spreads, Index columns)
   }
 }
 
-void Scaling::apply(const MatrixView& rows, double* to, Index stride) const {
-  const Index cols = rows.cols;
-  if (factors_.empty() || rows.col_stride != 1) {
-    for (Index c = 0; c < cols; ++c) {
-      for (Index i = 0; i < rows.rows; ++i) to[i * stride + c] = rows(i, c);
-    }
-    if (!factors_.empty()) apply({to, rows.rows, cols, stride, 1}, to, stride);
-    return;
-  }
-  for (Index i = 0; i < rows.rows; ++i) {
-    for (Index c = 0; c < cols; c += kLanes) {
-      const Vec x = simd::load_first(rows.data + i * rows.row_stride + c, cols - c);
+bool Scaling::apply(double* rows, Index count, Index columns, Index stride) const {
+  Vec zeros{};
+  for (double* row = rows; row < rows + count * stride; row += stride) {
+    for (Index c = 0; c < columns; c += kLanes) {
+      const Vec x = simd::load_first(row + c, columns - c);
+      zeros = (Vec)((simd::Bits)zeros | (simd::Bits)(x - x));
+      if (factors_.empty()) continue;
       Vec z = (0.5 * x - simd::load(&half_centres_[c])) * simd::load(&factors_[c]);
       const Vec excess = simd::min(simd::abs(z) - kLinearLimit, simd::broadcast(1e300));
       if (simd::lanes_set(excess > 0.0)) {
         const Vec size = kLinearLimit + simd::log(1.0 + simd::max(excess, Vec{}));
         z = excess > 0.0 ? (z < 0.0 ? -size : size) : z;
       }
-      simd::store_first(to + i * stride + c, z, cols - c);
+      simd::store_first(row + c, z, columns - c);
     }
   }
+  return simd::sum(zeros) == 0;
 }
 
-void Scaling::apply_in_place(double* table, Index rows, Index columns, Context& context) const {
+void Scaling::apply_to_table(double* table, Index rows, Index columns, Context& context) const {
   for_each_band(rows, columns, context, [&](Index, Index first, Index end) {
-    double* start = table + first * columns;
-    apply({start, end - first, columns, columns, 1}, start, columns);
+    apply(table + first * columns, end - first, columns, columns);
   });
 }
 

@@ -8,11 +8,6 @@
 
 namespace itl::zedm {
 
-inline MatrixView band(const MatrixView& matrix, Index first, Index rows) {
-  return {matrix.data + first * matrix.row_stride, rows, matrix.cols, matrix.row_stride,
-          matrix.col_stride};
-}
-
 // Each column's weighted mean and standard deviation, after far outliers have been pulled in. A
 // column that is constant, or is so but for rounding, gets a spread of zero. `table` has
 // contiguous rows, and the weights' sum is finite.
@@ -26,11 +21,10 @@ class Scaling {
   Scaling() = default;  // Leaves the values as they are.
   Scaling(const double* centres, const double* spreads, Index columns);
 
-  // Writes the rows `stride` apart. `to` may be the rows themselves.
-  void apply(const MatrixView& rows, double* to, Index stride) const;
+  // Scales rows that lie `stride` apart, in place. False if a value was not finite.
+  bool apply(double* rows, Index count, Index columns, Index stride) const;
 
-  // Scales a row-major table in place.
-  void apply_in_place(double* table, Index rows, Index columns, Context& context) const;
+  void apply_to_table(double* table, Index rows, Index columns, Context& context) const;
 
  private:
   // Halved values are subtracted, since their difference cannot overflow.

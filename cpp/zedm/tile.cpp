@@ -72,7 +72,7 @@ Panel Propagator::forward(const double* parameters, Panel inputs, Index rows) {
   for (Index layer = 0;; ++layer) {
     const Index below = network_.sizes[layer], units = network_.sizes[layer + 1];
     const Panel sums = layers_[layer].by_unit();
-    multiply({parameters, units, below, below, 1}, inputs, rows, parameters + units * below, sums);
+    multiply_forward(parameters, units, below, inputs.data, rows, sums.data);
     if (layer + 1 == network_.layers()) return sums;
     with_activation(network_.activation, [=](auto function, auto) {
       for_each_vector(units, rows, [=](Index at) {
@@ -98,12 +98,12 @@ double Propagator::add_gradient(const double* parameters, const Loss& loss, Tile
     Units& inputs = layer > 0 ? layers_[layer - 1] : tile.inputs;
     if (layer > 0) inputs.update_by_row(rows);
     const Panel gradient{padded_gradient, round_up(below, kMaxLanes)};
-    multiply_add({deltas.data, units, rows, kTileRows, 1}, inputs.by_row(), below, gradient);
+    add_weight_gradient(deltas.data, units, below, inputs.by_row().data, rows, gradient.data);
     add_row_sums(deltas, units, rows, gradient.row(units));
     if (layer == 0) return value;
 
     const Panel earlier{deltas_.data() + layer % 2 * length(deltas_) / 2, kTileRows};
-    multiply({parameters, below, units, 1, below}, deltas, rows, nullptr, earlier);
+    multiply_backward(parameters, units, below, deltas.data, rows, earlier.data);
     with_activation(network_.activation, [=, outputs = inputs.by_unit().data](auto, auto chain) {
       for_each_vector(below, rows, [=](Index at) {
         simd::store(earlier.data + at,

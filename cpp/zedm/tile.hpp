@@ -9,8 +9,6 @@
 
 namespace itl::zedm {
 
-inline constexpr Index kTileRows = 32;
-
 // The values of one layer's units for a tile of rows. With a vector's lanes along the rows, a
 // layer of two units runs as efficiently as a wide one; the weights' gradient needs the transpose.
 class Units {

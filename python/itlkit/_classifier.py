@@ -42,8 +42,10 @@ def _is_auto(value: object, name: str) -> bool:
     return isinstance(value, str)
 
 
-def _as_inputs(X: ArrayLike) -> FloatArray:
-    inputs = as_floats(X, "X")
+def _as_inputs(X: ArrayLike) -> NDArray[Any]:
+    """Return a matrix of float64, or of the float32 that the core can also predict from."""
+    single = type(X) is np.ndarray and X.dtype == np.float32 and X.flags.aligned
+    inputs = np.asarray(X) if single else as_floats(X, "X")
     if inputs.ndim != 2:
         raise ValueError(
             f"X must have shape (n, d); got {inputs.shape}. Reshape your data with "
@@ -52,8 +54,11 @@ def _as_inputs(X: ArrayLike) -> FloatArray:
     if inputs.size == 0:
         found = "0 feature(s)" if len(inputs) else "0 sample(s)"
         raise ValueError(f"X has {found} (shape={inputs.shape}) while a minimum of 1 is required.")
-    check_finite(inputs, "X")
     return inputs
+
+
+def _with_names(X: ArrayLike, inputs: NDArray[Any]) -> ArrayLike:
+    return X if hasattr(X, "columns") else inputs
 
 
 class ZEDMClassifier(SavedEstimator, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -270,19 +275,20 @@ class ZEDMClassifier(SavedEstimator, ClassifierMixin, BaseEstimator):  # type: i
     def _logits(self, X: ArrayLike) -> FloatArray:
         parameters, inputs = self._parameters(), self._inputs_as_before(X)
         activation, threads = _mlp.ACTIVATIONS.index(self._activation), as_threads(self.n_threads)
-        scores = zedm.scores(self._sizes, activation, parameters, inputs, self._moments, threads)
-        if not np.abs(scores).max() < 1e300:
-            raise ValueError("X is too large for this network: its outputs overflow float64")
+        scores = _mlp.network_scores(
+            self._sizes, activation, parameters, inputs, self._moments, threads
+        )
         scores *= self._sharpness
         return scores
 
-    def _inputs_as_before(self, X: ArrayLike) -> FloatArray:
-        if hasattr(X, "columns"):  # Wrong names explain more than the NaNs that they cause.
-            validate_data(self, X, reset=False, skip_check_array=True)
-            return _as_inputs(X)
+    def _inputs_as_before(self, X: ArrayLike) -> NDArray[Any]:
         inputs = _as_inputs(X)
-        if inputs.shape[1] != self.n_features_in_ or hasattr(self, "feature_names_in_"):
-            validate_data(self, inputs, reset=False, skip_check_array=True)
+        if (
+            inputs.shape[1] != self.n_features_in_
+            or hasattr(self, "feature_names_in_")
+            or hasattr(X, "columns")
+        ):
+            validate_data(self, _with_names(X, inputs), reset=False, skip_check_array=True)
         return inputs
 
     def _train(
@@ -296,7 +302,8 @@ class ZEDMClassifier(SavedEstimator, ClassifierMixin, BaseEstimator):  # type: i
     ) -> "ZEDMClassifier":
         """Do the work of `fit` and `partial_fit`. The estimator changes only if it all succeeds."""
         threads, verbose = as_threads(self.n_threads), bool(self.verbose)
-        inputs = self._inputs_as_before(X) if resumes else _as_inputs(X)
+        inputs = as_floats(self._inputs_as_before(X) if resumes else _as_inputs(X), "X")
+        check_finite(inputs, "X")
         rows = len(inputs)
         weights = (
             np.ones(rows)
@@ -329,7 +336,7 @@ class ZEDMClassifier(SavedEstimator, ClassifierMixin, BaseEstimator):  # type: i
         if resumes:
             self.loss_curve_.extend(curve)
         else:
-            validate_data(self, X if hasattr(X, "columns") else inputs, skip_check_array=True)
+            validate_data(self, _with_names(X, inputs), skip_check_array=True)
             self.loss_curve_ = curve
         self.classes_ = classes
         self.loss_, self.n_iter_ = curve[-1], len(self.loss_curve_)

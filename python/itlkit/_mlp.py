@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._native import zedm
 from ._progress import progress_bar
-from ._validation import FloatArray
+from ._validation import FloatArray, check_finite
 
 Labels = NDArray[np.int64]
 
@@ -105,6 +105,23 @@ def initial_state(sizes: Sequence[int], solver: str, seed: int) -> FloatArray:
     state = np.zeros((4, count))
     state[:2] = parameters
     return state
+
+
+def network_scores(
+    sizes: Sequence[int],
+    activation: int,
+    parameters: FloatArray,
+    inputs: NDArray[Any],
+    moments: FloatArray | None,
+    threads: int,
+) -> FloatArray:
+    """Return the last layer's sums for float64 or float32 rows, scaled by `moments` if given."""
+    scores = zedm.scores(sizes, activation, parameters, inputs, moments, threads)
+    if scores is None:
+        check_finite(inputs, "X")
+    if scores is None or not -1e300 < scores.min() <= scores.max() < 1e300:
+        raise ValueError("X is too large for this network: its outputs overflow float64")
+    return scores
 
 
 def run_jobs(

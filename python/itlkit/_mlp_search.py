@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._mlp import Job, Labels, Table, run_jobs
-from ._native import zedm
+from ._mlp import Job, Labels, Table, network_scores, run_jobs
 from ._validation import FloatArray
 
 
@@ -133,7 +132,7 @@ def search(
     results = []
     for group in trials:
         scores = [
-            zedm.scores(job.sizes, job.activation, trial.state[0], inputs, None, threads)
+            network_scores(job.sizes, job.activation, trial.state[0], inputs, None, threads)
             for trial, inputs in zip(group, held_inputs, strict=True)
         ]
         results.append(_calibrate(np.concatenate(scores), labels, weights))

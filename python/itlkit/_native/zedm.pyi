@@ -22,8 +22,8 @@ def scores(
     sizes: Sequence[int],
     activation: int,
     parameters: FloatArray,
-    inputs: FloatArray,
+    inputs: FloatArray | NDArray[np.float32],
     moments: FloatArray | None,
     threads: int,
     /,
-) -> FloatArray: ...
+) -> FloatArray | None: ...
