@@ -58,7 +58,8 @@ Training training_of(py::handle job) {
   auto state = array_in<Array>(job, "state");
   Training training{
       {network_of(job.attr("sizes").cast<std::vector<Index>>(), code("activation"), inputs.cols),
-       {variant_of(code("loss"), LossKind::cross_entropy), number("bandwidth")},
+       {variant_of(code("loss"), LossKind::cross_entropy), number("bandwidth"),
+        job.attr("softmax").cast<bool>(), number("least_slope")},
        number("penalty"),
        inputs,
        labels.data(),

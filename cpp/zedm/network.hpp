@@ -12,11 +12,16 @@ namespace itl::zedm {
 enum class Activation { relu, tanh, logistic, identity };
 enum class LossKind { zedm, squared_error, cross_entropy };
 
-// Two classes share one output; more have one each. Z-EDM and the squared error compare the tanh
-// of the outputs with targets of ±1. Cross-entropy takes softmax(2 z), or logistic(2 z) of one.
+// Two classes share one score z; more have one each. Cross-entropy takes softmax(2 z), or
+// logistic(2 z) of one score. The other two losses compare outputs y with targets of ±1.
 struct Loss {
   LossKind kind;
   double bandwidth;
+  // y = 2 softmax(2 z) - 1 instead of tanh z. For two classes they are the same.
+  bool softmax;
+  // Fahlman's cure for saturated outputs: this share of the error passes back as if dy/dz were 1.
+  // At zero the gradient is exact.
+  double least_slope;
 };
 
 // The parameters are one flat array that holds, layer by layer, a row of weights for each unit

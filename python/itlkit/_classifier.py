@@ -1,7 +1,6 @@
 """A scikit-learn classifier on the core's multi-layer perceptron."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,33 +12,21 @@ from sklearn.utils.validation import validate_data
 
 from . import _mlp
 from ._labels import as_labels, encode_labels
+from ._mlp_plan import fixed_settings, plan_job
 from ._mlp_search import Calibration, Candidate, candidates_for, search, softmax
 from ._native import zedm
 from ._saved import SavedEstimator
 from ._validation import (
     FloatArray,
-    as_choice,
-    as_count,
     as_flag,
     as_floats,
-    as_number,
     as_threads,
     as_weights,
     check_finite,
 )
 
-_MOST_UNITS = 2**28
-_LIMITS = {"bandwidth": (1e-100, 1e100), "alpha": (0.0, 1e50), "input_noise": (0.0, 1e50)}
 # Further training refines the columns' scaling until it rests on this many observations.
 _SCALING_OBSERVATIONS = 1000
-_TRIAL_CUT = 3  # The search trains for a third of the epochs.
-_UNUSED_BANDWIDTH = 2.0
-
-
-def _is_auto(value: object, name: str) -> bool:
-    if isinstance(value, str) and value != "auto":
-        raise ValueError(f"{name} must be 'auto' or a number; got {value!r}")
-    return isinstance(value, str)
 
 
 def _as_inputs(X: ArrayLike) -> NDArray[Any]:
@@ -71,10 +58,10 @@ class ZEDMClassifier(SavedEstimator, ClassifierMixin, BaseEstimator):  # type: i
 
     Parameters
     ----------
-    hidden_layer_sizes : int or sequence of int, default=(64,)
+    hidden_layer_sizes : int or sequence of int, default=(100,)
         The number of units in each hidden layer.
     loss : {"zedm", "squared_error", "cross_entropy"}, default="zedm"
-        The first two compare tanh outputs with targets of ±1.
+        The first two compare outputs between −1 and 1 with targets of ±1.
     bandwidth : "auto" or float, default="auto"
         The standard deviation h of the Z-EDM kernel. A confidently wrong output has an error of
         2, so widths near 1 ignore such rows, and widths above 4 act as the squared error.
@@ -93,10 +80,10 @@ class ZEDMClassifier(SavedEstimator, ClassifierMixin, BaseEstimator):  # type: i
     batch_size : "auto" or int, default="auto"
         The most rows in one of Adam's batches: from 64 for small data to 256 for large.
     max_iter : "auto" or int, default="auto"
-        The most epochs: for Adam 64, plus enough for 450 steps; for "adaptive_rate" 500.
+        The most epochs: for Adam 100, or enough for 540 steps; for "adaptive_rate" 500.
     tol : float or None, default=1e-4
-        Training stops once the loss has not fallen by this share in 10 epochs and 300 steps.
-        None runs all `max_iter` epochs.
+        Training stops once the loss has not fallen by this share in 10 epochs and 300 steps (for
+        "adaptive_rate", 30 epochs). None runs all `max_iter` epochs.
     scale_inputs : bool, default=True
         Standardise each column, with outliers pulled in. If False, X must be of about unit scale.
     warm_start : bool, default=False
@@ -154,7 +141,7 @@ class ZEDMClassifier(SavedEstimator, ClassifierMixin, BaseEstimator):  # type: i
 
     def __init__(
         self,
-        hidden_layer_sizes: int | Sequence[int] = (64,),
+        hidden_layer_sizes: int | Sequence[int] = (100,),
         *,
         loss: str = "zedm",
         bandwidth: float | str = "auto",
@@ -315,18 +302,23 @@ class ZEDMClassifier(SavedEstimator, ClassifierMixin, BaseEstimator):  # type: i
         observations = float(table.counts.sum())
         seen = observations + (self._observations if resumes else 0.0)
 
-        sizes = (inputs.shape[1], *self._hidden_sizes(), 1 if len(classes) == 2 else len(classes))
-        job, usual_epochs = self._plan(table, sizes, resumes)
+        job, trial_epochs = plan_job(self, table, len(classes))
+        if resumes:
+            job = self._resume(job)
+        else:
+            seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+            job = job._replace(seed=seed, state=_mlp.initial_state(job.sizes, self.solver, seed))
         moments = self._scale(table, observations, resumes, threads)
-        fixed = self._fixed_settings()
+        fixed = fixed_settings(self)
         if resumes:
             chosen = Candidate(*self._chosen)._replace(**fixed)
             calibration = Calibration(self._sharpness, self._floor)
         else:
-            candidates = candidates_for(self.solver, sizes[-1], fixed)
+            candidates = candidates_for(self.solver, job.sizes[-1], fixed)
+            # Without a search, the second candidate is a mild middle way.
             chosen, calibration = candidates[:2][-1], Calibration()
             if len(candidates) > 1 and not streams:
-                trial = job._replace(epochs=math.ceil(min(job.epochs, usual_epochs) / _TRIAL_CUT))
+                trial = job._replace(epochs=trial_epochs)
                 chosen, calibration = search(trial, table, candidates, threads, verbose)
         job = chosen.applied_to(job, observations)
         if streams:
@@ -344,94 +336,27 @@ class ZEDMClassifier(SavedEstimator, ClassifierMixin, BaseEstimator):  # type: i
         self.alpha_, self.input_noise_ = chosen.alpha, chosen.input_noise
         self._chosen = tuple(chosen)
         self._sharpness, self._floor = calibration
-        self._sizes, self._activation, self._solver = sizes, self.activation, self.solver
+        self._sizes, self._activation, self._solver = job.sizes, self.activation, self.solver
         self._moments, self._observations = moments, seen
         self._state, self._rate, self._steps, self._seed = job.state, rate, steps, job.seed
         return self
 
-    def _hidden_sizes(self) -> list[int]:
-        sizes = self.hidden_layer_sizes
-        return [
-            as_count(size, "hidden_layer_sizes", high=_MOST_UNITS)
-            for size in (sizes if isinstance(sizes, Iterable) else [sizes])
-        ]
-
-    def _fixed_settings(self) -> dict[str, float]:
-        """Return the settings that the search must leave alone."""
-        fixed = {
-            name: as_number(getattr(self, name), name, low, high, allow_low=True)
-            for name, (low, high) in _LIMITS.items()
-            if not _is_auto(getattr(self, name), name)
-        }
-        if self.solver == "adaptive_rate" and fixed.get("input_noise"):
-            raise ValueError("input_noise needs solver='adam': adaptive_rate compares exact losses")
-        return fixed if self.loss == "zedm" else {**fixed, "bandwidth": _UNUSED_BANDWIDTH}
-
-    def _plan(
-        self, table: _mlp.Table, sizes: tuple[int, ...], resumes: bool
-    ) -> tuple[_mlp.Job, int]:
-        """Return the solver's job on a state of its own, and the "auto" number of epochs."""
-        activation = as_choice(self.activation, "activation", _mlp.ACTIVATIONS)
-        loss = as_choice(self.loss, "loss", _mlp.LOSSES)
-        solver = as_choice(self.solver, "solver", _mlp.SOLVERS)
-        rows = len(table.labels)
-        batch_size = min(max(64, rows // 32), 256)
-        if not _is_auto(self.batch_size, "batch_size"):
-            batch_size = as_count(self.batch_size, "batch_size")
-        if solver == "adam":
-            batches = math.ceil(rows / batch_size)
-            # Each of a unit's weights moves by about the rate, so wide layers need a lower one.
-            rate = 0.02 * min(1.0, math.sqrt(64 / max(sizes[:-1])))
-            usual_epochs = 64 + math.ceil(450 / batches)
-        else:
-            batches, rate, usual_epochs = 1, 0.1, 500
-        if not _is_auto(self.learning_rate_init, "learning_rate_init"):
-            rate = as_number(self.learning_rate_init, "learning_rate_init")
-        epochs = usual_epochs
-        if not _is_auto(self.max_iter, "max_iter"):
-            epochs = as_count(self.max_iter, "max_iter")
-        tol, patience = 0.0, epochs
-        if self.tol is not None:
-            tol = as_number(self.tol, "tol", allow_low=True)
-            patience = max(10, math.ceil(300 / batches))
-
-        if not resumes:
-            seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-            state, steps = _mlp.initial_state(sizes, solver, seed), 0
-        elif (sizes, activation, solver) == (self._sizes, self._activation, self._solver):
-            seed, state, steps = self._seed, self._state.copy(), self._steps
-            rate = rate if solver == "adam" else self._rate
-        else:
+    def _resume(self, job: _mlp.Job) -> _mlp.Job:
+        """Return the job, set to carry on from a copy of the solver's state."""
+        now = (job.sizes, self.activation, self.solver, bool(self.scale_inputs))
+        if now != (self._sizes, self._activation, self._solver, self._moments is not None):
             raise ValueError(
-                "hidden_layer_sizes, activation and solver cannot change while training carries on"
+                "hidden_layer_sizes, activation, solver and scale_inputs cannot change while "
+                "training carries on"
             )
-        job = _mlp.Job(
-            inputs=table.inputs,
-            labels=table.labels,
-            weights=table.weights,
-            sizes=sizes,
-            activation=_mlp.ACTIVATIONS.index(activation),
-            loss=_mlp.LOSSES.index(loss),
-            solver=_mlp.SOLVERS.index(solver),
-            rate=rate,
-            batch_size=batch_size,
-            seed=seed,
-            steps=steps,
-            epochs=epochs,
-            patience=patience,
-            tol=tol,
-            state=state,
-        )
-        return job, usual_epochs
+        rate = job.rate if self.solver == "adam" else self._rate
+        return job._replace(rate=rate, seed=self._seed, steps=self._steps, state=self._state.copy())
 
     def _scale(
         self, table: _mlp.Table, observations: float, resumes: bool, threads: int
     ) -> FloatArray | None:
         """Scale the table's inputs in place, and return the columns' centres and spreads."""
-        scales = as_flag(self.scale_inputs, "scale_inputs")
-        if resumes and scales != (self._moments is not None):
-            raise ValueError("scale_inputs cannot change while training carries on")
-        if not scales:
+        if not as_flag(self.scale_inputs, "scale_inputs"):
             return None
         moments = zedm.column_moments(table.inputs, table.weights, threads)
         if resumes and self._moments is not None:

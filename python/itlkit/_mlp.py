@@ -41,15 +41,17 @@ class Job(NamedTuple):
     sizes: tuple[int, ...]
     activation: int
     loss: int
+    softmax: bool
+    least_slope: float
     solver: int
     rate: float
     batch_size: int
-    seed: int
-    steps: int
     epochs: int
     patience: int
     tol: float
     state: FloatArray
+    seed: int = 0
+    steps: int = 0
     bandwidth: float = 1.0
     penalty: float = 0.0
     noise: float = 0.0
@@ -98,10 +100,9 @@ def initial_state(sizes: Sequence[int], solver: str, seed: int) -> FloatArray:
         glorot_limit = math.sqrt(6 / sum(weights.shape))
         weights *= glorot_limit
         biases *= glorot_limit
-    # The outputs start at the mean of the ±1 targets. From zero, ‖e‖² would start at the number
-    # of classes, and a bandwidth wide enough for that would never discount a wrong label.
+    # The last layer starts small, so that no row begins as a confident mistake.
     weights *= 0.3
-    biases[:] = -0.5 * math.log(max(len(biases) - 1, 1))
+    biases[:] = 0
     state = np.zeros((4, count))
     state[:2] = parameters
     return state

@@ -1,7 +1,8 @@
 """Chooses the classifier's bandwidth and regularisation, and calibrates it, on held-out rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -29,15 +30,21 @@ class Calibration(NamedTuple):
     floor: float = 0.0
 
 
+class _Fold(NamedTuple):
+    job: Job
+    observations: float
+    held_out: FloatArray
+
+
 # From trusting every label and every detail to trusting few. On thirteen data sets, with and
-# without wrong labels, these six did as well as all eighteen points of the grid that they cross.
+# without wrong labels, such a diagonal did as well as a grid of three bandwidths by six strengths.
 _LADDER = (
-    Candidate(4.0, 0.1, 0.02),
-    Candidate(3.0, 0.5, 0.1),
-    Candidate(2.0, 1.0, 0.2),
-    Candidate(1.7, 1.5, 0.35),
-    Candidate(1.4, 2.0, 0.55),
-    Candidate(1.3, 2.0, 0.85),
+    Candidate(3.0, 0.1, 0.02),
+    Candidate(2.0, 0.5, 0.1),
+    Candidate(1.6, 1.0, 0.2),
+    Candidate(1.3, 1.5, 0.35),
+    Candidate(1.2, 2.0, 0.55),
+    Candidate(1.1, 2.0, 0.85),
 )
 # The paper's solver starts with ‖e‖² near the number of outputs; these multiply its root.
 _PAPER_BANDWIDTHS = (4.0, 1.6, 0.8)
@@ -45,10 +52,15 @@ _PAPER_BANDWIDTHS = (4.0, 1.6, 0.8)
 _FOLDS = 3
 _LEAST_ROWS = 20
 _ONE_FOLD_ROWS = 3_000
-_MOST_ROWS = 12_000
+_MOST_HELD_OUT = 10_000
+# A short fit gets a search in proportion: on all rows from this many epochs on, but on no fewer
+# than this many rows.
+_WHOLE_TABLE_EPOCHS = 20
+_LEAST_SUBSAMPLE = 12_000
 # A row seen this often will be seen again, so it belongs on both sides of a split. Other rows are
 # held out whole: the twins that a bootstrap leaves would reward learning by heart.
 _COMMON_COUNT = 8
+_MOST_STATE_BYTES = 2**28
 _SHARPNESSES = 2.0 ** np.arange(-1, 3.6, 0.5)
 _FLOORS = np.array([0.0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.45, 0.7])
 
@@ -75,14 +87,39 @@ def softmax(scores: FloatArray) -> FloatArray:
 def _held_out_shares(table: Table) -> FloatArray:
     """Return the share of each row that each fold holds out."""
     rows = len(table.labels)
-    shares: FloatArray = np.eye(_FOLDS)[:, np.arange(rows) % _FOLDS].copy()
+    parts = max(_FOLDS, rows // _MOST_HELD_OUT)
+    folds = np.arange(1 if rows > _ONE_FOLD_ROWS else _FOLDS)
+    shares: FloatArray = (np.arange(rows) % parts == folds[:, None]).astype(np.float64)
     common = table.counts >= _COMMON_COUNT
-    shares[:, common] = 1 / _FOLDS
+    shares[:, common] = 1 / parts
     # The rows are sorted by label, so dealing them in turn is stratified. A class too small to
     # reach every fold only trains.
     rare = (np.bincount(table.labels) < _FOLDS)[table.labels]
     shares[:, rare & ~common] = 0
-    return shares[:1] if rows > _ONE_FOLD_ROWS else shares
+    return shares
+
+
+def _held_out_scores(
+    candidates: Sequence[Candidate], folds: Sequence[_Fold], threads: int, verbose: bool
+) -> Iterator[FloatArray]:
+    """Train all candidates on all folds at once, and yield each one's scores, fold after fold."""
+    trials = [
+        [
+            candidate.applied_to(job._replace(state=job.state.copy()), observations)
+            for job, observations, _ in folds
+        ]
+        for candidate in candidates
+    ]
+    run_jobs(list(chain(*trials)), threads, "Choosing settings" if verbose else None)
+    for jobs in trials:
+        yield np.concatenate(
+            [
+                network_scores(
+                    job.sizes, job.activation, job.state[0], fold.held_out, None, threads
+                )
+                for job, fold in zip(jobs, folds, strict=True)
+            ]
+        )
 
 
 def _calibrate(
@@ -94,7 +131,8 @@ def _calibrate(
     """
     classes = max(2, scores.shape[1])
     floors = np.maximum(_FLOORS, 0.5 / len(labels))[:, None, None]
-    right = softmax(_SHARPNESSES[:, None, None] * scores)[:, np.arange(len(labels)), labels]
+    own = np.arange(len(labels)), labels
+    right = np.array([softmax(sharpness * scores)[own] for sharpness in _SHARPNESSES])
     losses = -np.einsum("fsn,n->fs", np.log((1 - floors) * right + floors / classes), weights)
     floor, sharpness = np.unravel_index(losses.argmin(), losses.shape)
     return float(losses.min()), Calibration(float(_SHARPNESSES[sharpness]), floors[floor].item())
@@ -104,8 +142,10 @@ def search(
     job: Job, table: Table, candidates: Sequence[Candidate], threads: int, verbose: bool
 ) -> tuple[Candidate, Calibration]:
     """Train a copy of `job` for each candidate and fold, and return the best candidate."""
-    if len(table.labels) > _MOST_ROWS:
-        kept = np.arange(_MOST_ROWS) * len(table.labels) // _MOST_ROWS
+    rows = len(table.labels)
+    affordable = max(_LEAST_SUBSAMPLE, rows * job.epochs // _WHOLE_TABLE_EPOCHS)
+    if affordable < rows:
+        kept = np.arange(affordable) * rows // affordable
         table = Table(*(column[kept] for column in table))  # type: ignore[arg-type]
         job = job._replace(inputs=table.inputs, labels=table.labels)
     shares = _held_out_shares(table)
@@ -114,27 +154,21 @@ def search(
         return candidates[0], Calibration()
 
     folds = [
-        (job._replace(weights=weights), float(((1 - share) * table.counts).sum()))
-        for weights, share in zip(trained, shares, strict=True)
+        _Fold(
+            job._replace(weights=trained[fold] / trained[fold].max()),
+            float(((1 - shares[fold]) * table.counts).sum()),
+            table.inputs[held[fold] > 0],
+        )
+        for fold in range(len(shares))
     ]
-    trials = [
-        [
-            candidate.applied_to(fold._replace(state=job.state.copy()), count)
-            for fold, count in folds
-        ]
-        for candidate in candidates
-    ]
-    jobs = [trial for group in trials for trial in group]
-    run_jobs(jobs, threads, "Choosing settings" if verbose else None)
-
-    held_inputs = [table.inputs[weights > 0] for weights in held]
     labels, weights = table.labels[np.nonzero(held)[1]], held[held > 0]
-    results = []
-    for group in trials:
-        scores = [
-            network_scores(job.sizes, job.activation, trial.state[0], inputs, None, threads)
-            for trial, inputs in zip(group, held_inputs, strict=True)
-        ]
-        results.append(_calibrate(np.concatenate(scores), labels, weights))
+    together = max(1, _MOST_STATE_BYTES // (len(folds) * job.state.nbytes))
+    results = [
+        _calibrate(scores, labels, weights)
+        for first in range(0, len(candidates), together)
+        for scores in _held_out_scores(
+            candidates[first : first + together], folds, threads, verbose
+        )
+    ]
     best = min(range(len(candidates)), key=lambda position: results[position][0])
     return candidates[best], results[best][1]
