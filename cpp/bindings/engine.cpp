@@ -35,13 +35,13 @@ py::object copy_or_none(const Columns* matrix) {
   return matrix && matrix->cols() ? py::object(copy_of(*matrix)) : py::none();
 }
 
-// The handle is borrowed from the options, which outlive the call.
-decltype(SumOptions::remote) through_python(py::handle remote) {
-  return [remote](const Columns& sources, const Columns& weights, const Query& query) {
+// The handles are borrowed from the options, which outlive the call.
+decltype(SumOptions::remote) through_python(py::handle remote, py::handle progress) {
+  return [=](const Columns& sources, const Columns& weights, const Query& query) {
     py::gil_scoped_acquire acquire;
     const StridedArray sums =
         remote(copy_of(sources), copy_or_none(&weights), copy_or_none(query.targets), query.widths,
-               encode(query.terms), query.leave_one_out);
+               encode(query.terms), query.leave_one_out, progress);
     const MatrixView view = view_of(sums);
     require(view.rows == (query.targets ? *query.targets : sources).rows() &&
                 view.cols == std::max<Index>(weights.cols(), 1) * length(query.terms),
@@ -115,7 +115,7 @@ CallOptions::CallOptions(const py::tuple& options)
                 : method == "fast" ? Method::kFast
                                    : Method::kAuto;
   sums.rtol = options[1].cast<double>();
-  if (!options[4].is_none()) sums.remote = through_python(options[4]);
+  if (!options[4].is_none()) sums.remote = through_python(options[4], progress);
 }
 
 void bind_engine(py::module_ module) {

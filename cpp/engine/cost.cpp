@@ -80,6 +80,10 @@ double FastCosts::survey_cell() const { return dims_ == 1 ? 700 : 3000; }
 Plan plan_for(const Columns& sources, const Columns& weights, bool sorted, bool reused,
               const Query& query, const SumOptions& options) {
   if (options.method == Method::kExact) return {Plan::kExact, 0};
+  // Only exact sums spread over a cluster, which may be any number of times this machine.
+  if (options.method == Method::kAuto && options.remote && sources.cols() > kMostGridDims) {
+    return {Plan::kExact, 0};
+  }
   double exact =
       options.method == Method::kAuto ? exact_cycles(sources, weights, query) : kInfinity;
   if (exact < kGridSetup) return {Plan::kExact, 0};

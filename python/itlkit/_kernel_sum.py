@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
+from ._cluster import gathered
 from ._options import as_options, reporting
 from ._validation import FloatArray, as_flag, as_matrix, as_samples, check_not_negative
 from ._width import as_width
@@ -30,7 +31,8 @@ def kernel_sum(
     Parameters
     ----------
     X : array of shape (n,) or (n, d)
-        The kernels' centres.
+        The kernels' centres. If an argument is a Dask array, its rows are gathered here and the
+        blocks of pairs go to the current ``distributed.Client``.
     Y : array of shape (m,) or (m, d), optional
         Where to sum. By default, at `X`.
     bandwidth : float, or array of shape (d,) or (d, d)
@@ -62,7 +64,7 @@ def kernel_sum(
     >>> itl.kernel_sum([0.0], [100.0], bandwidth=1.0, log=True).round(6)
     array([-5000.])
     """
-    options = as_options(method, rtol, n_threads)
+    options, (X, Y, weights) = gathered(as_options(method, rtol, n_threads), X, Y, weights)
     leave_one_out, log = as_flag(leave_one_out, "leave_one_out"), as_flag(log, "log")
     points = as_matrix(as_samples(X, "X"))
     rows, columns = points.shape
