@@ -1,0 +1,49 @@
+// The user's table in the form that the fit works on, and the way back to its units.
+#pragma once
+
+#include "regression/rows.hpp"
+
+namespace itl::regression {
+
+// Half of a column's median and of its robust standard deviation, so that no difference overflows.
+// A constant column has an infinite spread, which makes it zero.
+struct ColumnScale {
+  double centre = 0;
+  double spread = 1;
+  bool is_tied = false;  // One value holds much of the weight, as in an indicator column.
+};
+
+class Design {
+ public:
+  // `weights` is null or non-negative, and not all zero.
+  Design(const MatrixView& x, const double* y, const double* weights, bool intercept,
+         Context& context);
+
+  // The distinct rows in an order of their own, with weights of mean 1. The target is
+  // standardised, and the columns are independent, with unit scatter where no row is extreme.
+  const Rows& rows() const { return rows_; }
+  // All of the rows or a sample that stands for them, with weights that also discount leverage.
+  const Rows& central_rows() const { return central_; }
+  const Vector& discounts() const { return discounts_; }  // Of those rows, from 0 to 1.
+
+  double target_spread() const { return 2 * target_.spread; }
+  // The step between the target's values if they are few and evenly spaced, in rows()' units.
+  double target_step() const { return target_step_; }
+  // The coefficients of the user's columns, then the intercept.
+  Vector in_user_units(const Vector& coefficients, Context& context) const;
+
+ private:
+  void standardise(const MatrixView& x, const double* y, const std::vector<Index>& order,
+                   Context& context);
+  void choose_central_rows(const Columns& standard, const Vector& shrinkage, Context& context);
+
+  bool intercept_;
+  std::vector<ColumnScale> columns_;
+  ColumnScale target_;
+  double target_step_ = 0;
+  Columns basis_;
+  Rows rows_, central_;
+  Vector discounts_;
+};
+
+}  // namespace itl::regression

@@ -1,0 +1,122 @@
+// The corrections for few rows were set by simulation; bench/regression_accuracy.py checks them.
+#include "regression/regression.hpp"
+
+#include <cmath>
+#include <optional>
+
+#include "regression/climb.hpp"
+#include "regression/design.hpp"
+#include "regression/inliers.hpp"
+#include "regression/search.hpp"
+
+namespace itl::regression {
+namespace {
+
+// Widths in standard deviations of the noise. The first keeps 96% of least squares' efficiency on
+// normal noise; the others are for outliers near enough to pull.
+constexpr double kWidth = 2.25, kNarrowerWidths[] = {1.5, 1.0, 0.6};
+constexpr double kFarDiscount = 0.1;  // A row discounted below this has high leverage.
+
+double effective_count(const Vector& weights) {
+  return total(weights) * total(weights) / dot(weights, weights);
+}
+
+// The ordinary rows' own fit, if it rejects a good part of the rows of high leverage, and more than
+// a few. The rest of those are then suspect as well.
+std::optional<Vector> fit_against_far_rows(const Design& design, const Estimate& tight,
+                                           double scale, Context& context) {
+  const Rows& central = design.central_rows();
+  const Vector& discounts = design.discounts();
+  const double few = std::max(2.0, 0.05 * central.count());
+  const Index far =
+      std::count_if(discounts.begin(), discounts.end(), [](double d) { return d < kFarDiscount; });
+  if (far <= few) return std::nullopt;
+  const Fit own = climb(central, tight, kWidth * scale, {5, 1e-2}, context);
+  const Vector residuals = central.residuals(own.coefficients, context);
+  const Vector leverages =
+      Cholesky(gram(central.x, discounts, context)).leverages(central.x, context);
+  Index rejected = 0;
+  for (Index i = 0; i < central.count(); ++i) {
+    const double cut = kCut * scale * std::sqrt(1 + 0.5 * leverages[i]);
+    rejected += discounts[i] < kFarDiscount && std::abs(residuals[i]) > cut;
+  }
+  if (rejected <= std::max(0.4 * far, few)) return std::nullopt;
+  return own.coefficients;
+}
+
+// A fit that the final one must stay near, or outliers have pulled it.
+struct Anchor {
+  Vector coefficients;
+  double reach;  // A limit on `drift`: what the anchor's own error explains, or is too little to
+                 // matter.
+};
+
+Anchor anchor_for(const Design& design, const Estimate& tight, double scale, Context& context) {
+  const Rows& central = design.central_rows();
+  const double p = central.x.cols(), deviation = std::sqrt(2 * p);
+  const auto reach = [&](double chance) {
+    return (0.02 + chance / effective_count(central.weights)) * tight.scale * tight.scale;
+  };
+  if (const auto own = fit_against_far_rows(design, tight, scale, context)) {
+    return {*own, reach(0.5 * p + deviation)};
+  }
+  return {tight.coefficients, reach((3 + 300 / (central.count() - p)) * (p + 4 * deviation + 4))};
+}
+
+// The variance of the change in the central rows' fitted values.
+double drift(const Rows& central, const Vector& from, const Vector& to, Context& context) {
+  const Vector change = times(central.x, moved(to, from, -1), context);
+  const double mass = total(central.weights), mean = dot(change, central.weights) / mass;
+  return dot(product(change, change), central.weights) / mass - mean * mean;
+}
+
+// With no more rows than coefficients, the fit passes through each and none can be told wrong.
+Vector interpolate(const Rows& rows, Context& context) {
+  Vector coefficients(rows.x.cols());
+  for (int pass = 0; pass < 2 && !coefficients.empty(); ++pass) {
+    rows.refit(coefficients, rows.residuals(coefficients, context), rows.weights, context);
+  }
+  return coefficients;
+}
+
+// In the design's units. A width of 0 asks for one to be chosen.
+Fit fit_design(const Design& design, double width, Stopping stopping, Context& context) {
+  const Rows &rows = design.rows(), &central = design.central_rows();
+  const Index p = rows.x.cols();
+  if (p == 0 || central.count() <= p) return {interpolate(rows, context), kWidth, 1, 1, true};
+
+  const double least_scale = std::max(kSmallestScale, 0.5 * design.target_step());
+  Estimate tight = tightest_fit(central, least_scale, context);
+  // The tightest fit of few rows is tighter than the noise, and its scale is uncertain.
+  const double spare = std::max(effective_count(central.weights) - p, 0.5 * (central.count() - p));
+  tight.scale *= 1 + (0.8 * p + 7) / spare;
+  const Estimate start = fit_inliers(rows, tight, least_scale, context);
+  if (width > 0) return climb(rows, start, width, stopping, context);
+
+  const double multiple = kWidth * (1 + 0.3 * p / rows.count());
+  Fit fit = climb(rows, start, multiple * start.scale, stopping, context);
+  const Anchor anchor = anchor_for(design, tight, start.scale, context);
+  for (const double narrower : kNarrowerWidths) {
+    if (drift(central, anchor.coefficients, fit.coefficients, context) <= anchor.reach) break;
+    fit =
+        climb(rows, {anchor.coefficients, start.scale}, narrower * start.scale, stopping, context);
+  }
+  return fit;
+}
+
+}  // namespace
+
+Fit fit(const MatrixView& x, const double* y, const double* weights, const Settings& settings,
+        Context& context) {
+  const Design design(x, y, weights, settings.intercept, context);
+  const double unit = design.target_spread();
+  const double width =
+      settings.bandwidth > 0 ? std::clamp(settings.bandwidth / unit, 1e-70, 1e70) : 0;
+  Fit result = fit_design(design, width, settings.stopping, context);
+  result.coefficients = design.in_user_units(result.coefficients, context);
+  result.bandwidth = settings.bandwidth > 0 ? settings.bandwidth : result.bandwidth * unit;
+  result.scale *= unit;
+  return result;
+}
+
+}  // namespace itl::regression

@@ -1,0 +1,148 @@
+"""Linear regression by maximum correntropy, as a scikit-learn estimator."""
+
+import warnings
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils import column_or_1d
+from sklearn.utils.validation import validate_data
+
+from ._classifier import _as_inputs
+from ._native import measures
+from ._saved import SavedEstimator
+from ._scales import fixed_width
+from ._validation import (
+    FloatArray,
+    as_count,
+    as_flag,
+    as_floats,
+    as_number,
+    as_threads,
+    as_weights,
+    check_finite,
+)
+
+
+def _as_targets(y: ArrayLike | None, rows: int) -> FloatArray:
+    if y is None:
+        raise ValueError("the regressor requires y to be passed, but the target y is None")
+    targets = as_floats(y, "y")
+    if targets.ndim != 1:
+        targets = column_or_1d(targets, warn=True)
+    if len(targets) != rows:
+        raise ValueError(f"y must have a value for each of {rows} rows; got {len(targets)}")
+    check_finite(targets, "y")
+    return targets
+
+
+class CorrentropyRegressor(SavedEstimator, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Linear regression that ignores gross outliers, in the target or in the inputs.
+
+    It maximises the mean of exp(−r² / 2h²) over the residuals r. That criterion has many local
+    maxima, so the climb starts from a fit that outliers cannot capture, and h stays fixed
+    throughout. The result is deterministic, and does not depend on the order of the rows or the
+    units of the columns.
+
+    Parameters
+    ----------
+    bandwidth : "auto" or float, default="auto"
+        The kernel's standard deviation h, in the target's units. "auto" is 2.25 times `scale_`,
+        which keeps 96% of least squares' efficiency on normal noise. It is wider where there are
+        few rows for each column, and narrower where outliers lie near enough to pull.
+    fit_intercept : bool, default=True
+    max_iter : int, default=500
+        The most steps of the climb.
+    tol : float, default=1e-8
+        The climb stops once the fitted values move by less than this share of `scale_`.
+    n_threads : int or None, default=None
+        By default, OpenMP's setting.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features_in_,)
+        A constant column gets 0, and dependent columns share their effect.
+    intercept_ : float
+    bandwidth_ : float
+        The bandwidth in use.
+    scale_ : float
+        The standard deviation of the inliers' residuals at the start.
+    n_iter_ : int
+        The steps of the climb.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only when X has names for its columns.
+
+    Examples
+    --------
+    >>> X = np.arange(20.0).reshape(-1, 1)
+    >>> y = 3 * X[:, 0] + 1
+    >>> y[-4:] = -500
+    >>> model = itl.CorrentropyRegressor().fit(X, y)
+    >>> model.coef_.round(6), round(model.intercept_, 6)
+    (array([3.]), 1.0)
+    """
+
+    def __init__(
+        self,
+        bandwidth: float | str = "auto",
+        *,
+        fit_intercept: bool = True,
+        max_iter: int = 500,
+        tol: float = 1e-8,
+        n_threads: int | None = None,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_threads = n_threads
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> "CorrentropyRegressor":
+        """Fit the coefficients.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        y : array-like of shape (n,)
+        sample_weight : array-like of shape (n,), optional
+            Non-negative and relative. Whole numbers act as repeated rows.
+        """
+        inputs = _as_inputs(X)
+        rows = len(inputs)
+        coef, intercept, bandwidth, scale, steps, converged = measures.regress(
+            inputs,
+            _as_targets(y, rows),
+            None if sample_weight is None else as_weights(sample_weight, rows, "sample_weight"),
+            fixed_width(self.bandwidth) or 0.0,
+            as_flag(self.fit_intercept, "fit_intercept"),
+            as_count(self.max_iter, "max_iter"),
+            as_number(self.tol, "tol", allow_low=True),
+            as_threads(self.n_threads),
+        )
+        if not np.isfinite([*coef, intercept, bandwidth]).all():
+            raise ValueError("the fit overflows float64: scale y down, or X up")
+        if not converged:
+            message = f"the fit did not converge in {steps} steps; raise max_iter or tol"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        validate_data(self, X if hasattr(X, "columns") else inputs, skip_check_array=True)
+        self.coef_, self.intercept_ = coef, intercept
+        self.bandwidth_, self.scale_, self.n_iter_ = bandwidth, scale, steps
+        return self
+
+    def predict(self, X: ArrayLike) -> FloatArray:
+        """Return the fitted value of each row."""
+        if not hasattr(self, "coef_"):
+            raise NotFittedError("This CorrentropyRegressor is not fitted yet: call fit first")
+        if is_frame := hasattr(X, "columns"):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        inputs = _as_inputs(X)
+        if not is_frame:
+            validate_data(self, inputs, reset=False, skip_check_array=True)
+        with np.errstate(over="ignore", invalid="ignore"):
+            fitted: FloatArray = inputs @ self.coef_ + self.intercept_
+        check_finite(fitted, "the prediction")
+        return fitted
