@@ -1,0 +1,171 @@
+"""The widths that the measures take when none is given."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._bandwidth import select_bandwidth
+from ._native import measures
+from ._options import Options
+from ._scales import divergence_factor, entropy_factor, information_factor
+from ._validation import FloatArray, as_matrix, column_label
+
+# The pilot needs only a rough width, from this many rows of one, two, or more columns.
+_PILOT_ROWS = (20_000, 2_000, 1_000)
+_PILOT_TOL = 1e-2
+_LEAST_PILOT_ROWS = 30
+# Below this share of the rounding step, pairs would meet only where their values are equal.
+_LEAST_STEPS = 0.4
+_OUTLYING = 6.0  # Standard deviations.
+_WORTH_DECORRELATING = 0.2  # Nats.
+
+
+class Sample(NamedTuple):
+    """Rows of shape (n, d), and for each column facts that do not depend on their order."""
+
+    rows: FloatArray
+    medians: FloatArray
+    deviations: FloatArray  # Without outliers; 0 for a constant column.
+    steps: FloatArray  # Between neighbouring values, where most are tied; otherwise 0.
+
+
+def _step_of(ascending: FloatArray) -> float:
+    middle = ascending[len(ascending) // 2]
+    below = np.searchsorted(ascending, middle) - 1
+    above = np.searchsorted(ascending, middle, side="right")
+    gaps = [
+        abs(0.5 * ascending[k] - 0.5 * middle) for k in (below, above) if 0 <= k < len(ascending)
+    ]
+    return min(2 * float(min(gaps, default=0.0)), 1e298)
+
+
+def describe(rows: FloatArray) -> Sample:
+    """Measure each column of finite rows."""
+    columns = np.sort(rows.T, axis=1)
+    ties = np.count_nonzero(columns[:, 1:] == columns[:, :-1], axis=1)
+    steps = np.zeros(len(columns))
+    for c in np.flatnonzero(2 * ties >= len(rows)):
+        steps[c] = _step_of(columns[c])
+    deviations, _ = measures.deviations(columns.T, False)
+    return Sample(rows, columns[:, len(rows) // 2], deviations, steps)
+
+
+def describe_varying(rows: FloatArray, given: object) -> Sample:
+    """Measure rows whose entropy is wanted, which a constant column makes minus infinity."""
+    if len(rows) < 2:
+        raise ValueError("X needs at least 2 rows to choose a bandwidth from; got only one row")
+    sample = describe(as_matrix(rows))
+    if not sample.deviations.all():
+        label = column_label(given, int(sample.deviations.argmin()))
+        raise ValueError(f"X has no spread: {label} is constant")
+    return sample
+
+
+def _standardised(sample: Sample, columns: Any = slice(None)) -> FloatArray:
+    with np.errstate(over="ignore"):
+        z = (sample.rows - sample.medians)[:, columns] / sample.deviations[columns]
+    return np.asarray(z.clip(-1e100, 1e100))
+
+
+def _some_rows(sample: Sample) -> FloatArray:
+    """Return the standardised varying columns of a few rows, the same for any order of them."""
+    varying = sample.deviations > 0
+    z = _standardised(sample, varying)
+    size = _PILOT_ROWS[min(z.shape[1], len(_PILOT_ROWS)) - 1]
+    if len(z) <= size:
+        return z
+    picks = np.random.default_rng(0).choice(len(z), size, replace=False, shuffle=False)
+    if z.shape[1] == 1:
+        return np.sort(z, axis=0)[picks]
+    keys = np.einsum("ij,j->i", z, np.sqrt(np.arange(2.0, z.shape[1] + 2)))
+    return np.asarray(z[np.argsort(keys)[picks]])
+
+
+def _pilot_ratios(z: FloatArray, options: Options) -> FloatArray:
+    """Return how much finer than a normal sample's each standardised column's detail is."""
+    n, d = z.shape
+    # With fewer rows than this, the likelihood cannot tell detail from chance.
+    if d == 0 or n < max(_LEAST_PILOT_ROWS, 10 * d):
+        return np.ones(d)
+    fit = select_bandwidth(z, tol=_PILOT_TOL, rtol=1e-6, n_threads=options.threads or None)
+    normal = (4 / ((d + 2) * n)) ** (1 / (d + 4))
+    return np.asarray(np.minimum(np.asarray(fit.bandwidth) / normal, 1.0))
+
+
+def local_scales(sample: Sample, options: Options) -> FloatArray:
+    """Return each column's deviation, or less where the sample has modes or ridges."""
+    scales = sample.deviations.copy()
+    scales[scales > 0] *= _pilot_ratios(_some_rows(sample), options)
+    return scales
+
+
+def correlation_factor(sample: Sample) -> FloatArray | None:
+    """Return the Cholesky factor of the columns' correlations, if they are worth undoing."""
+    n, d = sample.rows.shape
+    if d == 1 or n < 10 * d or sample.steps.any():
+        return None
+    z = _standardised(sample)
+    ordinary = z[(np.abs(z) < _OUTLYING).all(axis=1)]
+    if len(ordinary) < 5 * d or not np.ptp(ordinary, axis=0).all():
+        return None
+    correlations = np.corrcoef(ordinary.T)
+    if np.linalg.eigvalsh(correlations)[0] < 1e-12:
+        return None
+    factor = np.linalg.cholesky(correlations)
+    by_chance = d * (d - 1) / (4 * len(ordinary))
+    gain = -np.log(np.diag(factor)).sum() - by_chance
+    return np.asarray(factor, np.float64) if gain > _WORTH_DECORRELATING else None
+
+
+def decorrelated(sample: Sample, factor: FloatArray) -> FloatArray:
+    """Return the rows in coordinates that ``deviations[:, None] * factor`` maps back."""
+    return np.asarray(_standardised(sample) @ np.linalg.inv(factor).T)
+
+
+def _floored(widths: FloatArray, steps: FloatArray) -> FloatArray:
+    return np.asarray(np.maximum(widths, _LEAST_STEPS * steps).clip(1e-300, 1e299))
+
+
+def entropy_width(sample: Sample, options: Options) -> FloatArray:
+    """Return the width for the information potential and Rényi's entropies."""
+    multiple = entropy_factor(*sample.rows.shape)
+    factor = correlation_factor(sample)
+    if factor is None:
+        return _floored(multiple * local_scales(sample, options), sample.steps)
+    scales = local_scales(describe(decorrelated(sample, factor)), options)
+    return np.asarray(multiple * sample.deviations[:, None] * factor * scales)
+
+
+def shared_scales(first: FloatArray, second: FloatArray, gaps: FloatArray) -> FloatArray:
+    """Return the root mean square of two samples' scales, or a stand-in where both are 0."""
+    scales = np.hypot(first, second) / math.sqrt(2)
+    if scales.all():
+        return np.asarray(scales)
+    return np.where(scales > 0, scales, np.where(gaps != 0, np.abs(gaps).clip(1e-300, 1e298), 1.0))
+
+
+def correntropy_width(x: FloatArray, y: FloatArray) -> FloatArray:
+    """Return the signals' own spread, widened so that the columns together count as one."""
+    first, second = (describe(rows).deviations for rows in (x, y))
+    return np.asarray(math.sqrt(x.shape[1]) * shared_scales(first, second, 0.5 * x[0] - 0.5 * y[0]))
+
+
+def divergence_width(x: FloatArray, y: FloatArray, options: Options) -> FloatArray:
+    """Return one width for both samples, which does not grow with the distance between them."""
+    samples = describe(x), describe(y)
+    first, second = (local_scales(sample, options) for sample in samples)
+    # The finer sample needs a narrow kernel and the coarser a wide one.
+    between = np.sqrt(first) * np.sqrt(second)
+    scales = np.where(between > 0, between, shared_scales(first, second, 0.5 * x[0] - 0.5 * y[0]))
+    multiple = divergence_factor(len(x), len(y), x.shape[1])
+    return _floored(multiple * scales, np.maximum(samples[0].steps, samples[1].steps))
+
+
+def information_width(x: FloatArray, y: FloatArray, options: Options) -> FloatArray:
+    """Return the widths of the columns of `x`, then of `y`, each from its own sample alone."""
+    samples = describe(x), describe(y)
+    scales = np.concatenate([local_scales(sample, options) for sample in samples])
+    multiple = information_factor(len(x), x.shape[1], y.shape[1])
+    steps = np.concatenate([sample.steps for sample in samples])
+    return _floored(multiple * np.where(scales > 0, scales, 1.0), steps)
