@@ -19,7 +19,8 @@ class Case:
 
     Each peer is a function that does the imports and the set-up, and returns the call to time.
     `target` is the wanted ratio of the fastest peer's time to ours. `remark`, given the value that
-    each call returned (ours under "itlkit"), describes their agreement.
+    each call returned (ours under "itlkit"), describes their agreement. Peers too slow for the
+    whole work may do `peer_share` of it, and their times are scaled up.
     """
 
     name: str
@@ -27,6 +28,7 @@ class Case:
     peers: Mapping[str, Callable[[], Call]]
     target: float | None = None
     remark: Callable[[Mapping[str, object]], str] | None = None
+    peer_share: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,8 @@ def format_seconds(seconds: float) -> str:
 def _row(result: Result) -> str:
     ranked = sorted(result.peers.items(), key=lambda peer: peer[1])
     peers = ", ".join(f"{name} {format_seconds(seconds)}" for name, seconds in ranked)
+    if result.case.peer_share < 1:
+        peers += f" (scaled up from {result.case.peer_share:.2%} of the work)"
     ratio = f"{result.ratio:.3g}x" if result.ratio < 999 else f"{result.ratio:,.0f}x"
     target = result.case.target
     verdict = f"{target:.3g}x {'met' if result.ratio >= target else 'MISSED'}" if target else ""
@@ -108,7 +112,8 @@ def run_cases(cases: Iterable[Case]) -> list[Result]:
                 missing.add(name)
         seconds, values = measure(calls)
         ours = seconds.pop("itlkit")
-        results.append(Result(case, ours, seconds, case.remark(values) if case.remark else ""))
+        peers = {name: spent / case.peer_share for name, spent in seconds.items()}
+        results.append(Result(case, ours, peers, case.remark(values) if case.remark else ""))
         print(_row(results[-1]), flush=True)
     if missing:
         print(f"Not installed, and left out: {', '.join(sorted(missing))}")
