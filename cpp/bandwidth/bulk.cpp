@@ -14,7 +14,7 @@ Bulk bulk_of(const Buffer<double>& values, const Buffer<double>& masses) {
   const auto mass = [&](Index k) { return masses.empty() ? 1 : masses[k]; };
   // Quantiles are interpolated between the middles of the values' masses, so ties leave no steps.
   std::vector<double> spacings;
-  Bulk bulk{0, values[0], values[0]};
+  Bulk bulk{0, values[0], values[0], values[0], values[n - 1]};
   double last = values[0], middle = mass(0) / 2;
   for (Index part = 1, k = 0; n > 1 && part <= parts; ++part) {
     const double wanted = total * part / parts;
@@ -39,37 +39,41 @@ Bulk bulk_of(const Buffer<double>& values, const Buffer<double>& masses) {
                           : std::accumulate(masses.begin() + begin, masses.begin() + end, 0.0);
   };
   const double near = kNear * bulk.scale, far = kFar * bulk.scale;
-  bulk.tail_density = (mass_between(bulk.lower_quartile - far, bulk.lower_quartile - near) +
-                       mass_between(bulk.upper_quartile + near, bulk.upper_quartile + far)) /
-                      (2 * (kFar - kNear) * total);
+  const double below = mass_between(bulk.lower_quartile - far, bulk.lower_quartile - near);
+  const double above = mass_between(bulk.upper_quartile + near, bulk.upper_quartile + far);
+  bulk.tail_density =
+      std::min((below + above) / 2, 2 * std::min(below, above)) / ((kFar - kNear) * total);
   return bulk;
+}
+
+Buffer<Index> rows_within(const Columns& points, const std::vector<Bulk>& bulks, double fence) {
+  Buffer<Index> rows(points.rows());
+  std::iota(rows.begin(), rows.end(), 0);
+  for (Index a = 0; a < points.cols(); ++a) {
+    const Bulk bulk = bulks[a];
+    const double margin = fence * bulk.deviation(), *x = points.col(a);
+    const double low = bulk.lower_quartile - margin, high = bulk.upper_quartile + margin;
+    const auto far = [=](Index i) { return x[i] < low || x[i] > high; };
+    rows.erase(std::remove_if(rows.begin(), rows.end(), far), rows.end());
+  }
+  return rows;
 }
 
 Tails tails_of(const Columns& points, const Columns& weights, const std::vector<Bulk>& bulks,
                double rows) {
+  // Kurtosis cannot show an outlier among very few rows, or one among very many.
+  const bool compact = std::all_of(bulks.begin(), bulks.end(),
+                                   [&](const Bulk& bulk) { return bulk.reach() < 7 + 100 / rows; });
   // A normal column passes the first limit about 998 times in 1,000, and the second 97 in 100.
   const double error = std::sqrt(24 / rows);
-  if (largest_kurtosis(points, weights) <= 3 + 3.3 * error + 40 / rows) return Tails::kLight;
-  const double limit = 3 + 2 * error;
-
-  constexpr double kFence = 5;  // Standard deviations beyond the quartiles.
-  std::vector<char> far(points.rows(), false);
-  for (Index a = 0; a < points.cols(); ++a) {
-    const double scale = bulks[a].scale, lower = bulks[a].lower_quartile,
-                 upper = bulks[a].upper_quartile;
-    const double margin = kFence * std::max(scale, (upper - lower) / 1.349);
-    const double low = lower - margin, high = upper + margin, *x = points.col(a);
-    for (Index i = 0; i < points.rows(); ++i) far[i] |= (x[i] < low) | (x[i] > high);
+  if (compact && largest_kurtosis(points, weights) <= 3 + 3.3 * error + 40 / rows) {
+    return Tails::kLight;
   }
-  Buffer<Index> near;
-  near.reserve(points.rows());
-  for (Index i = 0; i < points.rows(); ++i) {
-    if (!far[i]) near.push_back(i);
-  }
+  const Buffer<Index> near = rows_within(points, bulks, 5);
   if (length(near) < 2 || length(near) == points.rows()) return Tails::kHeavy;
   const double kurtosis = largest_kurtosis(points.gather(near.data(), length(near)),
                                            weights.gather(near.data(), length(near)));
-  return kurtosis <= limit ? Tails::kStrays : Tails::kHeavy;
+  return kurtosis <= 3 + 2 * error ? Tails::kStrays : Tails::kHeavy;
 }
 
 Backgrounds backgrounds_for(const std::vector<Bulk>& bulks, const Width& width, double rows) {

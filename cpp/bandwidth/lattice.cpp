@@ -30,6 +30,12 @@ struct Series {
     return inside(k + offset) ? count(k + offset) : inside(k - offset) ? count(k - offset) : 1;
   }
   double ring(Index k, Index offset) const { return (beside(k, -offset) + beside(k, offset)) / 2; }
+  // The median of the four nearest counts.
+  double usual(Index k) const {
+    const double a = beside(k, -2), b = beside(k, -1), c = beside(k, 1), d = beside(k, 2);
+    return (std::max(std::min(a, b), std::min(c, d)) + std::min(std::max(a, b), std::max(c, d))) /
+           2;
+  }
   double total() const {
     double sum = 0;
     for (Index k = 0; k < size(); ++k) sum += count(k);
@@ -173,11 +179,27 @@ double drifting_step(const Series& tied) {
   return coarse > 1.45 * fine && (misfit(coarse, fine) > 0.01 || coarse > 4.5 * fine) ? coarse : 0;
 }
 
+// Measures each gap by the smallest one near it. Well-filled cells have no empty ones between them.
+Buffer<double> drifting_cells(const Tally& tally) {
+  constexpr Index kNear = 8;
+  const Index gaps = length(tally.values) - 1;
+  const auto gap = [&](Index k) { return tally.values[k + 1] - tally.values[k]; };
+  Buffer<double> cells(gaps + 1, 0.0);
+  for (Index k = 0; k < gaps; ++k) {
+    const Index reach = std::min(tally.counts[k], tally.counts[k + 1]) > 3 ? 1 : kNear;
+    double step = gap(k);
+    for (Index j = std::max<Index>(k - reach, 0); j <= std::min(k + reach, gaps - 1); ++j) {
+      step = std::min(step, gap(j));
+    }
+    cells[k + 1] = cells[k] + (gap(k) < 1.8 * step ? 1 : std::min(std::rint(gap(k) / step), 4.0));
+  }
+  return cells;
+}
+
 void find_rounding(const Tally& tally, double total, Recording& found) {
   const Series tied = those(tally, [&](Index k) { return tally.counts[k] > 1; });
   if (const double step = drifting_step(tied); step > 0 && spans_the_rest(tied, step)) {
-    found.cells.assign(tally.values.size(), kOffLattice);
-    for (Index k = 0; k < tied.size(); ++k) found.cells[tied.positions[k]] = k;
+    found.cells = drifting_cells(tally);
     found.lattices.push_back({step, tied.total() / total});
     return;
   }
@@ -275,25 +297,32 @@ std::optional<Heaps> find_heaps(const Series& series, double base) {
 void find_atoms(const Series& series, bool on_lattice, std::vector<Atom>& atoms) {
   // A few cells of steeply falling counts, such as Poisson's, have no usual level.
   if (series.size() < (on_lattice ? 8 : 1)) return;
-  const auto usual = [&](Index k) {
-    const double a = series.beside(k, -2), b = series.beside(k, -1);
-    const double c = series.beside(k, 1), d = series.beside(k, 2);
-    return (a + b + c + d - std::max({a, b, c, d}) - std::min({a, b, c, d})) / 2;
+  const auto sampled = [&](auto value_at) {
+    return sample_of(series.size(), kMostSampled, value_at);
   };
-  const auto height = [&](Index k) { return (series.count(k) - usual(k)) / std::sqrt(usual(k)); };
-  const auto counts =
-      sample_of(series.size(), kMostSampled, [&](Index k) { return series.count(k); });
-  // Where ties are copies, an atom has far more of them than is common.
-  const bool dense = on_lattice && quantile(counts, 0.5) > 2;
-  const double common = series.size() < 3 ? 1 : quantile(counts, 0.9);
-  const double least = dense ? 2 : 2 * common + 2.5 * std::sqrt(common);
-  const auto sizes =
-      sample_of(series.size(), kMostSampled, [&](Index k) { return std::abs(height(k)); });
-  const double noise = dense ? std::max(1.0, quantile(sizes, 0.8) / 1.28) : 0;
+  const auto counts = sampled([&](Index k) { return series.count(k); });
+  if (!on_lattice || quantile(counts, 0.5) <= 2) {
+    // Ties are mostly copies here, and an atom has far more of them than is common.
+    const double common = series.size() < 3 ? 1 : quantile(counts, 0.9);
+    for (Index k = 0; k < series.size(); ++k) {
+      if (series.count(k) < 2 * common + 2.5 * std::sqrt(common)) continue;
+      const double usual = on_lattice ? series.usual(k) : std::min(series.usual(k), common);
+      if (series.count(k) > 2 * usual + 2.5 * std::sqrt(usual)) {
+        atoms.push_back({series.positions[k], usual});
+      }
+    }
+    return;
+  }
+  // Twice the root of a Poisson count has a standard deviation of 1.
+  const auto height = [&](Index k) {
+    return 2 * (std::sqrt(series.count(k)) - std::sqrt(series.usual(k)));
+  };
+  const double noise = quantile(sampled([&](Index k) { return std::abs(height(k)); }), 0.8) / 1.28;
+  const double bar = std::max(noise, 1.1) * (std::sqrt(2 * std::log(series.size())) + 0.8);
   for (Index k = 0; k < series.size(); ++k) {
-    if (series.count(k) < least || height(k) <= kStandsOut * noise) continue;
-    if (is_spike(series, k, usual(k)) || series.count(k) > 8 * usual(k)) {
-      atoms.push_back({series.positions[k], usual(k)});
+    const double usual = series.usual(k);
+    if (height(k) > bar && (is_spike(series, k, usual) || series.count(k) > 8 * usual)) {
+      atoms.push_back({series.positions[k], usual});
     }
   }
 }

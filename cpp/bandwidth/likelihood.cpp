@@ -205,7 +205,8 @@ Likelihood::Likelihood(Columns points, Columns weights, SumOptions options, Box 
       twins_(as_weights(std::move(twins), engine_.weights())),
       mean_log_others_(mean_log_others(engine_.weights(), twins_, engine_.points().rows())) {}
 
-Evaluation Likelihood::evaluate(const Width& width, Detail detail, Context& context) const {
+Evaluation Likelihood::evaluate(const Width& width, Detail detail, Context& context,
+                                double rtol) const {
   const Index d = width.dims;
   const Moments moments(width, detail);
   const double log_unit = mean_log_others_ + width.log_determinant() + d * kLogSqrt2Pi;
@@ -218,10 +219,12 @@ Evaluation Likelihood::evaluate(const Width& width, Detail detail, Context& cont
   std::optional<Engine> whitened;
   if (full) whitened.emplace(whiten(points(), width, centre), weights());
   const Engine& engine = full ? *whitened : engine_;
+  SumOptions options = options_;
+  options.rtol = std::max(options.rtol, rtol);
   if (box_.empty()) {
-    engine.run(query, options_, totals, context);
+    engine.run(query, options, totals, context);
   } else {
-    run_folded({engine, points(), twins_, box_, width, centre}, query, options_, totals, context);
+    run_folded({engine, points(), twins_, box_, width, centre}, query, options, totals, context);
   }
   const std::vector<double> means = totals.means(points().rows());
 

@@ -30,8 +30,8 @@ struct Evaluation {
 class Likelihood {
  public:
   // At least two rows. `weights` is one positive column, or has no columns for equal weights.
-  // Within a box, G includes the mirror images. `twins`, if it has a column, is the share of each
-  // row's weight that belongs to other observations, and so stays in when the row is left out.
+  // Within a box, G includes the mirror images. `twins`, if it has a column, is the weight that
+  // stays at a row's place when the row is left out, as a multiple of the row's own.
   Likelihood(Columns points, Columns weights, SumOptions options, Box box = {}, Columns twins = {});
 
   // Adds a constant density inside the logarithm, which bounds the pull of an isolated row. It
@@ -40,14 +40,16 @@ class Likelihood {
 
   const Columns& points() const { return engine_.points(); }
   const Columns& weights() const { return engine_.weights(); }  // Scaled to a mean of 1.
+  const Columns& twins() const { return twins_; }               // In the units of the weights.
 
-  Evaluation evaluate(const Width& width, Detail detail, Context& context) const;
+  // `rtol` may loosen that of the sum options.
+  Evaluation evaluate(const Width& width, Detail detail, Context& context, double rtol = 0) const;
 
  private:
   Engine engine_;
   SumOptions options_;
   Box box_;
-  Columns twins_;           // As weights.
+  Columns twins_;
   double mean_log_others_;  // The mean of log(W - w_i).
   double log_background_ = -kInfinity;
 };

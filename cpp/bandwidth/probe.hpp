@@ -3,18 +3,29 @@
 
 #include <optional>
 
+#include "bandwidth/bulk.hpp"
 #include "bandwidth/climb.hpp"
 
 namespace itl {
 
+struct ProbeOptions {
+  const std::vector<Bulk>& bulks;
+  const Limits& limits;
+  double rows;  // The effective sample size.
+  double gain;  // By how much a width must promise to be better.
+  // The criterion at the top, if that is known to be one of its maxima.
+  std::optional<double> value_at_top;
+};
+
 struct Probe {
-  double value_at_top = 0;    // The criterion at the width that the search began from.
-  std::optional<Width> lead;  // The most promising width, if any is likely to be higher by `gain`.
+  double value_at_top = 0;
+  std::optional<Width> lead;  // The most promising width, if there is one.
   Index passes = 0;
 };
 
-// Shrinks the width in strides, as a whole and column by column, and interpolates between them.
-Probe probe_below(const Likelihood& likelihood, const Width& top, const Limits& limits, double gain,
+// Shrinks the width in strides, as a whole and column by column, as far as the criterion's slope
+// or the columns' histograms give reason to, and interpolates between the strides.
+Probe probe_below(const Likelihood& likelihood, const Width& top, const ProbeOptions& options,
                   Context& context);
 
 }  // namespace itl

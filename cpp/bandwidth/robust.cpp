@@ -11,6 +11,34 @@ namespace {
 
 constexpr double kNoBackground = -kInfinity;
 
+std::vector<Bulk> bulks_of(const DistinctRows& rows) {
+  std::vector<Bulk> bulks;
+  for (const ColumnFacts& facts : rows.columns) bulks.push_back(facts.bulk);
+  return bulks;
+}
+
+// Drops rows, such as a sentinel of 1e308, whose distances would overflow. Returns their number.
+Index drop_unreachable(DistinctRows& rows) {
+  constexpr double kFarthest = 1e50;
+  const std::vector<Bulk> bulks = bulks_of(rows);
+  const auto is_far = [](const Bulk& bulk) { return bulk.reach() > kFarthest; };
+  if (std::none_of(bulks.begin(), bulks.end(), is_far)) return 0;
+  const Buffer<Index> near = rows_within(rows.points, bulks, kFarthest);
+  const Index dropped = rows.points.rows() - length(near);
+  if (length(near) < 2) return 0;
+  for (Columns* part : {&rows.points, &rows.weights, &rows.twins}) {
+    *part = part->gather(near.data(), length(near));
+  }
+  for (Index a = 0; a < rows.points.cols(); ++a) {
+    const auto [least, greatest] =
+        std::minmax_element(rows.points.col(a), rows.points.col(a) + length(near));
+    rows.columns[a].bulk.least = *least;
+    rows.columns[a].bulk.greatest = *greatest;
+  }
+  rows.counted = std::max(rows.counted - dropped, 0.0);
+  return dropped;
+}
+
 // Runs the climbs of one selection.
 class Search {
  public:
@@ -21,10 +49,11 @@ class Search {
         dims_(rows_.points.cols()),
         likelihood_(std::move(rows_.points), std::move(rows_.weights), request.sums, request.box,
                     std::move(rows_.twins)),
-        options_(request.climb) {
+        options_(request.climb),
+        bulks_(bulks_of(rows_)) {
     // The criterion must not depend on the solver that was asked for, so Newton's settles it.
     if (options_.solver == Solver::kFixedPoint) options_ = {};
-    for (const ColumnFacts& facts : rows_.columns) bulks_.push_back(facts.bulk);
+
     set_limits();
   }
 
@@ -64,16 +93,28 @@ class Search {
   }
 
   // The width that a column would get by itself, with its layers merged or cut down.
-  double width_alone(Index a) {
+  double layer_floor(Index a) {
     const Tally& tally = rows_.columns[a].layers;
     const auto column = [&](const Buffer<double>& x) {
       return Columns(MatrixView{x.data(), length(x), 1, 1, 0});
     };
-    const Request alone{Shape::kScalar, {}, request_.box.column(a), {}, request_.sums, {}};
+    const Request alone{Shape::kScalar,         {},
+                        request_.box.column(a), {Solver::kNewton, 1e-3, 50, nullptr, {}},
+                        request_.sums,          {}};
     const Selection found =
         select_robust(column(tally.values), column(tally.counts), alone, context_);
     result_.passes += found.passes;
-    return found.climb.history.back().values[0];
+    double width = found.climb.history.back().values[0];
+    // Atoms hold the width at its floor, so that grows with the columns as a width should.
+    if (!rows_.columns[a].atoms.empty())
+      width *= std::pow(rows_.independent, 0.2 - 1.0 / (dims_ + 4));
+    // A width that all columns share is not raised beyond what the narrowest of them can bear.
+    for (Index b = 0; request_.shape == Shape::kScalar && b < dims_; ++b) {
+      const Width own{Shape::kScalar, dims_, {bulks_[b].deviation()}};
+      if (own.values[0] > 0)
+        width = std::min(width, normal_reference(own, rows_.independent).values[0]);
+    }
+    return width;
   }
 
   void set_limits() {
@@ -90,9 +131,7 @@ class Search {
         (report.step == 0 ? report.step : report.heap_step) = lattice.step;
         report.lowest = std::max(report.lowest, comb_free_width(lattice, facts.bulk.scale));
       }
-      if (request_.shape != Shape::kScalar && !facts.layers.values.empty()) {
-        report.lowest = std::max(report.lowest, width_alone(a));
-      }
+      if (!facts.layers.values.empty()) report.lowest = std::max(report.lowest, layer_floor(a));
       const Index k = request_.shape == Shape::kScalar ? 0 : a;
       report.lowest = std::min(report.lowest, limits.highest[k]);
       limits.lowest[k] = std::max(limits.lowest[k], report.lowest);
@@ -167,8 +206,9 @@ class Search {
   // Moves to a narrower maximum if, over this background, it is decisively higher.
   void look_below(Summit& best, double background) {
     likelihood_.set_log_background(background);
-    const Probe probe =
-        probe_below(likelihood_, best.history.back(), clear_, decisive_gain() / 2, context_);
+    ProbeOptions options{bulks_, clear_, rows_.independent, decisive_gain() / 2, std::nullopt};
+    if (background == best.background) options.value_at_top = best.value;
+    const Probe probe = probe_below(likelihood_, best.history.back(), options, context_);
     result_.passes += probe.passes;
     if (!probe.lead) return;
     Summit other = climb_from(*probe.lead, background);
@@ -203,8 +243,9 @@ class Search {
   Index dims_;
   Likelihood likelihood_;
   ClimbOptions options_;
-  Limits clear_;  // Where a search may start.
   std::vector<Bulk> bulks_;
+  Limits clear_;  // Where a search may start.
+
   Selection result_;
 };
 
@@ -217,7 +258,10 @@ Selection select_robust(Columns points, Columns weights, const Request& request,
   for (Index a = 0; request.shape != Shape::kScalar && a < d; ++a) {
     if (rows.columns[a].bulk.scale == 0) throw Degenerate{Degenerate::kConstant, a};
   }
-  return Search(std::move(rows), request, context).run();
+  const Index dropped = drop_unreachable(rows);
+  Selection result = Search(std::move(rows), request, context).run();
+  result.set_aside += dropped;
+  return result;
 }
 
 }  // namespace itl

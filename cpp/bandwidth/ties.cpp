@@ -1,6 +1,7 @@
 #include "bandwidth/ties.hpp"
 
 #include <cstdint>
+#include <functional>
 #include <numeric>
 
 #include "bandwidth/statistics.hpp"
@@ -8,8 +9,12 @@
 namespace itl {
 namespace {
 
-double sum_of(const Buffer<double>& values) {
-  return std::accumulate(values.begin(), values.end(), 0.0);
+double sum_of(const Buffer<double>& values) { return std::reduce(values.begin(), values.end()); }
+
+// The ordered pairs of observations that tie.
+double pairs_in(const Buffer<double>& counts) {
+  return std::transform_reduce(counts.begin(), counts.end(), 0.0, std::plus<>(),
+                               [](double count) { return count * (count - 1); });
 }
 
 // What each row, or each distinct value, stands for. Empty counts are all 1, and empty masses are
@@ -24,6 +29,10 @@ struct Amounts {
   void cut(Index i, double count) {
     if (!masses.empty()) masses[i] *= count / counts[i];
     counts[i] = count;
+  }
+
+  void divide_counts(double factor) {
+    for (Index i = 0; factor > 1 && i < length(counts); ++i) counts[i] /= factor;
   }
 
   // Adds one entry that stands for a range of another's.
@@ -173,27 +182,34 @@ class Strip {
 
   double mean_beside(Index place) const { return (counts_[place - 1] + counts_[place + 1]) / 2; }
 
-  // How many times the counts' variance exceeds Poisson's, which is how many copies an observation
-  // comes in; exactly 1 without clear evidence. Noise alone makes neighbouring second differences
-  // oppose each other, so a smooth density does not add to their negated product.
-  double dispersion() const {
+  // Whether the counts vary more than Poisson's, as they do if observations come in copies. Noise
+  // makes neighbouring second differences oppose each other and a smooth density does not, so their
+  // negated product, over the four cells' total, has a mean of at most 1 if there are no copies.
+  bool shows_copies() const {
     std::vector<double> products;
     double variance = 0;
     for (Index k = 0; k + 3 < length(counts_); ++k) {
       const double* c = &counts_[k];
       const double total = c[0] + c[1] + c[2] + c[3];
-      if (total == 0) continue;
+      // Where well-filled cells border on empty ones, the values have met a limit.
+      const auto edge = [](double empty, double a, double b) {
+        return empty == 0 && std::min(a, b) > 4;
+      };
+      const bool cliff = edge(c[0], c[1], c[2]) || edge(c[3], c[1], c[2]) ||
+                         edge(c[0] + c[1], c[2], c[3]) || edge(c[2] + c[3], c[0], c[1]);
+      if (total == 0 || cliff) continue;
       products.push_back(-(c[0] - 2 * c[1] + c[2]) * (c[1] - 2 * c[2] + c[3]) / total);
       const int filled = (c[0] > 0) + (c[1] > 0) + (c[2] > 0) + (c[3] > 0);
       variance += 2.2 * (filled - 1);
     }
-    // A cliff in the density spoils only a few products, if they are clipped.
+    // A jump in the density spoils only a few products, if they are clipped.
     const auto sizes =
         sample_of(length(products), 512, [&](Index k) { return std::abs(products[k]); });
     const double clip = 4 + 4 * quantile(sizes, 0.75);
     double excess = 0;
     for (const double product : products) excess += std::clamp(product, -clip, clip) - 1;
-    return excess > 1.5 * std::sqrt(variance + 4) ? 1 + excess / length(products) : 1;
+    // The bar is low: copies that pass for twins do far more harm than the reverse.
+    return excess > 1.5 * std::sqrt(variance + 4);
   }
 
  private:
@@ -212,10 +228,10 @@ void credit_twins(const std::vector<Index>& rows, const Buffer<double>& counts, 
     places.push_back(strip.add(k ? distance(k) : kInfinity, counts[rows[k]]));
   }
   strip.close();
-  const double copies = trusted ? 0 : strip.dispersion() - 1;
+  // Among copies, the neighbouring cells say how many twins there would be.
+  const bool copies = !trusted && strip.shows_copies();
   for (Index k = 0; k < length(rows); ++k) {
-    const double expected = strip.mean_beside(places[k]);
-    twins[rows[k]] = (counts[rows[k]] - 1) * (copies > 0 ? expected / (expected + copies) : 1);
+    twins[rows[k]] = copies ? strip.mean_beside(places[k]) : counts[rows[k]] - 1;
   }
 }
 
@@ -234,13 +250,14 @@ struct Column : Marginal {
   // Heaps vary far more than Poisson's counts do, with no copies.
   bool is_heaped() const { return recording.lattices.size() > 1; }
 
-  void read() {
-    if (amounts.counts.empty()) return;
+  // With `may_skim`, the cells of the values are not needed.
+  void read(bool may_skim) {
+    if (amounts.counts.empty() || (may_skim && skim())) return;
     Tally tally{std::move(values), std::move(amounts.counts)};
     recording = read_recording(tally);
     values = std::move(tally.values);
     amounts.counts = std::move(tally.counts);
-    for (const double count : amounts.counts) unexplained_pairs += count * (count - 1);
+    unexplained_pairs = pairs_in(amounts.counts);
     if (!recording.atoms.empty()) kept.assign(values.size(), 1.0);
     for (const Atom& atom : recording.atoms) {
       kept[atom.position] = atom.usual / amounts.counts[atom.position];
@@ -257,6 +274,35 @@ struct Column : Marginal {
     twins.assign(values.size(), 0.0);
     credit_twins(rows, amounts.counts, distance, is_heaped(), twins);
     for (const Index k : rows) unexplained_pairs -= amounts.counts[k] * twins[k];
+  }
+
+  // Settles the cases that need no close reading: ties too few to matter, and long columns whose
+  // ties are all by chance, or all copies, in a stretch that is like the whole.
+  bool skim() {
+    constexpr Index kStretch = 1024;
+    constexpr double kNegligible = 0.005;  // Twins per row.
+    const Buffer<double>& counts = amounts.counts;
+    const auto tie_rate = [](const Buffer<double>& x) { return pairs_in(x) / sum_of(x); };
+    const auto most = [](const Buffer<double>& x) { return *std::max_element(x.begin(), x.end()); };
+    if (const double rate = tie_rate(counts); rate >= kNegligible) {
+      if (length(values) < 3 * kStretch) return false;
+      const Index begin = length(values) / 3, end = begin + kStretch;
+      Column part({{&values[begin], &values[end]}, {{&counts[begin], &counts[end]}, {}}});
+      const double part_rate = tie_rate(part.amounts.counts);
+      if (rate > 2 * part_rate + 0.02 || most(counts) > 3 * most(part.amounts.counts) + 3)
+        return false;
+      part.read(false);
+      if (part.is_heaped() || !part.kept.empty()) return false;
+      if (!part.is_rounded()) {
+        unexplained_pairs = pairs_in(counts);
+        return true;
+      }
+      if (part.unexplained_pairs != 0 || part.recording.lattices[0].share < 0.95) return false;
+      recording.lattices = part.recording.lattices;
+    }
+    twins = counts;
+    for (double& twin : twins) twin -= 1;
+    return true;
   }
 };
 
@@ -327,15 +373,19 @@ void weigh(const Amounts& amounts, const Buffer<double>& twins, double factor, D
   if (single && amounts.masses.empty()) return;
   rows.weights = Columns(n, 1);
   if (sum_of(twins) > 0) rows.twins = Columns(n, 1);
-  double total = 0, squares = 0;
+  double total = 0, squares = 0, single_squares = 0;
   for (Index i = 0; i < n; ++i) {
     const double mass = rows.weights(i, 0) = amounts.mass(i);
     const double share = rows.twins.cols() ? twins[i] / amounts.count(i) : 0;
-    if (rows.twins.cols()) rows.twins(i, 0) = share, rows.copies -= twins[i];
+    if (rows.twins.cols()) {
+      rows.twins(i, 0) = share;
+      rows.copies -= std::min(twins[i], amounts.count(i) - 1);
+    }
+    single_squares += mass * mass / amounts.count(i);
     total += mass;
     squares += mass * mass * (1 - share);
   }
-  rows.independent = std::max(2.0, total * total / squares);
+  rows.independent = std::max(2.0, total * total / std::max(squares, single_squares));
   rows.copies = std::max(std::rint(rows.copies), 0.0);
 }
 
@@ -359,10 +409,11 @@ DistinctRows resolve_ties(Columns points, Columns weights, Context& context) {
   if (d > 1 && may_tie) merge_equal_rows(points, amounts);
 
   const double factor = common_factor((d == 1 ? columns[0].amounts : amounts).counts);
-  for (double& count : amounts.counts) count /= factor;
+  amounts.divide_counts(factor);
+  double row_pairs = pairs_in(amounts.counts);
   context.parallel_for(d, may_tie ? cycles : 0, [&](Index a, int) {
-    for (double& count : columns[a].amounts.counts) count /= factor;
-    columns[a].read();
+    columns[a].amounts.divide_counts(factor);
+    columns[a].read(d == 1 || row_pairs == 0);
   });
   for (const Column& column : columns) rows.columns.push_back(facts_of(column));
 
@@ -376,8 +427,6 @@ DistinctRows resolve_ties(Columns points, Columns weights, Context& context) {
     amounts = std::move(columns[0].amounts);
     twins = std::move(columns[0].twins);
   } else {
-    double row_pairs = 0;
-    for (const double count : amounts.counts) row_pairs += count * (count - 1);
     if (row_pairs > 0) twins = read_rows(points, columns, amounts);
     for (Index i = 0; i < length(twins); ++i) row_pairs -= amounts.counts[i] * twins[i];
     for (Index a = 0; a < d; ++a) {
