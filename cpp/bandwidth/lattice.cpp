@@ -363,26 +363,6 @@ Recording read_recording(const Tally& tally) {
   return found;
 }
 
-double noise_level(const Buffer<double>& distinct) {
-  // Noise is at most a few float32 roundings, and is far smaller than the next larger gaps.
-  constexpr double kLargestNoise = 1e-6, kClearJump = 1e3;
-  const Index n = length(distinct);
-  if (n < 4) return 0;
-  const auto gaps = sample_of(n - 1, 128, [&](Index k) { return distinct[k + 1] - distinct[k]; });
-  const double size = std::max(std::abs(distinct[n / 8]), std::abs(distinct[n - 1 - n / 8]));
-  const double smallest = *std::min_element(gaps.begin(), gaps.end());
-  if (smallest > kLargestNoise * size) return 0;
-  std::vector<double> sorted = gaps;
-  std::sort(sorted.begin(), sorted.end());
-  const Index count = length(sorted), few = std::max<Index>(2, count / 20);
-  for (Index k = count - few; k >= std::max<Index>(1, count / 20); --k) {
-    if (sorted[k - 1] <= kLargestNoise * size && sorted[k] > kClearJump * sorted[k - 1]) {
-      return std::sqrt(sorted[k]) * std::sqrt(sorted[k - 1]);
-    }
-  }
-  return 0;
-}
-
 // Kernels of width r steps leave a ripple of 2 share exp(-2 π² r²). It makes no mode of its own if
 // it bends less than the density does at its top. However coarse the step, it is kept to 0.5%, or
 // somewhat more where few of the rows are on the lattice.

@@ -35,10 +35,6 @@ struct Recording {
 
 Recording read_recording(const Tally& tally);
 
-// The distance below which values differ by floating-point error alone, as 0.1 + 0.2 and 0.3 do;
-// 0 if there is no sign of that.
-double noise_level(const Buffer<double>& distinct);
-
 // The narrowest kernel that shows no comb on this lattice, for a density of this scale.
 double comb_free_width(const Lattice& lattice, double scale);
 

@@ -1,10 +1,12 @@
 #include "bandwidth/ties.hpp"
 
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <numeric>
 
-#include "bandwidth/statistics.hpp"
+#include "bandwidth/marginal.hpp"
+#include "bandwidth/twins.hpp"
 
 namespace itl {
 namespace {
@@ -16,87 +18,6 @@ double pairs_in(const Buffer<double>& counts) {
   return std::transform_reduce(counts.begin(), counts.end(), 0.0, std::plus<>(),
                                [](double count) { return count * (count - 1); });
 }
-
-// What each row, or each distinct value, stands for. Empty counts are all 1, and empty masses are
-// the counts.
-struct Amounts {
-  Buffer<double> counts, masses;
-
-  double count(Index i) const { return counts.empty() ? 1 : counts[i]; }
-  double mass(Index i) const { return masses.empty() ? count(i) : masses[i]; }
-
-  // Sets entry i's count, and its mass in proportion.
-  void cut(Index i, double count) {
-    if (!masses.empty()) masses[i] *= count / counts[i];
-    counts[i] = count;
-  }
-
-  void divide_counts(double factor) {
-    for (Index i = 0; factor > 1 && i < length(counts); ++i) counts[i] /= factor;
-  }
-
-  // Adds one entry that stands for a range of another's.
-  void append(const Amounts& from, Index begin, Index end) {
-    const auto total = [=](const Buffer<double>& x) {
-      return std::accumulate(x.begin() + begin, x.begin() + end, 0.0);
-    };
-    counts.push_back(from.counts.empty() ? end - begin : total(from.counts));
-    if (!from.masses.empty()) masses.push_back(total(from.masses));
-  }
-
-  Amounts in_order(const std::vector<Index>& order) const {
-    Amounts result = *this;
-    for (Index i = 0; i < length(counts); ++i) result.counts[i] = counts[order[i]];
-    for (Index i = 0; i < length(masses); ++i) result.masses[i] = masses[order[i]];
-    return result;
-  }
-};
-
-// Whole weights are counts, and so are whole multiples of the smallest weight.
-Amounts amounts_of(const Columns& weights) {
-  if (weights.cols() == 0) return {};
-  const double *begin = weights.col(0), *end = begin + weights.rows();
-  const auto [least, most] = std::minmax_element(begin, end);
-  Buffer<double> values(begin, end);
-  if (*most < 1e15 && std::all_of(begin, end, [](double w) { return w == std::rint(w); })) {
-    return {std::move(values), {}};
-  }
-  const auto whole = [unit = *least](double w) {
-    return w / unit < 1e8 && std::abs(w / unit - std::rint(w / unit)) < 1e-7;
-  };
-  const bool counts = std::all_of(begin, end, whole);
-  for (double& w : values) w = counts ? std::rint(w / *least) : w / *most;
-  return counts ? Amounts{std::move(values), {}} : Amounts{{}, std::move(values)};
-}
-
-struct Marginal {
-  Buffer<double> values;
-  Amounts amounts;
-
-  Index find(double value) const {
-    return std::upper_bound(values.begin(), values.end(), value) - values.begin() - 1;
-  }
-
-  // Joins each sorted value to the one before it, if that is within `distance`.
-  void join(double distance) {
-    const Index n = length(values);
-    const double* x = values.data();
-    Index joins = 0;
-    for (Index i = 1; i < n; ++i) joins += x[i] - x[i - 1] <= distance;
-    if (joins == 0) return;
-    Buffer<double> firsts;
-    Amounts totals;
-    firsts.reserve(n - joins);
-    totals.counts.reserve(n - joins);
-    for (Index begin = 0, end; begin < n; begin = end) {
-      for (end = begin + 1; end < n && x[end] - x[end - 1] <= distance;) ++end;
-      firsts.push_back(x[begin]);
-      totals.append(amounts, begin, end);
-    }
-    values = std::move(firsts);
-    amounts = std::move(totals);
-  }
-};
 
 // Sorts rows by `first`, then by their other columns, then by `last` if it is a column.
 void sort_rows(std::vector<Index>& rows, const Columns& points, Index first, Index last) {
@@ -119,29 +40,6 @@ bool same_but_for(const Columns& points, Index i, Index j, Index skipped) {
     if (a != skipped && points(i, a) != points(j, a)) return false;
   }
   return true;
-}
-
-// Values that differ by floating-point error alone are made equal, in `x` too.
-Marginal marginal_of(double* x, Index n, const Amounts& amounts) {
-  Marginal marginal{Buffer<double>(x, x + n), amounts};
-  Index descents = 0;
-  for (Index i = 1; i < n; ++i) descents += x[i] < x[i - 1];
-  if (descents && amounts.counts.empty() && amounts.masses.empty()) {
-    std::sort(marginal.values.begin(), marginal.values.end());
-  } else if (descents) {
-    std::vector<std::pair<double, Index>> keys(n);
-    for (Index i = 0; i < n; ++i) keys[i] = {x[i], i};
-    std::sort(keys.begin(), keys.end());
-    std::vector<Index> order(n);
-    for (Index i = 0; i < n; ++i) std::tie(marginal.values[i], order[i]) = keys[i];
-    marginal.amounts = amounts.in_order(order);
-  }
-  marginal.join(0);
-  if (const double noise = noise_level(marginal.values); noise > 0) {
-    marginal.join(noise);
-    for (Index i = 0; i < n; ++i) x[i] = marginal.values[marginal.find(x[i])];
-  }
-  return marginal;
 }
 
 void merge_equal_rows(Columns& points, Amounts& amounts) {
@@ -168,79 +66,13 @@ double common_factor(const Buffer<double>& counts) {
   return std::max<double>(factor, 1);
 }
 
-// Counts along lines of cells. Runs of empty cells are cut short, and one ends each line.
-class Strip {
- public:
-  // Returns the place of a count that is `distance` cells beyond the last one.
-  Index add(double distance, double count) {
-    counts_.resize(counts_.size() + static_cast<Index>(std::min(distance, 4.0)), 0.0);
-    counts_.back() += count;
-    return length(counts_) - 1;
-  }
-
-  void close() { add(kInfinity, 0); }
-
-  double mean_beside(Index place) const { return (counts_[place - 1] + counts_[place + 1]) / 2; }
-
-  // Whether the counts vary more than Poisson's, as they do if observations come in copies. Noise
-  // makes neighbouring second differences oppose each other and a smooth density does not, so their
-  // negated product, over the four cells' total, has a mean of at most 1 if there are no copies.
-  bool shows_copies() const {
-    std::vector<double> products;
-    double variance = 0;
-    for (Index k = 0; k + 3 < length(counts_); ++k) {
-      const double* c = &counts_[k];
-      const double total = c[0] + c[1] + c[2] + c[3];
-      // Where well-filled cells border on empty ones, the values have met a limit.
-      const auto edge = [](double empty, double a, double b) {
-        return empty == 0 && std::min(a, b) > 4;
-      };
-      const bool cliff = edge(c[0], c[1], c[2]) || edge(c[3], c[1], c[2]) ||
-                         edge(c[0] + c[1], c[2], c[3]) || edge(c[2] + c[3], c[0], c[1]);
-      if (total == 0 || cliff) continue;
-      products.push_back(-(c[0] - 2 * c[1] + c[2]) * (c[1] - 2 * c[2] + c[3]) / total);
-      const int filled = (c[0] > 0) + (c[1] > 0) + (c[2] > 0) + (c[3] > 0);
-      variance += 2.2 * (filled - 1);
-    }
-    // A jump in the density spoils only a few products, if they are clipped.
-    const auto sizes =
-        sample_of(length(products), 512, [&](Index k) { return std::abs(products[k]); });
-    const double clip = 4 + 4 * quantile(sizes, 0.75);
-    double excess = 0;
-    for (const double product : products) excess += std::clamp(product, -clip, clip) - 1;
-    // The bar is low: copies that pass for twins do far more harm than the reverse.
-    return excess > 1.5 * std::sqrt(variance + 4);
-  }
-
- private:
-  std::vector<double> counts_{0.0};
-};
-
-// The twins by chance of each of some rows, in order along lines of cells. `distance(k)` is the
-// cells from row k - 1 to row k. With `trusted`, no tie is suspected of being a copy.
-template <class Distance>
-void credit_twins(const std::vector<Index>& rows, const Buffer<double>& counts, Distance distance,
-                  bool trusted, Buffer<double>& twins) {
-  if (rows.empty()) return;
-  Strip strip;
-  std::vector<Index> places;
-  for (Index k = 0; k < length(rows); ++k) {
-    places.push_back(strip.add(k ? distance(k) : kInfinity, counts[rows[k]]));
-  }
-  strip.close();
-  // Among copies, the neighbouring cells say how many twins there would be.
-  const bool copies = !trusted && strip.shows_copies();
-  for (Index k = 0; k < length(rows); ++k) {
-    twins[rows[k]] = copies ? strip.mean_beside(places[k]) : counts[rows[k]] - 1;
-  }
-}
-
 // One column with its atoms cut down, and with the twins that its values have by chance.
 struct Column : Marginal {
   Recording recording;
   Buffer<double> kept;  // The share of each value's count that is no atom's excess, or empty.
   Buffer<double> twins;
   double unexplained_pairs = 0;
+  bool all_by_chance = false;  // Set in place of the twins.
 
   explicit Column(Marginal marginal = {}) : Marginal(std::move(marginal)) {}
 
@@ -280,7 +112,7 @@ struct Column : Marginal {
   // ties are all by chance, or all copies, in a stretch that is like the whole.
   bool skim() {
     constexpr Index kStretch = 1024;
-    constexpr double kNegligible = 0.005;  // Twins per row.
+    constexpr double kNegligible = 0.02;  // Twins per row.
     const Buffer<double>& counts = amounts.counts;
     const auto tie_rate = [](const Buffer<double>& x) { return pairs_in(x) / sum_of(x); };
     const auto most = [](const Buffer<double>& x) { return *std::max_element(x.begin(), x.end()); };
@@ -300,9 +132,7 @@ struct Column : Marginal {
       if (part.unexplained_pairs != 0 || part.recording.lattices[0].share < 0.95) return false;
       recording.lattices = part.recording.lattices;
     }
-    twins = counts;
-    for (double& twin : twins) twin -= 1;
-    return true;
+    return all_by_chance = true;
   }
 };
 
@@ -395,6 +225,7 @@ DistinctRows resolve_ties(Columns points, Columns weights, Context& context) {
   // Layers matter from about this many mates per row that are neither copies nor chance.
   constexpr double kLayerMates = 0.3;
   const Index n = points.rows(), d = points.cols();
+  const bool weighted = weights.cols() > 0;
   Amounts amounts = amounts_of(weights);
   weights = {};
   DistinctRows rows;
@@ -419,13 +250,15 @@ DistinctRows resolve_ties(Columns points, Columns weights, Context& context) {
 
   Buffer<double> twins;
   if (d == 1) {
-    const Buffer<double>& values = columns[0].values;
-    if (may_tie || !columns[0].amounts.counts.empty() || !amounts.masses.empty()) {
-      std::copy(values.begin(), values.end(), points.col(0));
-      points.truncate(length(values));
+    Column& column = columns[0];
+    // Rows that all count are the same criterion as they stand, and need no weights.
+    if (weighted || (may_tie && !(column.all_by_chance && factor == 1))) {
+      std::copy(column.values.begin(), column.values.end(), points.col(0));
+      points.truncate(length(column.values));
+      amounts = std::move(column.amounts);
+      twins = column.all_by_chance ? amounts.counts : std::move(column.twins);
+      for (Index i = 0; column.all_by_chance && i < length(twins); ++i) twins[i] -= 1;
     }
-    amounts = std::move(columns[0].amounts);
-    twins = std::move(columns[0].twins);
   } else {
     if (row_pairs > 0) twins = read_rows(points, columns, amounts);
     for (Index i = 0; i < length(twins); ++i) row_pairs -= amounts.counts[i] * twins[i];

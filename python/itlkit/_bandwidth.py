@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import _native
 from ._bounds import as_bounds, check_within
+from ._cluster import gathered
 from ._fit import BandwidthFit as BandwidthFit
 from ._options import as_options, reporting
 from ._rows import weighted_rows
@@ -82,6 +83,7 @@ def select_bandwidth(
     Parameters
     ----------
     X : array of shape (n,) or (n, d)
+        A Dask array is gathered here, and its blocks of pairs go to the current cluster.
     weights : array of shape (n,), optional
         Non-negative. With ``robust=True``, whole numbers are counts of repeated rows.
     shape : {"diagonal", "scalar", "full"}
@@ -158,7 +160,7 @@ def select_with_curve(
 
     Errors take the columns' names from `named_as`, or from X.
     """
-    options = as_options(method, rtol, n_threads)
+    options, (X, weights) = gathered(as_options(method, rtol, n_threads), X, weights)
     rank = SHAPES.index(as_choice(shape, "shape", SHAPES))
     robust = as_flag(robust, "robust")
     solver = as_choice(solver, "solver", _MAX_ITER)
