@@ -18,6 +18,7 @@ constexpr double kPerExp = simd::kLanes == 8 ? 0.8 : simd::kLanes == 4 ? 2.4 : 7
 constexpr double kPerMultiplyAdd = 1.0 / (simd::kLanes == 8 ? 13 : simd::kLanes == 4 ? 7 : 3);
 
 constexpr double kGridSetup = 15e3, kTreeSetup = 2e3;
+constexpr double kLikelyReuses = 16;
 // Parts of the fast path run on one thread, where the exact one has none that do.
 constexpr double kGridHandicaps[] = {1.1, 1.15, 1.5};
 // Beyond this many kernel widths from every source, an exact sum is redone in the log domain.
@@ -77,63 +78,95 @@ double FastCosts::binning(Index points, bool sorted) const {
 
 double FastCosts::survey_cell() const { return dims_ == 1 ? 700 : 3000; }
 
+namespace {
+
+// The cycles that each algorithm would take for one query.
+class Estimates {
+ public:
+  // Starts from what the sizes alone tell, which is a lower bound on each.
+  Estimates(const Columns& sources, Index columns, bool sorted, bool reused, const Query& query,
+            double rtol, double exact_cycles)
+      : query_(query),
+        rtol_(rtol),
+        n_(sources.rows()),
+        m_(query.targets ? query.targets->rows() : n_),
+        dims_(sources.cols()),
+        columns_(columns),
+        costs_(dims_, length(query.terms), n_, rtol),
+        building_(costs_.tree_building(sorted) / (reused ? kLikelyReuses : 1)),
+        exact_(exact_cycles),
+        tree_(building_ + (query.targets ? 20 * m_ * std::log2(m_ / Tree::kLeafSize + 1) : 0)) {
+    if (dims_ > kMostGridDims || query.small_terms) return;
+    grid_ =
+        kGridSetup + costs_.binning(n_, sorted) + (query.targets ? costs_.binning(m_, false) : 0);
+    grid_ += columns * (n_ * costs_.grid_source() + m_ * costs_.grid_target());
+  }
+
+  Plan plan(const Columns& sources) {
+    const double least = std::min(tree_ + columns_ * m_ * costs_.tree_row(0), grid_);
+    const double most_redone = query_.floor == 0 ? m_ * costs_.unpruned_row() : 0;
+    if (exact_ + most_redone < least) return {Plan::kExact, 0};
+
+    // The rest depends on how crowded the targets' neighbourhoods are, which is worth 3% to learn.
+    const double per_sample = 6 * dims_ + Crowding::kMostTargets * (0.3 * dims_ + 0.6) * kPerVector;
+    const double samples = std::clamp(0.03 * least / per_sample, 32.0, 16384.0);
+    const Crowding crowding(sources, query_, static_cast<Index>(samples));
+    for (Index target = 0; target < crowding.targets(); ++target) add_rows_like(crowding, target);
+
+    // Some rows at the fringe are left over even when no sampled one is.
+    grid_ += std::min(building_, (left_to_tree_ + m_ / 2000) * costs_.unpruned_row());
+    grid_ *= kGridHandicaps[std::min(dims_, kMostGridDims) - 1];
+    const Plan::Algorithm fast = grid_ < tree_ ? Plan::kGrid : Plan::kTree;
+    return {exact_ < std::min(tree_, grid_) ? Plan::kExact : fast,
+            building_ / costs_.unpruned_row()};
+  }
+
+ private:
+  // Adds the cost of all the rows that one sampled target stands for.
+  void add_rows_like(const Crowding& crowding, Index target) {
+    const double rows = columns_ * m_ / crowding.targets();
+    const double neighbours = n_ * crowding.share(target, costs_.radius());
+    const double by_tree = rows * costs_.tree_row(neighbours);
+    tree_ += by_tree;
+    if (query_.floor == 0) {
+      const double isolated = std::exp(-n_ * crowding.share(target, kUnderflowRadius));
+      exact_ += rows * isolated * costs_.unpruned_row();
+    }
+    if (grid_ == kInfinity) return;
+
+    // A ball of this radius is about as large as a cell.
+    const double cell_share = crowding.share(target, 0.55 * Stencil::side_for(dims_, rtol_));
+    const double cells = rows / (1 + m_ * cell_share), by_grid = cells * costs_.grid_cell(0);
+    grid_ += std::min(by_tree, by_grid) + cells * costs_.survey_cell();
+    if (query_.targets) {
+      const double source_cells = rows * n_ / m_ / (1 + n_ * cell_share);
+      grid_ += source_cells * (500 + costs_.grid_cell(0) / 20);
+    }
+    if (by_tree > by_grid) return;
+    left_to_tree_ += rows;
+    // Left to the tree as a target, the cell is still carried as a source if a crowd is near.
+    if (dims_ == kMostGridDims && neighbours > 1000) grid_ += by_grid / 3;
+  }
+
+  const Query& query_;
+  double rtol_, n_, m_;
+  Index dims_, columns_;
+  FastCosts costs_;
+  double building_, exact_, tree_, grid_ = kInfinity;
+  double left_to_tree_ = 0;
+};
+
+}  // namespace
+
 Plan plan_for(const Columns& sources, const Columns& weights, bool sorted, bool reused,
               const Query& query, const SumOptions& options) {
-  if (options.method == Method::kExact) return {Plan::kExact, 0};
+  const bool is_free = options.method == Method::kAuto;
+  const double exact = is_free ? exact_cycles(sources, weights, query) : kInfinity;
   // Only exact sums spread over a cluster, which may be any number of times this machine.
-  if (options.method == Method::kAuto && options.remote && sources.cols() > kMostGridDims) {
-    return {Plan::kExact, 0};
-  }
-  double exact =
-      options.method == Method::kAuto ? exact_cycles(sources, weights, query) : kInfinity;
-  if (exact < kGridSetup) return {Plan::kExact, 0};
-
-  const Index n = sources.rows(), m = query.targets ? query.targets->rows() : n;
-  const Index dims = sources.cols(), columns = std::max<Index>(weights.cols(), 1);
-  const FastCosts costs(dims, length(query.terms), n, options.rtol);
-  const double building = costs.tree_building(sorted) / (reused ? 16 : 1);
-  const double unpruned = m * costs.unpruned_row();
-  double tree = building + (query.targets ? m * 20 * std::log2(m / Tree::kLeafSize + 1) : 0);
-  double grid =
-      dims > kMostGridDims
-          ? kInfinity
-          : kGridSetup + costs.binning(n, sorted) + (query.targets ? costs.binning(m, false) : 0) +
-                columns * (n * costs.grid_source() + costs.grid_cell(m) - costs.grid_cell(0));
-  const double least = std::min(tree + columns * m * costs.tree_row(0), grid);
-  if (exact + (query.floor == 0 ? unpruned : 0) < least) return {Plan::kExact, 0};
-
-  // The rest depends on how crowded the targets' neighbourhoods are, which is worth 3% to learn.
-  const double per_sample = 6 * dims + Crowding::kMostTargets * (0.3 * dims + 0.6) * kPerVector;
-  const Crowding crowding(sources, query,
-                          static_cast<Index>(std::clamp(0.03 * least / per_sample, 32.0, 16384.0)));
-  const double rows = 1.0 * columns * m / crowding.targets();
-  // A ball about as large as a cell.
-  const double cell_radius =
-      dims > kMostGridDims ? 0 : 0.55 * Stencil::side_for(dims, options.rtol);
-  double left_to_tree = 0;
-  for (Index target = 0; target < crowding.targets(); ++target) {
-    const double neighbours = n * crowding.share(target, costs.radius());
-    const double by_tree = costs.tree_row(neighbours);
-    tree += rows * by_tree;
-    if (query.floor == 0)
-      exact +=
-          rows * costs.unpruned_row() * std::exp(-n * crowding.share(target, kUnderflowRadius));
-    if (dims > kMostGridDims) continue;
-    const double cell_share = crowding.share(target, cell_radius);
-    const double cells = rows / (1 + m * cell_share),
-                 source_cells = rows * n / m / (1 + n * cell_share);
-    grid += std::min(rows * by_tree, cells * costs.grid_cell(0)) + cells * costs.survey_cell();
-    if (query.targets) grid += source_cells * (500 + costs.grid_cell(0) / 20);
-    if (rows * by_tree > cells * costs.grid_cell(0)) continue;
-    left_to_tree += rows;
-    // Left to the tree as a target, the cell is still carried as a source if a crowd is near.
-    if (dims == kMostGridDims && neighbours > 1000) grid += cells * costs.grid_cell(0) / 3;
-  }
-  // Some rows at the fringe are left over even when no sampled one is.
-  grid += std::min(building, (left_to_tree + m / 2000.0) * costs.unpruned_row());
-  grid *= kGridHandicaps[std::min(dims, kMostGridDims) - 1];
-  const Plan::Algorithm fast = grid < tree ? Plan::kGrid : Plan::kTree;
-  return {exact < std::min(tree, grid) ? Plan::kExact : fast, building / costs.unpruned_row()};
+  const bool spreads = is_free && options.remote && sources.cols() > kMostGridDims;
+  if (options.method == Method::kExact || exact < kGridSetup || spreads) return {Plan::kExact, 0};
+  const Index columns = std::max<Index>(weights.cols(), 1);
+  return Estimates(sources, columns, sorted, reused, query, options.rtol, exact).plan(sources);
 }
 
 }  // namespace itl

@@ -29,6 +29,7 @@ class FastCosts {
   double binning(Index points, bool sorted) const;
   double survey_cell() const;
   double grid_source() const { return grid_source_; }
+  double grid_target() const { return grid_target_; }
   double grid_cell(double targets) const { return grid_cell_ + targets * grid_target_; }
 
  private:

@@ -248,7 +248,7 @@ class Transform {
         work = point_work = 0;
       }
       work += costs_.grid_cell(chosen_[k]->size());
-      point_work += costs_.grid_cell(chosen_[k]->size()) - costs_.grid_cell(0);
+      point_work += costs_.grid_target() * chosen_[k]->size();
     }
     task_starts_.push_back(length(chosen_));
     return rest;

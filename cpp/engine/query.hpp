@@ -45,6 +45,9 @@ struct Query {
   // Errors are relative to the larger of this and the sum of magnitudes. At 0 every row is resolved
   // however far in the tails. Above 0, a sum below the floor may come back slightly negative.
   double floor = 0;
+  // The fast path's error in every term is relative to the plain sum. This asks for terms that are
+  // far smaller, because the kernel is far wider than the data, to keep their own digits too.
+  bool small_terms = false;
 };
 
 // The finished sums of some targets, for one column of weights. The sum of term t for the block's

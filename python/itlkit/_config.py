@@ -1,8 +1,8 @@
 """What this installation is running on."""
 
-from importlib.metadata import version
-
 from . import _native
+
+__version__ = "0.1.0"
 
 
 def show_config() -> None:
@@ -12,7 +12,7 @@ def show_config() -> None:
     the import, to force it.
     """
     core = _native.core
-    print(f"itlkit: {version('itlkit')}")
+    print(f"itlkit: {__version__}")
     print(f"instruction set: {core.instruction_set}")
     print(f"available: {', '.join(_native.available_sets)}")
     print(f"OpenMP: {core.openmp_version or 'not built in'}")

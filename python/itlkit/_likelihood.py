@@ -80,11 +80,16 @@ def loo_gradient(
     _, width, scatter, _ = _evaluate(X, bandwidth, weights, True, options)
     if width.ndim < 2:
         shared_by = (*np.shape(X), 1)[1] if width.ndim == 0 else 1
-        return as_result(np.asarray(shared_by * (scatter - 1) / width))
-    # The scatter is in the frame of the triangular width L; the given matrix is L times a rotation.
-    excess = scatter + np.tril(scatter, -1).T - np.eye(len(width))
-    rotation = np.linalg.solve(width, as_floats(bandwidth, "bandwidth"))
-    return np.asarray(np.linalg.solve(width.T, excess @ rotation), dtype=np.float64)
+        with np.errstate(over="ignore"):
+            gradient = shared_by * (scatter - 1) / width
+    else:
+        # The scatter is in the triangular width's frame, and the given matrix is a rotation of it.
+        excess = scatter + np.tril(scatter, -1).T - np.eye(len(width))
+        rotation = np.linalg.solve(width, as_floats(bandwidth, "bandwidth"))
+        gradient = np.linalg.solve(width.T, excess @ rotation)
+    if not np.isfinite(gradient).all():
+        raise ValueError(f"bandwidth {bandwidth!r} is too small: the gradient overflows")
+    return as_result(np.asarray(gradient, dtype=np.float64))
 
 
 def fixed_point_step(
@@ -109,4 +114,10 @@ def fixed_point_step(
     1.0
     """
     options = as_options(method, rtol, n_threads)
-    return as_result(_evaluate(X, bandwidth, weights, True, options)[3])
+    _, width, scatter, stepped = _evaluate(X, bandwidth, weights, True, options)
+    if width.ndim < 2 and scatter.min() < 1e-280:  # Either twins, or squares that underflow.
+        rows = as_matrix(as_floats(X, "X"))
+        half_spans = rows.max(axis=0) / 2 - rows.min(axis=0) / 2
+        if np.any((half_spans > 0) & (half_spans < 1e-130 * width)):
+            raise ValueError(f"bandwidth {bandwidth!r} is too large: the rows' distances vanish")
+    return as_result(stepped)
