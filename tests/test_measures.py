@@ -34,17 +34,17 @@ def normal_information(correlation):
 
 
 @every_measure
-@pytest.mark.parametrize("shape", [2, 257, (130, 2), (65, 3), (40, 17)])
+@pytest.mark.parametrize("shape", [2, 257, (130, 2), (65, 3), (40, 17), (9, 200)])
 @pytest.mark.parametrize("rank", [0, 1, 2])
 def test_against_the_reference(name, shape, rank, rng):
     x, y = pair(rng, shape)
     columns = x.size // len(x)
-    matrix = np.eye(columns) + 0.1 * rng.normal(size=(columns, columns))
+    matrix = np.eye(columns) + 0.1 * rng.normal(size=(columns, columns)) / math.sqrt(columns)
     if name == "quadratic_mutual_information":
         matrix = np.kron(np.diag([0.7, 1.2]), matrix)
     width = [0.8, np.diag(matrix), matrix][rank]
     expected = measure(name, x, y, reference, bandwidth=width)
-    assert measure(name, x, y, bandwidth=width) == pytest.approx(expected, rel=1e-9)
+    assert measure(name, x, y, bandwidth=width) == pytest.approx(expected, rel=1e-9, abs=0)
 
 
 @pytest.mark.parametrize("name", [*OF_ONE, *OF_TWO[1:]])
@@ -104,6 +104,11 @@ class TestClosedForms:
         x, volume = rng.normal(size=(2500, columns)) @ mixing, np.linalg.slogdet(mixing)[1]
         assert itl.renyi_entropy(x) == pytest.approx(columns * QUADRATIC + volume, abs=slack)
         assert itl.shannon_entropy(x) == pytest.approx(columns * SHANNON + volume, abs=slack)
+
+    def test_entropies_of_round_modes_among_correlated_columns(self, rng):
+        x = rng.normal(size=(1500, 6)) + 30 * rng.normal(size=(6, 6))[rng.integers(6, size=1500)]
+        assert itl.renyi_entropy(x) == pytest.approx(6 * QUADRATIC + math.log(6), abs=0.6)
+        assert itl.shannon_entropy(x) == pytest.approx(6 * SHANNON + math.log(6), abs=0.6)
 
     def test_quadratic_entropy_of_many_columns(self, rng):
         x = rng.normal(size=(500, 30))
@@ -223,8 +228,9 @@ def test_bad_values_are_refused(name, rng):
     x, y = pair(rng, (20, 2))
     for spoil in MISSING.values():
         for arguments in [(spoil(x), y), (x, spoil(y))][: 1 + (name in OF_TWO)]:
-            with pytest.raises(ValueError, match="row 3"):
-                measure(name, *arguments)
+            for bandwidth in ("auto", 1.0):
+                with pytest.raises(ValueError, match="row 3"):
+                    measure(name, *arguments, bandwidth=bandwidth)
     for spoil in NOT_REAL_SAMPLES.values():
         with pytest.raises((ValueError, TypeError), match=r"real numbers|dimensions"):
             measure(name, spoil(x), y)

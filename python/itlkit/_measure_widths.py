@@ -82,25 +82,26 @@ def _some_rows(sample: Sample) -> FloatArray:
     return np.asarray(z[np.argsort(keys)[picks]])
 
 
-def _pilot_ratios(z: FloatArray, options: Options) -> FloatArray:
-    """Return how much finer than a normal sample's each standardised column's detail is."""
-    n, d = z.shape
+class _Pilot(NamedTuple):
+    scales: FloatArray  # Each column's deviation, or less where the sample has modes or ridges.
+    entropy: float
+
+
+def _pilot(sample: Sample, options: Options) -> _Pilot:
+    """Compare the likelihood's widths for some of the rows with those of a normal sample."""
+    z, scales = _some_rows(sample), sample.deviations.copy()
+    (n, d), varying = z.shape, scales > 0
+    log_volume = float(np.log(scales[varying]).sum())
     # With fewer rows than this, the likelihood cannot tell detail from chance.
     if d == 0 or n < max(_LEAST_PILOT_ROWS, 10 * d):
-        return np.ones(d)
+        return _Pilot(scales, log_volume + d / 2 * math.log(2 * math.pi * math.e))
     fit = select_bandwidth(z, tol=_PILOT_TOL, rtol=1e-6, n_threads=options.threads or None)
     normal = (4 / ((d + 2) * n)) ** (1 / (d + 4))
-    return np.asarray(np.minimum(np.asarray(fit.bandwidth) / normal, 1.0))
+    scales[varying] *= np.minimum(np.asarray(fit.bandwidth) / normal, 1.0)
+    return _Pilot(scales, log_volume - fit.log_likelihood)
 
 
-def local_scales(sample: Sample, options: Options) -> FloatArray:
-    """Return each column's deviation, or less where the sample has modes or ridges."""
-    scales = sample.deviations.copy()
-    scales[scales > 0] *= _pilot_ratios(_some_rows(sample), options)
-    return scales
-
-
-def correlation_factor(sample: Sample) -> FloatArray | None:
+def _correlation_factor(sample: Sample) -> FloatArray | None:
     """Return the Cholesky factor of the columns' correlations, if they are worth undoing."""
     n, d = sample.rows.shape
     if d == 1 or n < 10 * d or sample.steps.any():
@@ -118,9 +119,23 @@ def correlation_factor(sample: Sample) -> FloatArray | None:
     return np.asarray(factor, np.float64) if gain > _WORTH_DECORRELATING else None
 
 
-def decorrelated(sample: Sample, factor: FloatArray) -> FloatArray:
-    """Return the rows in coordinates that ``deviations[:, None] * factor`` maps back."""
-    return np.asarray(_standardised(sample) @ np.linalg.inv(factor).T)
+class Frame(NamedTuple):
+    """Coordinates in which one width per column suits a sample."""
+
+    rows: FloatArray
+    matrix: FloatArray | None  # Lower triangular; it maps them back. None for the sample's own.
+    scales: FloatArray
+
+
+def best_frame(sample: Sample, options: Options) -> Frame:
+    """Undo strong correlations, unless they come from modes that are round themselves."""
+    own, factor = _pilot(sample, options), _correlation_factor(sample)
+    if factor is not None:
+        rows = np.asarray(_standardised(sample) @ np.linalg.inv(factor).T)
+        matrix, turned = sample.deviations[:, None] * factor, _pilot(describe(rows), options)
+        if turned.entropy + np.log(np.diag(matrix)).sum() < own.entropy:
+            return Frame(rows, matrix, turned.scales)
+    return Frame(sample.rows, None, own.scales)
 
 
 def _floored(widths: FloatArray, steps: FloatArray) -> FloatArray:
@@ -129,12 +144,9 @@ def _floored(widths: FloatArray, steps: FloatArray) -> FloatArray:
 
 def entropy_width(sample: Sample, options: Options) -> FloatArray:
     """Return the width for the information potential and Rényi's entropies."""
-    multiple = entropy_factor(*sample.rows.shape)
-    factor = correlation_factor(sample)
-    if factor is None:
-        return _floored(multiple * local_scales(sample, options), sample.steps)
-    scales = local_scales(describe(decorrelated(sample, factor)), options)
-    return np.asarray(multiple * sample.deviations[:, None] * factor * scales)
+    frame = best_frame(sample, options)
+    widths = entropy_factor(*sample.rows.shape) * frame.scales
+    return _floored(widths, sample.steps) if frame.matrix is None else frame.matrix * widths
 
 
 def shared_scales(first: FloatArray, second: FloatArray, gaps: FloatArray) -> FloatArray:
@@ -154,7 +166,7 @@ def correntropy_width(x: FloatArray, y: FloatArray) -> FloatArray:
 def divergence_width(x: FloatArray, y: FloatArray, options: Options) -> FloatArray:
     """Return one width for both samples, which does not grow with the distance between them."""
     samples = describe(x), describe(y)
-    first, second = (local_scales(sample, options) for sample in samples)
+    first, second = (_pilot(sample, options).scales for sample in samples)
     # The finer sample needs a narrow kernel and the coarser a wide one.
     between = np.sqrt(first) * np.sqrt(second)
     scales = np.where(between > 0, between, shared_scales(first, second, 0.5 * x[0] - 0.5 * y[0]))
@@ -165,7 +177,7 @@ def divergence_width(x: FloatArray, y: FloatArray, options: Options) -> FloatArr
 def information_width(x: FloatArray, y: FloatArray, options: Options) -> FloatArray:
     """Return the widths of the columns of `x`, then of `y`, each from its own sample alone."""
     samples = describe(x), describe(y)
-    scales = np.concatenate([local_scales(sample, options) for sample in samples])
+    scales = np.concatenate([_pilot(sample, options).scales for sample in samples])
     multiple = information_factor(len(x), x.shape[1], y.shape[1])
     steps = np.concatenate([sample.steps for sample in samples])
     return _floored(multiple * np.where(scales > 0, scales, 1.0), steps)

@@ -19,7 +19,15 @@ from ._options import Options, as_options
 from ._quadratic import EngineSums
 from ._rows import sorted_if_one_column
 from ._scales import is_auto
-from ._validation import FloatArray, as_choice, as_matrix, as_number, as_samples
+from ._validation import (
+    FloatArray,
+    as_choice,
+    as_matrix,
+    as_number,
+    as_samples,
+    as_threads,
+    check_finite,
+)
 from ._width import as_width
 
 
@@ -154,10 +162,8 @@ def shannon_entropy(
         return -loo_log_likelihood(X, bandwidth, **how)
     rows, log_volume = as_samples(X, "X", min_rows=2), 0.0
     if rows.size > len(rows):
-        sample = widths.describe_varying(rows, X)
-        if (factor := widths.correlation_factor(sample)) is not None:
-            rows = widths.decorrelated(sample, factor)
-            log_volume = float(np.log(sample.deviations * np.diag(factor)).sum())
+        rows, matrix, _ = widths.best_frame(widths.describe_varying(rows, X), as_options(**how))
+        log_volume = 0.0 if matrix is None else float(np.log(np.diag(matrix)).sum())
     # The likelihood is flat at its maximum, so a rough width gives an accurate value.
     return log_volume - select_bandwidth(rows, tol=1e-4, **how).log_likelihood
 
@@ -184,22 +190,24 @@ def correntropy(
     >>> itl.correntropy([0.0, 1.0, 2.0, 3.0], [0.0, 1.0, 2.0, 300.0], bandwidth=1.0)
     0.75
     """
-    options = as_options("exact", 0.0, n_threads)
-    first, second = as_matrix(as_samples(x, "x")), as_matrix(as_samples(y, "y"))
+    threads, auto = as_threads(n_threads), is_auto(bandwidth)
+    # At a given width, the core's own pass finds a value that is not finite.
+    first = as_matrix(as_samples(x, "x", finite=auto))
+    second = as_matrix(as_samples(y, "y", finite=auto))
     if first.shape != second.shape:
         raise ValueError(f"x and y must have the same shape; got {first.shape} and {second.shape}")
-    columns = first.shape[1]
-    auto = is_auto(bandwidth)
-    width = widths.correntropy_width(first, second) if auto else as_width(bandwidth, columns)
+    width = widths.correntropy_width(first, second) if auto else as_width(bandwidth, first.shape[1])
     with np.errstate(over="ignore", invalid="ignore"):
         errors: Any = first - second
         if width.size > 1:
             errors = errors / width if width.ndim == 1 else np.linalg.solve(width, errors.T).T
     unit = width.item() if width.size == 1 else 1.0
-    log_mean = _native.zedm.log_mean_kernel(errors, unit, options.threads)
-    if math.isnan(log_mean):  # An error that overflowed is too far away to count.
-        errors = np.nan_to_num(errors, nan=1e308)
-        log_mean = _native.zedm.log_mean_kernel(errors, unit, options.threads)
+    log_mean = _native.zedm.log_mean_kernel(errors, unit, threads)
+    if math.isnan(log_mean):
+        check_finite(first, "x")
+        check_finite(second, "y")
+        # An error that overflowed is too far away to count.
+        log_mean = _native.zedm.log_mean_kernel(np.nan_to_num(errors, nan=1e308), unit, threads)
     return min(math.exp(log_mean), 1.0)
 
 

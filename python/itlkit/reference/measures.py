@@ -46,10 +46,8 @@ def information_potential(X: ArrayLike, bandwidth: ArrayLike) -> float:
 
 def renyi_entropy(X: ArrayLike, alpha: float = 2, bandwidth: ArrayLike = 1.0) -> float:
     """Return Rényi's entropy of a finite order."""
-    densities = np.exp(_log_gaussians(X, X, bandwidth, 2)).mean(axis=1)
-    if alpha == 1:
-        return float(-np.log(densities).mean())
-    return float(np.log((densities ** (alpha - 1)).mean()) / (1 - alpha))
+    logs = _log_mean(_log_gaussians(X, X, bandwidth, 2), axis=1)
+    return float(-logs.mean() if alpha == 1 else _log_mean((alpha - 1) * logs) / (1 - alpha))
 
 
 def shannon_entropy(X: ArrayLike, bandwidth: ArrayLike) -> float:
@@ -83,10 +81,9 @@ def quadratic_mutual_information(
     """Return the divergence between the joint estimate and the product of its marginals."""
     d, e = _rows(X).shape[1], _rows(Y).shape[1]
     width = _matrix(bandwidth, d + e)
-    of_x = np.exp(_log_gaussians(X, X, width[:d, :d], 2))
-    of_y = np.exp(_log_gaussians(Y, Y, width[d:, d:], 2))
-    joint, product = (of_x * of_y).mean(), of_x.mean() * of_y.mean()
-    cross = (of_x.mean(axis=1) * of_y.mean(axis=1)).mean()
+    of_x, of_y = _log_gaussians(X, X, width[:d, :d], 2), _log_gaussians(Y, Y, width[d:, d:], 2)
+    joint, product = _log_mean(of_x + of_y), _log_mean(of_x) + _log_mean(of_y)
+    cross = _log_mean(_log_mean(of_x, axis=1) + _log_mean(of_y, axis=1))
     if form == "euclidean":
-        return float(joint + product - 2 * cross)
-    return float(np.log(joint * product / cross**2))
+        return float(np.exp(joint) + np.exp(product) - 2 * np.exp(cross))
+    return float(joint + product - 2 * cross)

@@ -110,8 +110,8 @@ class ZEDMLoss(_ErrorLoss):
 
     Call it as ``loss(input, target)``. `input` has shape (n,), (n, c) or (n, c, ...), with each
     sample's outputs along dimension 1. A floating-point `target` has the same shape. An integer
-    one holds class indices and lacks dimension 1: they become targets of ±1, so end the network
-    with a tanh. With one output, the classes are 0 and 1.
+    one holds class indices and lacks dimension 1: they become targets of ±1, for linear or tanh
+    outputs. With one output, the classes are 0 and 1.
 
     Parameters
     ----------
@@ -177,7 +177,7 @@ class ErrorEntropyLoss(_ErrorLoss):
 
     It draws the errors together wherever they lie, so it suits noise that is skewed, multimodal
     or heavy-tailed. For the same reason it cannot see a constant offset: after training, add the
-    median of ``target - input`` to the last layer's bias.
+    median or the mode of ``target - input`` to the last layer's bias.
 
     Call it as ``loss(input, target)``, both of shape (n,), (n, c) or (n, c, ...), with each
     sample's outputs along dimension 1. The result belongs to the whole batch, so there is no
