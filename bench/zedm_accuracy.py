@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 from joblib import Memory
-from papers.zedm_data import FOLDER_HELP, Data, load_all
 from scipy.stats import gmean
 from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
@@ -21,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import itlkit as itl
+from papers.zedm_data import FOLDER_HELP, Data, load_all
 
 MODELS = {
     "MLPClassifier": lambda seed: make_pipeline(StandardScaler(), MLPClassifier(random_state=seed)),

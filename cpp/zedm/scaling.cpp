@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "infra/eigen.hpp"
 
@@ -88,7 +90,7 @@ void measure_columns(const MatrixView& table, const double* weights, double* cen
     sums.col(band) = sum;
     squares.col(band) = square;
   });
-  const double total = Row(weights, table.rows).sum();
+  const double total = std::accumulate(weights, weights + table.rows, 0.0);
   for (Index c = 0; c < cols; ++c) {
     const double mean = sums.row(c).sum() / total;
     const double variance = std::max(0.0, squares.row(c).sum() / total - mean * mean);

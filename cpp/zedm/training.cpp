@@ -1,6 +1,7 @@
 #include "zedm/training.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <stdexcept>
 #include <utility>
@@ -12,7 +13,10 @@
 namespace itl::zedm {
 namespace {
 
-using Parameters = Eigen::Map<Eigen::ArrayXd>;
+// The solvers work on aligned copies of the caller's state: Eigen rounds the unaligned ends of an
+// array differently, which would make the result depend on an address.
+using Stored = Eigen::Map<Eigen::ArrayXd>;
+using AdamState = std::array<Eigen::ArrayXd, 4>;
 
 constexpr double kRateGrowth = 1.2;
 constexpr double kRateCut = 0.2;
@@ -71,11 +75,9 @@ std::vector<double> noise_pool(Index columns, double deviation, Random random) {
   return pool;
 }
 
-void adam_step(const Solver& solver, const Eigen::ArrayXd& gradient, double* state) {
+void adam_step(const Solver& solver, const Eigen::ArrayXd& gradient, AdamState& state) {
   const auto step = static_cast<double>(solver.steps);
-  const Index size = gradient.size();
-  Parameters average(state, size), iterate(state + size, size);
-  Parameters mean(state + 2 * size, size), square(state + 3 * size, size);
+  auto& [average, iterate, mean, square] = state;
   const double correction = std::sqrt(1 - std::pow(kSquareDecay, step));
   const double rate = solver.rate * correction / (1 - std::pow(kMeanDecay, step));
   mean += (1 - kMeanDecay) * (gradient + kGradientFloor - mean);
@@ -97,7 +99,7 @@ void train_adaptive_rate(Training& training, Context& context) {
   }
   const auto tile_at = [&](Index first, Tile&) -> Tile& { return tiles[first / kTileRows]; };
 
-  Parameters current(training.state, size);
+  Eigen::ArrayXd current = Stored(training.state, size);
   Eigen::ArrayXd gradient(size), trial(size), trial_gradient(size);
   double value = objective.evaluate(current.data(), rows, tile_at, gradient.data());
   History history(training);
@@ -109,7 +111,7 @@ void train_adaptive_rate(Training& training, Context& context) {
         objective.evaluate(trial.data(), rows, tile_at, trial_gradient.data());
     const bool better = trial_value < value;
     if (better) {
-      current = trial;
+      current.swap(trial);
       gradient.swap(trial_gradient);
       value = trial_value;
     }
@@ -118,6 +120,7 @@ void train_adaptive_rate(Training& training, Context& context) {
     warming_up = warming_up && !failed && rate < kHighestRate;
     history.record(value, !warming_up);
   }
+  Stored(training.state, size) = current;
 }
 
 void train_adam(Training& training, Context& context) {
@@ -133,6 +136,8 @@ void train_adam(Training& training, Context& context) {
   std::vector<Index> order(rows);
   std::vector<const double*> noise(batch_rows);
   Eigen::ArrayXd gradient(size);
+  AdamState state;
+  for (Index k = 0; k < length(state); ++k) state[k] = Stored(training.state + k * size, size);
   History history(training);
   while (!history.finished()) {
     // Seeding by the step count makes two calls of one epoch equal to one call of two.
@@ -151,13 +156,16 @@ void train_adam(Training& training, Context& context) {
                        std::min(kTileRows, count - first), tile);
         return tile;
       };
-      total += count * objective.evaluate(training.state + size, count, tile_at, gradient.data());
+      total += count * objective.evaluate(state[1].data(), count, tile_at, gradient.data());
       ++solver.steps;
-      adam_step(solver, gradient, training.state);
+      adam_step(solver, gradient, state);
     }
     history.record(total / rows);
   }
-  require_finite(Parameters(training.state, 4 * size).allFinite());
+  for (Index k = 0; k < length(state); ++k) {
+    require_finite(state[k].allFinite());
+    Stored(training.state + k * size, size) = state[k];
+  }
 }
 
 }  // namespace
