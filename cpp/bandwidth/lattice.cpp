@@ -147,8 +147,8 @@ Buffer<double> cells_on(const Tally& tally, const Spacing& spacing) {
 }
 
 // Significant digits, or the logarithm of rounded values, leave cells whose width drifts. Returns
-// the width of the coarse ones, or 0 if the tied values are spaced evenly or at random.
-double drifting_step(const Series& tied) {
+// the widths of the fine and of the coarse ones, or zeros if the tied values are spaced at random.
+std::pair<double, double> cell_widths(const Series& tied) {
   constexpr double kSimilar = 0.69, kChance = (1 - kSimilar) / (1 + kSimilar);
   std::vector<std::pair<double, double>> cells;  // Width and count.
   double similar = 0, total = 0;
@@ -161,8 +161,8 @@ double drifting_step(const Series& tied) {
     }
   }
   const double trials = tied.size() - 2;
-  if (trials < 2 || surprise(similar, trials, kChance) < kConvincing) return 0;
-  if (similar < 0.57 * trials && total < 0.57 * tied.total()) return 0;
+  if (trials < 2 || surprise(similar, trials, kChance) < kConvincing) return {};
+  if (similar < 0.57 * trials && total < 0.57 * tied.total()) return {};
   // The logarithms of 1, 2 and 3 are too unevenly spaced to pass, yet may hold most of the rows.
   for (Index k = 0; k < 2 && tied.gap(k) < 2 * tied.gap(k + 1); ++k) {
     cells.emplace_back(tied.gap(k), tied.count(k));
@@ -175,8 +175,7 @@ double drifting_step(const Series& tied) {
     if (below <= 0.87 * total) coarse = width;
     below += count;
   }
-  // Missing cells on an even lattice give widths of a whole number of steps, and few of those.
-  return coarse > 1.45 * fine && (misfit(coarse, fine) > 0.01 || coarse > 4.5 * fine) ? coarse : 0;
+  return {fine, coarse};
 }
 
 // Measures each gap by the smallest one near it. Well-filled cells have no empty ones between them.
@@ -196,24 +195,35 @@ Buffer<double> drifting_cells(const Tally& tally) {
   return cells;
 }
 
-void find_rounding(const Tally& tally, double total, Recording& found) {
-  const Series tied = those(tally, [&](Index k) { return tally.counts[k] > 1; });
-  if (const double step = drifting_step(tied); step > 0 && spans_the_rest(tied, step)) {
-    found.cells = drifting_cells(tally);
-    found.lattices.push_back({step, tied.total() / total});
-    return;
-  }
+bool find_even_rounding(const Series& tied, double total, double least_share, Recording& found) {
+  const Tally& tally = *tied.tally;
   for (const bool whole : {false, true}) {
     const auto spacing =
         common_step(whole ? those(tally, [](Index) { return true; }) : tied, whole);
     if (!spacing) continue;
     Buffer<double> cells = cells_on(tally, *spacing);
     const Series sites = those(tally, [&](Index k) { return !std::isnan(cells[k]); });
-    if (!spans_the_rest(sites, spacing->step)) continue;
+    const double share = sites.total() / total;
+    if (share < least_share || !spans_the_rest(sites, spacing->step)) continue;
     found.cells = std::move(cells);
-    found.lattices.push_back({spacing->step, sites.total() / total});
-    return;
+    found.lattices.push_back({spacing->step, share});
+    return true;
   }
+  return false;
+}
+
+void find_rounding(const Tally& tally, double total, Recording& found) {
+  const Series tied = those(tally, [&](Index k) { return tally.counts[k] > 1; });
+  const auto [fine, coarse] = cell_widths(tied);
+  const bool regular = coarse > 0 && spans_the_rest(tied, coarse);
+  // Missing cells on an even lattice give widths of a whole number of steps, and few of those.
+  const bool drifts =
+      regular && coarse > 1.2 * fine && (misfit(coarse, fine) > 0.13 || coarse > 4.5 * fine);
+  const double share = tied.total() / total;
+  if (!drifts && find_even_rounding(tied, total, regular ? 0.9 * share : 0, found)) return;
+  if (!regular) return;
+  found.cells = drifting_cells(tally);
+  found.lattices.push_back({coarse, share});
 }
 
 // A true mode lifts the counts beside it as well. A heap or an atom does not.

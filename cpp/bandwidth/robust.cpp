@@ -65,6 +65,7 @@ class Search {
                       ? climb_from(plain_start(), kNoBackground)
                       : climb_guarded(tails == Tails::kHeavy ? levels.heavy : levels.faint);
     if (best.converged) look_below(best, tails == Tails::kHeavy ? best.background : levels.sparse);
+    if (best.converged) look_at_ceiling(best);
     // A background that sets no row aside has nothing to do.
     if (best.converged && best.background != kNoBackground && best.rows_aside == 0) {
       continue_with(best, climb_from(best.history.back(), kNoBackground));
@@ -161,6 +162,7 @@ class Search {
   // Throws if the rows are singular. Far rows get less weight, or they would make the rest look so.
   void check_full_rank() const {
     const Columns& points = likelihood_.points();
+
     const std::vector<double> centre = rough_centre(points);
     Columns weights(points.rows(), 1);
     for (Index i = 0; i < points.rows(); ++i) {
@@ -217,6 +219,20 @@ class Search {
     }
   }
 
+  // Between two bounds, a nearly flat density has chance maxima at every width. The widest is taken
+  // unless it is decisively lower. In more columns, the mirror images would cost too much.
+  void look_at_ceiling(Summit& best) {
+    Width wide = best.history.back();
+    for (Index a = 0; dims_ <= 2 && a < length(clear_.highest); ++a) {
+      if (clear_.highest[a] < kInfinity) wide.values[wide.diagonal_index(a)] = clear_.highest[a];
+    }
+    if (wide.values == best.history.back().values) return;
+    likelihood_.set_log_background(best.background);
+    ++result_.passes;
+    const double value = likelihood_.evaluate(wide, Detail::kValue, context_).value;
+    if (value > best.value - decisive_gain()) best = climb_from(wide, best.background);
+  }
+
   // Climbs the settled criterion with the caller's start and solver, unless that ends lower.
   void climb_as_asked(Summit& best) {
     const Limits limits = options_.limits;
@@ -259,6 +275,9 @@ Selection select_robust(Columns points, Columns weights, const Request& request,
     if (rows.columns[a].bulk.scale == 0) throw Degenerate{Degenerate::kConstant, a};
   }
   const Index dropped = drop_unreachable(rows);
+  if (request.shape == Shape::kFull && rows.points.rows() <= d) {
+    throw Degenerate{Degenerate::kSingular, rows.points.rows() - 1};
+  }
   Selection result = Search(std::move(rows), request, context).run();
   result.set_aside += dropped;
   return result;

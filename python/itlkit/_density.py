@@ -193,7 +193,8 @@ class KernelDensity(SavedEstimator, DensityMixin, BaseEstimator):  # type: ignor
         if not isinstance(random_state, np.random.Generator):
             random_state = check_random_state(random_state)
         drawn = self._estimate.sample(as_count(n_samples, "n_samples", low=0), random_state)
-        drawn[:, self.log_scale_] = np.exp(drawn[:, self.log_scale_])
+        with np.errstate(over="ignore"):
+            drawn[:, self.log_scale_] = np.exp(drawn[:, self.log_scale_])
         return drawn if self.bounds_ is None else np.clip(drawn, *self.bounds_.T)
 
     def __getstate__(self) -> dict[str, Any]:
