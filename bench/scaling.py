@@ -8,10 +8,10 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from selection_peers import kernelsmooth, statsmodels
 
 import itlkit as itl
 from itlkit.bench.harness import format_seconds, measure
+from selection_peers import kernelsmooth, statsmodels
 
 SIZES = [round(10 ** (half / 2)) for half in range(4, 15)]
 LONGEST_SECONDS = 1.0  # A curve ends at its first time above this.

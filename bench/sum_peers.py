@@ -1,6 +1,6 @@
 """Other libraries' exact Gaussian sums, in float64, each at its best setting.
 
-Each takes the sources, the targets (None for self-sums) and the width, and returns the call to time.
+Each takes sources, targets (None for self-sums) and a width, and returns the call to time.
 """
 
 import math

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import itlkit as itl
+from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
 
 RTOL = 1e-11
 

@@ -3,11 +3,11 @@
 from functools import partial
 
 import numpy as np
-from sum_peers import all_peers
 
 import itlkit as itl
 from itlkit.bench import Case
 from itlkit.bench.pair_sums import beside_reference
+from sum_peers import all_peers
 
 
 def agreement(values):

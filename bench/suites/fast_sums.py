@@ -3,10 +3,10 @@
 from functools import partial
 
 import numpy as np
-from selection_peers import kernelsmooth, peers_for
 
 import itlkit as itl
 from itlkit.bench import Case
+from selection_peers import kernelsmooth, peers_for
 
 
 def draw(family, shape):

@@ -3,10 +3,10 @@
 from functools import partial
 
 import numpy as np
-from selection_peers import kernelsmooth, peers_for, statsmodels
 
 import itlkit as itl
 from itlkit.bench import Case
+from selection_peers import kernelsmooth, peers_for, statsmodels
 
 
 def likelihood_lead(X, values):

@@ -29,7 +29,7 @@ def as_floats(values: ArrayLike, name: str) -> FloatArray:
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
     if np.ma.isMaskedArray(values) and array.dtype.kind in "biufO":
-        array = np.where(np.ma.getmaskarray(values), np.nan, array)  # type: ignore[no-untyped-call]
+        array = np.where(np.ma.getmaskarray(values), np.nan, array)
     if array.dtype == object:
         cells = [_cell_as_float(cell, name) for cell in array.flat]
         return np.array(cells, dtype=np.float64).reshape(array.shape)

@@ -8,7 +8,7 @@ from ._validation import FloatArray, as_bandwidth
 
 def lower_factor(matrix: FloatArray) -> FloatArray:
     """Return the lower Cholesky factor of ``matrix @ matrix.T``, without forming that product."""
-    lower = np.linalg.qr(matrix.T, mode="r").T if np.triu(matrix, 1).any() else matrix
+    lower = np.linalg.qr(matrix.T)[1].T if np.triu(matrix, 1).any() else matrix
     return np.asarray(lower * np.where(np.diag(lower) < 0, -1.0, 1.0), dtype=np.float64)
 
 
