@@ -64,6 +64,13 @@ def test_the_fit_is_a_maximum_of_correntropy(bandwidth, fit_intercept, rng):
     assert_allclose(minimize(loss, found + 1e-3).x[:-1], model.coef_, atol=1e-5)
 
 
+def test_the_width_follows_the_tails_of_the_noise(rng):
+    X, y, _ = problem(2000, noise=0)
+    light, heavy = fit(X, y + rng.uniform(-1, 1, 2000)), fit(X, y + rng.standard_t(2, 2000))
+    assert light.bandwidth_ / light.scale_ == pytest.approx(3.15, rel=0.01)
+    assert heavy.bandwidth_ / heavy.scale_ == pytest.approx(2.25, rel=0.01)
+
+
 def test_a_huge_bandwidth_gives_least_squares():
     X, y, _ = spoiled()
     assert_allclose(fit(X, y, bandwidth=1e9).coef_, least_squares(X, y), rtol=1e-8)
@@ -265,9 +272,9 @@ def test_stopping_early_warns():
 
 
 def test_a_pickle_of_format_1_loads_and_a_damaged_one_is_refused():
-    X, y, _ = spoiled()
-    saved = pickle.loads((Path(__file__).parent / "saved/v1/regressor.pickle").read_bytes())
-    assert_allclose(saved.predict(X), fit(X, y).predict(X), rtol=1e-8)
+    path = Path(__file__).parent / "saved" / "v1" / "regressor.pickle"
+    saved, X, predicted_then = pickle.loads(path.read_bytes())
+    assert_allclose(saved.predict(X), predicted_then, rtol=1e-12)
     state = saved.__getstate__()
     with pytest.raises(ValueError, match="damaged"):
         CorrentropyRegressor().__setstate__({**state, "payload": state["payload"][:-5]})

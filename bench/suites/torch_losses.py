@@ -107,7 +107,7 @@ def cases():
         ("torch.cs_divergence", divergence, 0.25),
         ("torch.QMI", information, 0.25),
     ]:
-        for rows, columns in [(32, 1), (512, 1), (4096, 1), (512, 16)]:
+        for rows, columns in [(32, 1), (512, 1), (4096, 1), (200_000, 1), (512, 16)]:
             x, y = batch(rows, columns)
             peers = {"a fixed width": partial(step, make(width * math.sqrt(columns)), x, y)}
             yield Case(

@@ -15,6 +15,8 @@ namespace {
 // Widths in standard deviations of the noise. The first keeps 96% of least squares' efficiency on
 // normal noise; the others are for outliers near enough to pull.
 constexpr double kWidth = 2.25, kNarrowerWidths[] = {1.5, 1.0, 0.6};
+// Where no row is in doubt, this raises the efficiency to 99%, given enough rows to tell.
+constexpr double kWidening = 1.4, kSpareToWiden = 15;
 constexpr double kFarDiscount = 0.1;  // A row discounted below this has high leverage.
 
 double effective_count(const Vector& weights) {
@@ -27,7 +29,7 @@ std::optional<Vector> fit_against_far_rows(const Design& design, const Estimate&
                                            double scale, Context& context) {
   const Rows& central = design.central_rows();
   const Vector& discounts = design.discounts();
-  const double few = std::max(2.0, 0.05 * central.count());
+  const double few = std::max(3.0, 0.05 * central.count());
   const Index far =
       std::count_if(discounts.begin(), discounts.end(), [](double d) { return d < kFarDiscount; });
   if (far <= few) return std::nullopt;
@@ -70,6 +72,27 @@ double drift(const Rows& central, const Vector& from, const Vector& to, Context&
   return dot(product(change, change), central.weights) / mass - mean * mean;
 }
 
+// Whether a wider kernel gives the coefficients less variance, E ψ² / (E ψ')², while the rows far
+// outside it pull by much less than a standard error.
+bool is_wider_better(const Rows& rows, const Estimate& start, double width, Context& context) {
+  const Vector residuals = rows.residuals(start.coefficients, context);
+  const Vector squares = product(residuals, residuals);
+  const auto variance = [&](double h) {
+    const Vector weights = rows.kernel_weights(residuals, h);
+    const double bend = total(weights) - dot(weights, squares) / (h * h);
+    return dot(rows.kernel_weights(residuals, h / std::sqrt(2)), squares) / (bend * bend);
+  };
+  if (!(variance(kWidening * width) < variance(width))) return false;
+  const Vector weights = rows.kernel_weights(residuals, kWidening * width);
+  const Vector norms = squared_norms(rows.x);
+  double pull = 0;
+  for (Index i = 0; i < rows.count(); ++i) {
+    const double size = std::abs(residuals[i]) / start.scale;
+    if (size > kCut + 1) pull += weights[i] * size * std::sqrt(norms[i]);
+  }
+  return pull < 0.15 * std::sqrt(rows.count() * rows.x.cols());
+}
+
 // With no more rows than coefficients, the fit passes through each and none can be told wrong.
 Vector interpolate(const Rows& rows, Context& context) {
   Vector coefficients(rows.x.cols());
@@ -94,7 +117,9 @@ Fit fit_design(const Design& design, double width, Stopping stopping, Context& c
   if (width > 0) return climb(rows, start, width, stopping, context);
 
   const double multiple = kWidth * (1 + 0.3 * p / rows.count());
-  Fit fit = climb(rows, start, multiple * start.scale, stopping, context);
+  width = multiple * start.scale;
+  if (spare > kSpareToWiden && is_wider_better(rows, start, width, context)) width *= kWidening;
+  Fit fit = climb(rows, start, width, stopping, context);
   const Anchor anchor = anchor_for(design, tight, start.scale, context);
   for (const double narrower : kNarrowerWidths) {
     if (drift(central, anchor.coefficients, fit.coefficients, context) <= anchor.reach) break;

@@ -49,8 +49,9 @@ class CorrentropyRegressor(SavedEstimator, RegressorMixin, BaseEstimator):  # ty
     ----------
     bandwidth : "auto" or float, default="auto"
         The kernel's standard deviation h, in the target's units. "auto" is 2.25 times `scale_`,
-        which keeps 96% of least squares' efficiency on normal noise. It is wider where there are
-        few rows for each column, and narrower where outliers lie near enough to pull.
+        which keeps 96% of least squares' efficiency on normal noise. It is wider where no row is
+        in doubt or there are few rows for each column, and narrower where outliers lie near enough
+        to pull.
     fit_intercept : bool, default=True
     max_iter : int, default=500
         The most steps of the climb.
