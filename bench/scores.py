@@ -9,10 +9,10 @@ import warnings
 import zlib
 
 import numpy as np
-import selection_peers
-from families import ELEVEN, FURTHER, TWO_COLUMNS, Judge
 
 import itlkit as itl
+import selection_peers
+from families import ELEVEN, FURTHER, TWO_COLUMNS, Judge
 
 TABLES = {"eleven": ELEVEN, "further": FURTHER, "two-columns": TWO_COLUMNS}
 MOST_STATSMODELS_ROWS = 1000  # Its search takes a quarter of a minute for 10,000.

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn.neighbors
-from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -18,6 +17,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import itlkit as itl
+from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
 
 SAVED = Path(__file__).parent / "saved" / "v1" / "kernel_density.pickle"
 OPEN = (-np.inf, np.inf)

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import itlkit as itl
+from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
 from itlkit._bandwidth import select_with_curve
 
 SHAPES = ("scalar", "diagonal", "full")
@@ -255,8 +255,19 @@ def test_a_far_row_leaves_every_shape_of_width(rng, shape, far):
     )
 
 
-def test_an_outlier_among_a_few_rows():
-    assert width([1, 2, 3, 4.5, 5, 1000]) < 3
+@pytest.mark.parametrize("far", [-999, 9999])
+@pytest.mark.parametrize(
+    "x", [[1, 2, 3, 4.5, 5], [0] * 60 + [1] * 71, [0] * 900 + [1] * 99, [1, 2, 3, 3] * 25]
+)
+def test_an_outlier_among_a_few_values(x, far):
+    assert width([*x, far]) < 3
+
+
+def test_codes_are_not_taken_for_a_step(rng):
+    x = rng.normal(size=1000)
+    for rest in (x, x.round(1)):
+        assert width(np.append(rest, [-999, 0, 999] * 100)) == pytest.approx(width(rest), rel=0.15)
+    assert width([1, 2, 3, 4] * 30 + [3, 9999, 99_999_999]) < 3
 
 
 def test_levels_in_one_column_do_not_collapse_its_width(rng):

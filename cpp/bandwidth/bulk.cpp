@@ -10,20 +10,24 @@ namespace itl {
 Bulk bulk_of(const Buffer<double>& values, const Buffer<double>& masses) {
   constexpr double kNormalAtQuartile = 0.3178;
   const Index n = length(values), parts = 4 * std::clamp<Index>(n / 20, 1, 4);
+  Bulk bulk{0, values[0], values[0], values[0], values[n - 1]};
+  if (n == 1) return bulk;
   const double total = masses.empty() ? n : std::accumulate(masses.begin(), masses.end(), 0.0);
   const auto mass = [&](Index k) { return masses.empty() ? 1 : masses[k]; };
-  // Quantiles are interpolated between the middles of the values' masses, so ties leave no steps.
+  const auto gap = [&](Index k) {
+    return k < 0 || k > n - 2 ? kInfinity : values[k + 1] - values[k];
+  };
+  // Each value's mass is spread over a cell as wide as its nearer gap, so that ties leave no steps
+  // in the quantiles, and a far value does not stretch its neighbour.
   std::vector<double> spacings;
-  Bulk bulk{0, values[0], values[0], values[0], values[n - 1]};
-  double last = values[0], middle = mass(0) / 2;
-  for (Index part = 1, k = 0; n > 1 && part <= parts; ++part) {
+  double last = values[0], before = 0;
+  for (Index part = 0, k = 0; part <= parts; ++part) {
     const double wanted = total * part / parts;
-    const auto to_next = [&] { return (mass(k) + mass(k + 1)) / 2; };
-    if (masses.empty()) k = std::clamp<Index>(wanted - 0.5, 0, n - 2), middle = k + 0.5;
-    for (; k + 2 < n && middle + to_next() < wanted; ++k) middle += to_next();
-    const double share = wanted > middle ? std::min((wanted - middle) / to_next(), 1.0) : 0;
-    const double next = values[k] + (share > 0 ? share * (values[k + 1] - values[k]) : 0);
-    if (next > last) spacings.push_back(next - last);
+    if (masses.empty()) before = k = std::max<Index>(std::ceil(wanted) - 1, 0);
+    for (; k + 1 < n && before + mass(k) < wanted; ++k) before += mass(k);
+    const double share = wanted > before ? std::min((wanted - before) / mass(k), 1.0) : 0;
+    const double next = values[k] + (share - 0.5) * std::min(gap(k - 1), gap(k));
+    if (part > 0 && next > last) spacings.push_back(next - last);
     if (4 * part == parts) bulk.lower_quartile = next;
     if (4 * part == 3 * parts) bulk.upper_quartile = next;
     last = next;
@@ -66,7 +70,8 @@ Tails tails_of(const Columns& points, const Columns& weights, const std::vector<
                                    [&](const Bulk& bulk) { return bulk.reach() < 7 + 100 / rows; });
   // A normal column passes the first limit about 998 times in 1,000, and the second 97 in 100.
   const double error = std::sqrt(24 / rows);
-  if (compact && largest_kurtosis(points, weights) <= 3 + 3.3 * error + 40 / rows) {
+  if (compact && largest_kurtosis(points, weights) <=
+                     3 + (3.3 + 0.4 * std::log(points.cols())) * error + 40 / rows) {
     return Tails::kLight;
   }
   const Buffer<Index> near = rows_within(points, bulks, 5);

@@ -56,24 +56,26 @@ double misfit(double distance, double step) {
   return std::abs(distance / step - std::rint(distance / step));
 }
 
-// Codes such as 997, 998 and 999 are evenly spaced too, but lie apart from the other values.
+// Codes can be evenly spaced too. But 997, 998 and 999 lie apart from the other values, and
+// between -999, 0 and 999 the other values fill only a sliver.
 bool spans_the_rest(const Series& sites, double step) {
+  constexpr Index kFew = 3;
   const Tally& tally = *sites.tally;
-  double low = kInfinity, high = -kInfinity, rest = 0, spanned = 0;
+  double low = kInfinity, high = -kInfinity, spanned = 0;
+  std::vector<char> is_site(tally.values.size(), false);
   for (Index k = 0; k < sites.size(); ++k) {
+    is_site[sites.positions[k]] = true;
     if (sites.count(k) < 2) continue;
     low = std::min(low, sites.value(k) - step);
     high = sites.value(k) + step;
   }
-  for (Index k = 0, site = 0; k < length(tally.values); ++k) {
-    if (site < sites.size() && sites.positions[site] == k) {
-      ++site;
-      continue;
-    }
-    rest += tally.counts[k];
-    if (low < tally.values[k] && tally.values[k] < high) spanned += tally.counts[k];
+  const Series rest = those(tally, [&](Index k) { return !is_site[k]; });
+  for (Index k = 0; k < rest.size(); ++k) {
+    if (low < rest.value(k) && rest.value(k) < high) spanned += rest.count(k);
   }
-  return 4 * spanned >= rest || 4 * rest < sites.total();
+  if (4 * spanned < rest.total() && 4 * rest.total() >= sites.total()) return false;
+  const Index outer = rest.size() / 20;
+  return rest.size() <= kFew || rest.value(rest.size() - 1 - outer) - rest.value(outer) > step / 2;
 }
 
 struct Spacing {

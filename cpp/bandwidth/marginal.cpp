@@ -33,7 +33,7 @@ double noise_level(const Buffer<double>& distinct) {
   const Index n = length(distinct);
   if (n < 4) return 0;
   const auto gaps = sample_of(n - 1, 128, [&](Index k) { return distinct[k + 1] - distinct[k]; });
-  const double size = std::max(std::abs(distinct[n / 8]), std::abs(distinct[n - 1 - n / 8]));
+  const double size = std::max(std::abs(distinct[n / 3]), std::abs(distinct[n - 1 - n / 3]));
   const double smallest = *std::min_element(gaps.begin(), gaps.end());
   if (smallest > kLargestNoise * size) return 0;
   std::vector<double> sorted = gaps;

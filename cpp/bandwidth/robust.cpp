@@ -178,16 +178,21 @@ class Search {
   Summit climb_from(const Width& start, double background) {
     likelihood_.set_log_background(background);
     const Width reference = local_start();
-    if (request_.shape == Shape::kFull) {
-      options_.inspect = CollapseWatch(likelihood_.points(), reference);
-    }
+    options_.inspect = [reference](const Width& width, const Evaluation&) {
+      constexpr double kCollapsed = 1e-12;
+      for (Index a = 0; a < width.dims; ++a) {
+        if (width.diagonal(a) < kCollapsed * reference.diagonal(a))
+          throw Degenerate{Degenerate::kLayers, a};
+      }
+    };
     for (;;) {
       try {
         Summit found{climb(likelihood_, start, options_, context_), background};
         result_.passes += found.passes;
         return found;
       } catch (const Degenerate& layers) {
-        // Ties in a combination of columns show only once a full width has closed in on them.
+        // Ties in a combination of columns, or among a few very heavy rows, show only once the
+        // width has closed in on them.
         const Index a = layers.column;
         const double lowest = std::min(reference.diagonal(a), options_.limits.highest[a]);
         if (options_.limits.lowest[a] >= lowest) throw;
