@@ -74,8 +74,8 @@ bool spans_the_rest(const Series& sites, double step) {
     if (low < rest.value(k) && rest.value(k) < high) spanned += rest.count(k);
   }
   if (4 * spanned < rest.total() && 4 * rest.total() >= sites.total()) return false;
-  const Index outer = rest.size() / 20;
-  return rest.size() <= kFew || rest.value(rest.size() - 1 - outer) - rest.value(outer) > step / 2;
+  const Index outer = rest.size() / 5;
+  return rest.size() <= kFew || rest.value(rest.size() - 1 - outer) - rest.value(outer) > step / 4;
 }
 
 struct Spacing {
