@@ -12,6 +12,7 @@ from functools import partial
 import torch
 
 import itlkit as itl
+from itlkit._scales import divergence_factor, information_factor
 from itlkit.bench import Case
 
 WIDTH = 1.5
@@ -101,15 +102,16 @@ def cases():
         peers = {"the formula, unchecked": partial(step, plain_zedm, x, y)}
         yield Case(f"ZEDMLoss, {rows:,} x {columns}", step(itl.torch.ZEDMLoss(WIDTH), x, y), peers)
 
-    for name, make, width in [
-        ("ZEDMLoss", itl.torch.ZEDMLoss, WIDTH),
-        ("ErrorEntropyLoss", entropy, WIDTH),
-        ("torch.cs_divergence", divergence, 0.25),
-        ("torch.QMI", information, 0.25),
+    # A narrow kernel costs more than a wide one, so the fixed width is about the automatic one.
+    for name, make, width_for in [
+        ("ZEDMLoss", itl.torch.ZEDMLoss, lambda n, d: WIDTH * math.sqrt(d)),
+        ("ErrorEntropyLoss", entropy, lambda n, d: WIDTH * math.sqrt(d)),
+        ("torch.cs_divergence", divergence, lambda n, d: divergence_factor(n, n, d)),
+        ("torch.QMI", information, lambda n, d: information_factor(n, d, d)),
     ]:
         for rows, columns in [(32, 1), (512, 1), (4096, 1), (200_000, 1), (512, 16)]:
             x, y = batch(rows, columns)
-            peers = {"a fixed width": partial(step, make(width * math.sqrt(columns)), x, y)}
+            peers = {"a fixed width": partial(step, make(width_for(rows, columns)), x, y)}
             yield Case(
                 f"automatic width: {name}, {rows:,} x {columns}", step(make(), x, y), peers, 0.5
             )

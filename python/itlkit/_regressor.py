@@ -25,6 +25,12 @@ from ._validation import (
 )
 
 
+def _as_finite_inputs(X: ArrayLike) -> FloatArray:
+    inputs = as_floats(_as_inputs(X), "X")
+    check_finite(inputs, "X")
+    return inputs
+
+
 def _as_targets(y: ArrayLike | None, rows: int) -> FloatArray:
     if y is None:
         raise ValueError("the regressor requires y to be passed, but the target y is None")
@@ -112,7 +118,7 @@ class CorrentropyRegressor(SavedEstimator, RegressorMixin, BaseEstimator):  # ty
         sample_weight : array-like of shape (n,), optional
             Non-negative and relative. Whole numbers act as repeated rows.
         """
-        inputs = _as_inputs(X)
+        inputs = _as_finite_inputs(X)
         rows = len(inputs)
         coef, intercept, bandwidth, scale, steps, converged = measures.regress(
             inputs,
@@ -140,7 +146,7 @@ class CorrentropyRegressor(SavedEstimator, RegressorMixin, BaseEstimator):  # ty
             raise NotFittedError("This CorrentropyRegressor is not fitted yet: call fit first")
         if is_frame := hasattr(X, "columns"):
             validate_data(self, X, reset=False, skip_check_array=True)
-        inputs = _as_inputs(X)
+        inputs = _as_finite_inputs(X)
         if not is_frame:
             validate_data(self, inputs, reset=False, skip_check_array=True)
         with np.errstate(over="ignore", invalid="ignore"):
