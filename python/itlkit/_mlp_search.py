@@ -39,12 +39,12 @@ class _Fold(NamedTuple):
 # From trusting every label and every detail to trusting few. On thirteen data sets, with and
 # without wrong labels, such a diagonal did as well as a grid of three bandwidths by six strengths.
 _LADDER = (
-    Candidate(3.0, 0.1, 0.02),
-    Candidate(2.0, 0.5, 0.1),
-    Candidate(1.6, 1.0, 0.2),
-    Candidate(1.3, 1.5, 0.35),
-    Candidate(1.2, 2.0, 0.55),
-    Candidate(1.1, 2.0, 0.85),
+    Candidate(3.5, 0.1, 0.02),
+    Candidate(2.5, 1.0, 0.085),
+    Candidate(1.9, 2.0, 0.17),
+    Candidate(1.55, 3.0, 0.3),
+    Candidate(1.4, 4.0, 0.47),
+    Candidate(1.3, 4.0, 0.75),
 )
 # The paper's solver starts with ‖e‖² near the number of outputs; these multiply its root.
 _PAPER_BANDWIDTHS = (4.0, 1.6, 0.8)
@@ -138,10 +138,21 @@ def _calibrate(
     return float(losses.min()), Calibration(float(_SHARPNESSES[sharpness]), floors[floor].item())
 
 
+def _between(candidates: Sequence[Candidate], losses: FloatArray) -> Candidate:
+    """Return the settings at the candidates' mean place, weighted by their held-out likelihoods.
+
+    On few rows the best candidate is often best by luck, and a place between near equals is safer.
+    """
+    odds = np.exp(losses.min() - losses)
+    places = np.arange(len(candidates))
+    place = round(float(np.average(places, weights=odds)), 1)
+    return Candidate(*(float(np.interp(place, places, ends)) for ends in np.transpose(candidates)))
+
+
 def search(
     job: Job, table: Table, candidates: Sequence[Candidate], threads: int, verbose: bool
 ) -> tuple[Candidate, Calibration]:
-    """Train a copy of `job` for each candidate and fold, and return the best candidate."""
+    """Train a copy of `job` for each candidate and fold, and return the settings that do best."""
     rows = len(table.labels)
     affordable = max(_LEAST_SUBSAMPLE, rows * job.epochs // _WHOLE_TABLE_EPOCHS)
     if affordable < rows:
@@ -170,5 +181,5 @@ def search(
             candidates[first : first + together], folds, threads, verbose
         )
     ]
-    best = min(range(len(candidates)), key=lambda position: results[position][0])
-    return candidates[best], results[best][1]
+    losses = np.array([loss for loss, _ in results]) / weights.mean()
+    return _between(candidates, losses), results[losses.argmin()][1]
