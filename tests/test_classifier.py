@@ -23,7 +23,7 @@ from sklearn.utils import estimator_checks
 
 import itlkit as itl
 from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
-from itlkit import _mlp_search, _progress, _saved
+from itlkit import _mlp, _mlp_search, _progress, _saved
 
 SAVED = Path(__file__).parent / "saved" / "v1" / "zedm_classifier.pickle"
 X, y = make_blobs(90, 4, centers=3, cluster_std=3, random_state=0)
@@ -98,6 +98,14 @@ def test_a_seed_fixes_the_result_whatever_the_threads(solver):
     for model in models[1:]:
         assert_same(model, models[0], data[0])
     assert small().fit(X, y).loss_ != small(random_state=1).fit(X, y).loss_
+
+
+def test_folds_do_not_line_up_with_a_grid(rng):
+    grid = np.indices((2, 40, 3)).reshape(3, -1).T
+    table = _mlp.merge_rows(grid * 1.0, grid[:, 0].copy(), np.ones(len(grid)), 0)
+    for held in _mlp_search._held_out_shares(table, rng) > 0:
+        assert set(table.inputs[held, 2]) == {0, 1, 2}
+        assert_array_equal(np.bincount(table.labels[held]), [40, 40])
 
 
 def test_a_search_short_of_memory_finds_the_same(monkeypatch):

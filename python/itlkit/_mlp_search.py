@@ -84,16 +84,18 @@ def softmax(scores: FloatArray) -> FloatArray:
     return odds
 
 
-def _held_out_shares(table: Table) -> FloatArray:
+def _held_out_shares(table: Table, rng: np.random.Generator) -> FloatArray:
     """Return the share of each row that each fold holds out."""
     rows = len(table.labels)
     parts = max(_FOLDS, rows // _MOST_HELD_OUT)
     folds = np.arange(1 if rows > _ONE_FOLD_ROWS else _FOLDS)
-    shares: FloatArray = (np.arange(rows) % parts == folds[:, None]).astype(np.float64)
+    # The rows are sorted by label, so dealing them in rounds is stratified. Each round starts at
+    # a random fold, or on a grid of inputs a fold could take all of one level.
+    starts = rng.integers(parts, size=rows // parts + 1).repeat(parts)[:rows]
+    shares: FloatArray = ((np.arange(rows) + starts) % parts == folds[:, None]).astype(np.float64)
     common = table.counts >= _COMMON_COUNT
     shares[:, common] = 1 / parts
-    # The rows are sorted by label, so dealing them in turn is stratified. A class too small to
-    # reach every fold only trains.
+    # A class too small to reach every fold only trains.
     rare = (np.bincount(table.labels) < _FOLDS)[table.labels]
     shares[:, rare & ~common] = 0
     return shares
@@ -153,13 +155,13 @@ def search(
     job: Job, table: Table, candidates: Sequence[Candidate], threads: int, verbose: bool
 ) -> tuple[Candidate, Calibration]:
     """Train a copy of `job` for each candidate and fold, and return the settings that do best."""
-    rows = len(table.labels)
+    rows, rng = len(table.labels), np.random.default_rng([job.seed, 1])
     affordable = max(_LEAST_SUBSAMPLE, rows * job.epochs // _WHOLE_TABLE_EPOCHS)
     if affordable < rows:
-        kept = np.arange(affordable) * rows // affordable
+        kept = np.sort(rng.choice(rows, affordable, replace=False))
         table = Table(*(column[kept] for column in table))  # type: ignore[arg-type]
         job = job._replace(inputs=table.inputs, labels=table.labels)
-    shares = _held_out_shares(table)
+    shares = _held_out_shares(table, rng)
     held, trained = shares * table.weights, (1 - shares) * table.weights
     if np.count_nonzero(held) < _LEAST_ROWS or not (held.any(1) & trained.any(1)).all():
         return candidates[0], Calibration()
