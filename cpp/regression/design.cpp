@@ -18,7 +18,7 @@ constexpr double kFarthestTarget = 1e60;
 // The distinct rows that have weight, ordered by their values, and their weights with mean 1.
 // Neither the order of the input nor its units then decide which rows a sample holds.
 std::pair<std::vector<Index>, Vector> distinct_rows(const MatrixView& x, const double* y,
-                                                    const double* weights) {
+                                                    const double* weights, Context& context) {
   using Key = std::pair<double, Index>;
   std::vector<Key> keys;
   keys.reserve(x.rows);
@@ -33,7 +33,11 @@ std::pair<std::vector<Index>, Vector> distinct_rows(const MatrixView& x, const d
     }
     return false;
   };
-  std::sort(keys.begin(), keys.end(), before);
+  const auto middle = keys.begin() + length(keys) / 2;
+  std::nth_element(keys.begin(), middle, keys.end(), before);
+  context.parallel_for(2, 200.0 * length(keys), [&](Index half, int) {
+    std::sort(half ? middle : keys.begin(), half ? keys.end() : middle, before);
+  });
   std::vector<Index> order;
   Vector masses;
   const int exponent = std::ilogb(heaviest);  // Scaling by a power of two keeps counts exact.
@@ -92,7 +96,7 @@ Design::Design(const MatrixView& x, const double* y, const double* weights, bool
                Context& context)
     : intercept_(intercept) {
   std::vector<Index> order;
-  std::tie(order, rows_.weights) = distinct_rows(x, y, weights);
+  std::tie(order, rows_.weights) = distinct_rows(x, y, weights, context);
   standardise(x, y, order, context);
   if (target_.is_tied) target_step_ = step_of(rows_.y, rows_.weights);
 
@@ -123,6 +127,10 @@ void Design::standardise(const MatrixView& x, const double* y, const std::vector
   constexpr Index kBand = 128;
   context.parallel_for(ceil_div(n, kBand), 5.0 * n * d, [&](Index task, int) {
     const Index begin = task * kBand, end = std::min(n, begin + kBand);
+    for (Index i = begin; i < end && x.col_stride == 1; ++i) {  // The rows come in no order.
+      for (Index c = 0; c < d; c += kMaxLanes)
+        __builtin_prefetch(x.data + order[i] * x.row_stride + c);
+    }
     for (Index c = 0; c < d; ++c) {
       const double centre = columns_[c].centre, inverse = 1 / columns_[c].spread;
       double* column = rows_.x.col(c);
