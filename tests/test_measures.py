@@ -110,6 +110,11 @@ class TestClosedForms:
         assert itl.renyi_entropy(x) == pytest.approx(6 * QUADRATIC + math.log(6), abs=0.6)
         assert itl.shannon_entropy(x) == pytest.approx(6 * SHANNON + math.log(6), abs=0.6)
 
+    @pytest.mark.parametrize("columns", [1, 2])
+    def test_shannon_entropy_of_heavy_tails(self, columns, rng):
+        entropy = itl.shannon_entropy(rng.standard_cauchy((8000, columns))) / columns
+        assert entropy == pytest.approx(math.log(4 * math.pi), abs=0.07)
+
     def test_quadratic_entropy_of_many_columns(self, rng):
         x = rng.normal(size=(500, 30))
         assert itl.renyi_entropy(x) == pytest.approx(30 * QUADRATIC, rel=0.01)
