@@ -5,8 +5,8 @@
 namespace itl {
 namespace {
 
-// The exponent's rounding error is a few times 1e-16 |y|², so this keeps kernel values to 1e-12.
-constexpr double kLargestNorm = 1500;
+// The exponent's rounding error is a few times 1e-16 |y|², so this keeps kernel values to 5e-13.
+constexpr double kLargestNorm = 600;
 // A source this far out meets no near target; holding it there keeps the products finite.
 constexpr double kFarOut = 1e100;
 
