@@ -1,35 +1,26 @@
+// Of Eigen's products only those with a vector are used. Its matrix products, on which its
+// factorisations rest, would take longer to compile than the rest of the regression together.
 #include "regression/linear.hpp"
 
 #include <cmath>
+#include <stdexcept>
 
 #include "infra/eigen.hpp"
-
-#include <Eigen/Cholesky>
-#include <Eigen/Eigenvalues>
 
 namespace itl::regression {
 namespace {
 
-using Matrix = Eigen::MatrixXd;
-using Block = Eigen::Map<Matrix, 0, Eigen::OuterStride<>>;
-using ConstBlock = Eigen::Map<const Matrix, 0, Eigen::OuterStride<>>;
+using ConstBlock = Eigen::Map<const Eigen::MatrixXd, 0, Eigen::OuterStride<>>;
 using Segment = Eigen::Map<Eigen::VectorXd>;
 using ConstSegment = Eigen::Map<const Eigen::VectorXd>;
 
 constexpr Index kBand = 512, kMostParts = 8;
-// Relative to the largest, a Gram matrix's eigenvalues below this are rounding errors.
+// Relative to the largest, a Gram matrix's pivots below this are rounding errors.
 constexpr double kRankTolerance = 1e-13;
 constexpr double kDamping = 1e-14;
 
 ConstBlock band_of(const Columns& x, Index begin, Index count) {
   return {x.col(0) + begin, count, x.cols(), Eigen::OuterStride<>(x.stride())};
-}
-Block band_of(Columns& x, Index begin, Index count) {
-  return {x.col(0) + begin, count, x.cols(), Eigen::OuterStride<>(x.stride())};
-}
-template <class AnyColumns>
-auto whole(AnyColumns& x) {
-  return band_of(x, 0, x.rows());
 }
 
 Index parts_of(const Columns& x) { return std::min(ceil_div(x.rows(), kBand), kMostParts); }
@@ -39,8 +30,8 @@ template <class Body>
 void for_each_band(const Columns& x, double cycles_per_cell, Context& context, Body body) {
   const Index n = x.rows(), parts = parts_of(x);
   context.parallel_for(parts, cycles_per_cell * n * x.cols(), [&](Index part, int) {
-    const Index first = round_up(n * part / parts, kMaxLanes);
-    const Index end = std::min(n, round_up(n * (part + 1) / parts, kMaxLanes));
+    const Index first = round_up(n * part / parts, 2 * kMaxLanes);
+    const Index end = std::min(n, round_up(n * (part + 1) / parts, 2 * kMaxLanes));
     for (Index begin = first; begin < end; begin += kBand) {
       if (begin > first) context.checkpoint();
       body(part, begin, std::min(kBand, end - begin));
@@ -70,20 +61,80 @@ void add_products(const Columns& x, Index begin, Index count, const double* weig
   }
 }
 
-// The eigenvectors of the eigenvalues that are not rounding errors, each over its eigenvalue to
-// the given power.
-Columns scaled_eigenvectors(const Columns& lower_half, double power) {
-  const Eigen::SelfAdjointEigenSolver<Matrix> solver{Matrix(whole(lower_half))};
-  const auto& values = solver.eigenvalues();
-  const Index size = values.size();
-  Index rank = 0;
-  while (rank < size && values[size - 1 - rank] > kRankTolerance * values[size - 1]) ++rank;
-  Columns result(size, rank);
-  for (Index c = 0; c < rank; ++c) {
-    const double scale = std::pow(values[size - 1 - c], -power);
-    for (Index i = 0; i < size; ++i) result(i, c) = solver.eigenvectors()(i, size - 1 - c) * scale;
+// Writes kWide columns of X R, from `first` on, for two vectors of rows from `row`.
+template <int kWide>
+void multiply_rows(const Columns& x, const Columns& right, Index row, Index first, Columns& out) {
+  const double* factors[kWide];
+  for (int k = 0; k < kWide; ++k) factors[k] = right.col(std::min(first + k, right.cols() - 1));
+  simd::Vec upper[kWide] = {}, lower[kWide] = {};
+  for (Index c = 0; c < x.cols(); ++c) {
+    const simd::Vec a = simd::load(x.col(c) + row), b = simd::load(x.col(c) + row + simd::kLanes);
+    for (int k = 0; k < kWide; ++k) {
+      upper[k] += a * factors[k][c];
+      lower[k] += b * factors[k][c];
+    }
   }
-  return result;
+#pragma GCC unroll 8
+  for (int k = 0; k < kWide; ++k) {
+    if (first + k >= right.cols()) break;
+    simd::store(out.col(first + k) + row, upper[k]);
+    simd::store(out.col(first + k) + row + simd::kLanes, lower[k]);
+  }
+}
+
+Columns transposed(const Columns& x) {
+  return Columns(MatrixView{x.col(0), x.cols(), x.rows(), x.stride(), 1});
+}
+
+// Takes from column `c` of a Cholesky factor, in the rows from `top`, what the columns before it
+// explain of row `pivot`.
+void eliminate(Columns& factor, Index c, Index pivot, Index top) {
+  Vector row(c);
+  for (Index k = 0; k < c; ++k) row[k] = factor(pivot, k);
+  const Index count = factor.rows() - top;
+  const ConstBlock done(factor.col(0) + top, count, c, Eigen::OuterStride<>(factor.stride()));
+  Segment(factor.col(c) + top, count).noalias() -= done * ConstSegment(row.data(), c);
+}
+
+// L of full column rank with L Lᵀ = G up to rounding, by Cholesky's method with pivots.
+Columns root_of(const Columns& lower_half) {
+  const Index p = lower_half.rows();
+  Columns root(p, p);
+  Vector left(p);
+  for (Index i = 0; i < p; ++i) left[i] = lower_half(i, i);
+  const double negligible = kRankTolerance * *std::max_element(left.begin(), left.end());
+  Index rank = 0;
+  for (; rank < p; ++rank) {
+    const Index pivot = std::max_element(left.begin(), left.end()) - left.begin();
+    if (left[pivot] <= negligible) break;
+    double* column = root.col(rank);
+    for (Index i = 0; i < p; ++i) column[i] = lower_half(std::max(i, pivot), std::min(i, pivot));
+    eliminate(root, rank, pivot, 0);
+    const double scale = 1 / std::sqrt(left[pivot]);
+    for (Index i = 0; i < p; ++i) {
+      column[i] *= scale;
+      left[i] -= column[i] * column[i];
+    }
+    left[pivot] = 0;
+  }
+  return Columns(MatrixView{root.col(0), p, rank, 1, root.stride()});
+}
+
+bool factorise(Columns& matrix, double damping) {
+  for (Index c = 0; c < matrix.cols(); ++c) {
+    eliminate(matrix, c, c, c);
+    if (!((matrix(c, c) += damping) > 0)) return false;
+    Segment(matrix.col(c) + c, matrix.rows() - c) /= std::sqrt(matrix(c, c));
+  }
+  return true;
+}
+
+// Solves L z = values in place. The values before `first` are 0.
+void substitute_forward(const Columns& factor, double* values, Index first) {
+  for (Index c = first; c < factor.cols(); ++c) {
+    const double *column = factor.col(c), solved = values[c] /= column[c];
+    for (Index i = c + 1; i < factor.rows(); ++i) values[i] -= solved * column[i];
+  }
 }
 
 }  // namespace
@@ -115,7 +166,12 @@ Vector times(const Columns& x, const Vector& v, Context& context) {
 Columns times(const Columns& x, const Columns& right, Context& context) {
   Columns result(x.rows(), right.cols());
   for_each_band(x, 1 + 0.1 * right.cols(), context, [&](Index, Index begin, Index count) {
-    band_of(result, begin, count).noalias() = band_of(x, begin, count) * whole(right);
+    constexpr int kWide = simd::kRegisters == 32 ? 7 : 4;
+    for (Index row = begin; row < begin + count; row += 2 * simd::kLanes) {
+      for (Index first = 0; first < right.cols(); first += kWide) {
+        multiply_rows<kWide>(x, right, row, first, result);
+      }
+    }
   });
   return result;
 }
@@ -133,7 +189,6 @@ Vector transposed_times(const Columns& x, const Vector& v, Context& context) {
   return result;
 }
 
-// Eigen's product packs its operands first, which for 20 columns costs more than multiplying.
 Columns gram(const Columns& x, const Vector& weights, Context& context) {
   constexpr int kHigh = simd::kRegisters == 32 ? 6 : 3, kWide = 3;
   const Index p = x.cols();
@@ -147,44 +202,57 @@ Columns gram(const Columns& x, const Vector& weights, Context& context) {
       }
     }
   });
-  for (Index part = 1; part < length(parts); ++part) whole(parts[0]) += whole(parts[part]);
+  for (Index part = 1; part < length(parts); ++part) {
+    for (Index c = 0; c < p; ++c) Segment(parts[0].col(c), p) += Segment(parts[part].col(c), p);
+  }
   return std::move(parts[0]);
 }
 
 Columns whitening(const Columns& x, const Vector& weights, Context& context) {
-  if (x.rows() >= x.cols()) return scaled_eigenvectors(gram(x, weights, context), 0.5);
-  // With fewer rows than columns, the rows' own Gram matrix is the smaller one.
-  Columns turned(x.cols(), x.rows());
-  for (Index i = 0; i < x.rows(); ++i) {
-    for (Index c = 0; c < x.cols(); ++c) turned(c, i) = std::sqrt(weights[i]) * x(i, c);
+  if (x.rows() < x.cols()) {  // Find a basis of the rows first, from their smaller Gram matrix.
+    const Columns turned = transposed(x);
+    const Columns span = times(turned, whitening(turned, Vector(x.cols(), 1), context), context);
+    if (span.cols() == 0) return span;
+    return times(span, whitening(times(x, span, context), weights, context), context);
   }
-  return times(turned, scaled_eigenvectors(gram(turned, Vector(x.cols(), 1), context), 1), context);
+  // B = L (Lᵀ L)⁻¹ lies in the span of the rows, so dependent columns share their effect.
+  const Columns root = root_of(gram(x, weights, context));
+  if (root.cols() == 0) return root;
+  const Columns inverse = Cholesky(gram(root, Vector(root.rows(), 1), context)).inverse();
+  return times(times(root, transposed(inverse), context), inverse, context);
 }
 
-Cholesky::Cholesky(const Columns& lower_half)
-    : damping_(kDamping * whole(lower_half).diagonal().cwiseAbs().maxCoeff() + 1e-200) {
-  for (;; damping_ *= 1e4, definite_ = false) {
+Cholesky::Cholesky(const Columns& lower_half) : factor_(lower_half), damping_(1e-200) {
+  for (Index c = 0; c < factor_.cols(); ++c) {
+    damping_ = std::max(damping_, kDamping * std::abs(factor_(c, c)));
+  }
+  for (; !factorise(factor_, damping_); damping_ *= 1e4) {
+    if (damping_ == kInfinity) throw std::invalid_argument("the fit overflows float64");
     factor_ = lower_half;
-    Eigen::Ref<Matrix> matrix = whole(factor_);
-    matrix.diagonal().array() += damping_;
-    if (Eigen::LLT<Eigen::Ref<Matrix>>(matrix).info() == Eigen::Success) return;
+    definite_ = false;
   }
 }
 
 Vector Cholesky::solve(Vector right) const {
-  Segment values(right.data(), length(right));
-  whole(factor_).triangularView<Eigen::Lower>().solveInPlace(values);
-  whole(factor_).transpose().triangularView<Eigen::Upper>().solveInPlace(values);
+  substitute_forward(factor_, right.data(), 0);
+  for (Index c = length(right) - 1, below = 0; c >= 0; --c, ++below) {
+    const ConstSegment column(factor_.col(c) + c + 1, below), solved(right.data() + c + 1, below);
+    right[c] = (right[c] - column.dot(solved)) / factor_(c, c);
+  }
   return right;
 }
 
+Columns Cholesky::inverse() const {
+  Columns result(factor_.rows(), factor_.cols(), 0.0);
+  for (Index c = 0; c < result.cols(); ++c) {
+    result(c, c) = 1;
+    substitute_forward(factor_, result.col(c), c);
+  }
+  return result;
+}
+
 Vector Cholesky::leverages(const Columns& rows, Context& context) const {
-  Columns solved = rows;
-  for_each_band(rows, 1 + 0.1 * rows.cols(), context, [&](Index, Index begin, Index count) {
-    whole(factor_).transpose().triangularView<Eigen::Upper>().solveInPlace<Eigen::OnTheRight>(
-        band_of(solved, begin, count));
-  });
-  Vector result = squared_norms(solved);
+  Vector result = squared_norms(times(rows, transposed(inverse()), context));
   const Vector norms = squared_norms(rows);
   for (Index i = 0; i < rows.rows(); ++i) {
     if (result[i] * damping_ > 1e-3 * norms[i]) result[i] = kInfinity;

@@ -30,6 +30,7 @@ class Cholesky {
   // False if the matrix has a negative eigenvalue, and so needed more than a trace.
   bool is_definite() const { return definite_; }
   Vector solve(Vector right) const;
+  Columns inverse() const;  // Of the lower triangular factor.
   // xᵀ G⁻¹ x for each row x; infinite if it points in an uninformed direction.
   Vector leverages(const Columns& rows, Context& context) const;
 
