@@ -18,6 +18,9 @@ constexpr Index kBand = 512, kMostParts = 8;
 // Relative to the largest, a Gram matrix's pivots below this are rounding errors.
 constexpr double kRankTolerance = 1e-13;
 constexpr double kDamping = 1e-14;
+// A fit makes dozens of short passes. While a BLAS library's idle threads still spin, as they do
+// after most other estimators, each pass that is shared can wait milliseconds for a core.
+constexpr double kLeastSharedCycles = 3.5e6;
 
 ConstBlock band_of(const Columns& x, Index begin, Index count) {
   return {x.col(0) + begin, count, x.cols(), Eigen::OuterStride<>(x.stride())};
@@ -29,7 +32,8 @@ Index parts_of(const Columns& x) { return std::min(ceil_div(x.rows(), kBand), kM
 template <class Body>
 void for_each_band(const Columns& x, double cycles_per_cell, Context& context, Body body) {
   const Index n = x.rows(), parts = parts_of(x);
-  context.parallel_for(parts, cycles_per_cell * n * x.cols(), [&](Index part, int) {
+  const double cycles = cycles_per_cell * n * x.cols();
+  context.parallel_for(parts, cycles < kLeastSharedCycles ? 0 : cycles, [&](Index part, int) {
     const Index first = round_up(n * part / parts, 2 * kMaxLanes);
     const Index end = std::min(n, round_up(n * (part + 1) / parts, 2 * kMaxLanes));
     for (Index begin = first; begin < end; begin += kBand) {
