@@ -31,6 +31,9 @@ Setting = tuple[str, float]  # A loss and a bandwidth.
 FIRST_RATE = 0.1
 EPOCH_GRID = np.round(10 * 2 ** np.arange(0, 8.1, 0.5)).astype(int)  # 10 to 2,560
 FIRST_TUNING_SEED = 1_000_000  # Beyond the seed of any reported split.
+# Tuning splits for each reported one. A half of new thyroid has only about four wrong rows, so it
+# needs more than the usual eighth to tell epoch counts apart.
+TUNING_SHARES = {"new_thyroid": 1 / 2}
 
 
 def network(hidden: int, setting: Setting, seed: int, rate: float = FIRST_RATE) -> Any:
@@ -120,29 +123,38 @@ def experiment(data: dict[str, Data], splits: int, quick: bool, stratified: bool
         for name in data
     }
 
-    def calls(epochs: dict[str, Array], seeds: range) -> dict[str, list[tuple[Any, ...]]]:
+    def calls(
+        epochs: dict[str, Array], seeds: dict[str, range]
+    ) -> dict[str, list[tuple[Any, ...]]]:
         return {
-            name: [(data[name], settings[name], epochs[name], seed, stratified) for seed in seeds]
+            name: [
+                (data[name], settings[name], epochs[name], seed, stratified) for seed in seeds[name]
+            ]
             for name in data
         }
 
     grid = EPOCH_GRID[:11:2] if quick else EPOCH_GRID
     grids = {name: np.tile(grid, (len(settings[name]), len(HIDDEN), 1)) for name in data}
-    tuning_seeds = range(FIRST_TUNING_SEED, FIRST_TUNING_SEED + math.ceil(splits / 8))
+    counts = {name: math.ceil(splits * TUNING_SHARES.get(name, 1 / 8)) for name in data}
+    tuning_seeds = {
+        name: range(FIRST_TUNING_SEED, FIRST_TUNING_SEED + counts[name]) for name in data
+    }
     tuning = run("Choosing epochs", two_way_errors, calls(grids, tuning_seeds))
     # Neighbouring sizes want about the same epochs, so averaging over five steadies the choice.
     epochs = {
         name: grid[uniform_filter1d(errors.mean(0), 5, axis=1).argmin(2, keepdims=True)]
         for name, errors in tuning.items()
     }
-    errors = run("Tables 2 and 3", two_way_errors, calls(epochs, range(splits)))
+    errors = run(
+        "Tables 2 and 3", two_way_errors, calls(epochs, dict.fromkeys(data, range(splits)))
+    )
     curve_calls = {
         name: [(data[name], seed) for seed in range(splits)]
         for name in ("olive", "ctg")
         if name in data
     }
     return {
-        "epochs": {name: counts[..., 0] for name, counts in epochs.items()},
+        "epochs": {name: chosen[..., 0] for name, chosen in epochs.items()},
         "errors": {name: values[..., 0] for name, values in errors.items()},
         "curves": run("Fig. 2", training_curves, curve_calls) if curve_calls else {},
         "cpu_seconds": run.cpu_seconds,

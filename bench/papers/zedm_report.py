@@ -122,7 +122,7 @@ def _loss_lines(errors: Results) -> Figure:
         for loss, row in enumerate(paper.ERRORS[name]):
             means = [float(cell.partition("(")[0]) for cell in row.split()]
             axes.plot(paper.HIDDEN[name], means, ".", color=f"C{loss}")
-        axes.legend()
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")
     return figure
 
 
