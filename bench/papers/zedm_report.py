@@ -111,7 +111,7 @@ def _bandwidth_lines(errors: Results) -> Figure:
     figure, panels = _panels(len(errors), 2, "Fig. 4. Z-EDM's mean test error by bandwidth")
     for axes, (name, values) in zip(panels, errors.items(), strict=True):
         _error_lines(axes, name, values[:, 3:], (f"h = {h:g}" for h in SWEPT_BANDWIDTHS[name]))
-        axes.legend()
+        axes.legend(ncols=2, loc="upper right")
     return figure
 
 
