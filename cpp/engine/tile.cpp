@@ -21,7 +21,7 @@ const double* PairLoop::zeros() { return kZeros.data(); }
 PairLoop::PairLoop(const Query& query) : dims_(length(query.widths)), targets_(dims_ * kGroup) {
   for (const double width : query.widths) scales_.push_back(kTileUnit / width);
 
-  // Factors are kept for later terms only where terms multiply them; otherwise one plane serves.
+  // Factors are stored only where terms multiply them.
   const bool keep = std::any_of(query.terms.begin(), query.terms.end(),
                                 [](const Term& term) { return term.second.kind != Factor::kOne; });
   constexpr Index kFirstFactorPlane = 2;
@@ -29,7 +29,6 @@ PairLoop::PairLoop(const Query& query) : dims_(length(query.widths)), targets_(d
   steps_.reserve(query.terms.size());
   for (const Term& term : query.terms) {
     Step& step = steps_.emplace_back();
-    if (!keep) held.clear();
     for (const Factor& factor : {term.first, term.second}) {
       if (factor.kind == Factor::kOne) continue;
       const int f = step.factors++;
@@ -42,13 +41,15 @@ PairLoop::PairLoop(const Query& query) : dims_(length(query.widths)), targets_(d
         step.unit = -step.unit;
         continue;
       }
+      step.is_unshared = !keep;
+      if (step.is_unshared) continue;
       const Index position = std::find(held.begin(), held.end(), factor) - held.begin();
       step.plane[f] = kFirstFactorPlane + position;
       step.fill[f] = position == length(held);
       if (step.fill[f]) held.push_back(factor);
     }
   }
-  planes_.resize((kFirstFactorPlane + std::max<Index>(length(held), 1)) * kPlane);
+  planes_.resize((kFirstFactorPlane + length(held)) * kPlane);
 }
 
 }  // namespace itl

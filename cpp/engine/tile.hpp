@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <type_traits>
 #include <vector>
 
@@ -96,15 +97,32 @@ class PairLoop {
   void reduce(const Tile& tile, const Accumulators& into) {
     for (Index t = 0; t < length(steps_); ++t) {
       const Step& step = steps_[t];
+      const auto add = [&](auto times_factors) {
+        reduce_term<R, kMirror>(tile.count, step, t, into, times_factors);
+      };
+      if (step.factors == 0) {
+        add([](Vec value, int, Index) { return value; });
+        continue;
+      }
+      if (step.is_unshared) {
+        with_factor<R>(tile, step.factor[0], [&](auto factor) {
+          add([=](Vec value, int r, Index j) { return value * factor(r, j); });
+        });
+        continue;
+      }
       for (int f = 0; f < step.factors; ++f) {
         if (step.fill[f]) fill_factor<R>(tile, step.factor[f], plane(step.plane[f]));
       }
-      if (step.factors == 0) {
-        reduce_term<R, kMirror, 0>(tile.count, step, t, into);
-      } else if (step.factors == 1) {
-        reduce_term<R, kMirror, 1>(tile.count, step, t, into);
+      const auto times = [this](Index number) {
+        return [held = plane(number)](Vec value, int r, Index j) {
+          return value * simd::load(held + r * kTile + j);
+        };
+      };
+      const auto first = times(step.plane[0]), second = times(step.plane[1]);
+      if (step.factors == 1) {
+        add(first);
       } else {
-        reduce_term<R, kMirror, 2>(tile.count, step, t, into);
+        add([=](Vec value, int r, Index j) { return second(first(value, r, j), r, j); });
       }
     }
   }
@@ -120,8 +138,9 @@ class PairLoop {
     Factor factor[2];
     Index plane[2] = {0, 0};
     bool fill[2] = {false, false};
-    double unit = 1;    // From the tile's units to the term's.
-    double parity = 1;  // Its sign when target and source swap.
+    bool is_unshared = false;  // Its one factor is needed nowhere else, and so is never stored.
+    double unit = 1;           // From the tile's units to the term's.
+    double parity = 1;         // Its sign when target and source swap.
   };
 
   double* plane(Index number) { return planes_.data() + number * kPlane; }
@@ -154,28 +173,37 @@ class PairLoop {
     }
   }
 
-  template <int R>
-  void fill_factor(const Tile& tile, Factor factor, double* out) {
+  // Calls use(factor), where factor(r, j) is its value for target r and the sources from j on.
+  template <int R, class Use>
+  ITL_INLINE void with_factor(const Tile& tile, Factor factor, Use use) const {
     const double* column = tile.points + factor.axis * tile.stride;
     const double scale = scales_[factor.axis];
-    const bool square = factor.kind == Factor::kSquare;
+    std::array<double, R> target;
+    std::copy_n(&targets_[factor.axis * kGroup], R, target.begin());
+    const auto z = [=](int r, Index j) { return (target[r] - simd::load(column + j)) * scale; };
     const Vec huge = simd::broadcast(kHuge);
-    double target[R];
-    std::copy_n(&targets_[factor.axis * kGroup], R, target);
-    for (Index j = 0, count = tile.count; j < count; j += kLanes) {
-      const Vec source = simd::load(column + j);
-      for (int r = 0; r < R; ++r) {
-        const Vec z = (target[r] - source) * scale;
-        simd::store(out + r * kTile + j, simd::min(square ? z * z : simd::max(z, -huge), huge));
-      }
+    if (factor.kind == Factor::kSquare) {
+      use([=](int r, Index j) { return simd::min(z(r, j) * z(r, j), huge); });
+    } else {
+      use([=](int r, Index j) { return simd::min(simd::max(z(r, j), -huge), huge); });
     }
   }
 
-  template <int R, bool kMirror, int kFactors>
-  ITL_INLINE void reduce_term(Index count, const Step& step, Index t, const Accumulators& into) {
+  template <int R>
+  void fill_factor(const Tile& tile, Factor factor, double* out) {
+    with_factor<R>(tile, factor, [out, count = tile.count](auto value_at) {
+      for (Index j = 0; j < count; j += kLanes) {
+        Vec values[R];
+        for (int r = 0; r < R; ++r) values[r] = value_at(r, j);
+        for (int r = 0; r < R; ++r) simd::store(out + r * kTile + j, values[r]);
+      }
+    });
+  }
+
+  template <int R, bool kMirror, class TimesFactors>
+  ITL_INLINE void reduce_term(Index count, const Step& step, Index t, const Accumulators& into,
+                              TimesFactors times_factors) {
     const double* values = kernel(0);
-    const double* first = plane(step.plane[0]);
-    const double* second = plane(step.plane[1]);
     const double* weights = into.weights;
     double* mirrored = kMirror ? into.mirrored + t * into.mirrored_stride : nullptr;
     Vec sums[R] = {};
@@ -187,9 +215,7 @@ class PairLoop {
       const Vec weight = simd::load(weights + j);
       Vec column = kMirror ? simd::load(mirrored + j) : Vec{};
       for (int r = 0; r < R; ++r) {
-        Vec value = simd::load(values + r * kTile + j);
-        if (kFactors > 0) value *= simd::load(first + r * kTile + j);
-        if (kFactors > 1) value *= simd::load(second + r * kTile + j);
+        const Vec value = times_factors(simd::load(values + r * kTile + j), r, j);
         sums[r] += value * weight;
         if (kMirror) column += value * back[r];
       }

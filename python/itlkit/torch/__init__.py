@@ -8,7 +8,7 @@ suits regression with skewed or multimodal noise. `cs_divergence` matches two di
 try:
     import torch  # noqa: F401
 except ModuleNotFoundError as error:
-    message = "itlkit.torch needs PyTorch: pip install 'itlkit[torch]'"
+    message = "itlkit.torch needs PyTorch: pip install torch"
     raise ModuleNotFoundError(message, name=error.name) from error
 
 from ._functions import cs_divergence, quadratic_mutual_information

@@ -1,0 +1,102 @@
+import os
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import itlkit as itl
+
+da = pytest.importorskip("dask.array")
+distributed = pytest.importorskip("distributed")
+
+pytestmark = pytest.mark.process
+
+
+def start_counting(dask_scheduler):
+    class Counter(distributed.SchedulerPlugin):
+        finished = 0
+
+        def transition(self, key, start, finish, **_):
+            self.finished += "pair_block" in key and finish == "memory"
+
+    dask_scheduler.add_plugin(Counter(), name="pairs")
+
+
+def pair_tasks(client):
+    return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.plugins["pairs"].finished)
+
+
+def test_without_a_client_a_dask_array_is_summed_here(rng):
+    X = rng.normal(size=(300, 5))
+    actual = itl.kernel_sum(da.from_array(X, chunks=(70, 2)), bandwidth=1.0)
+    np.testing.assert_array_equal(actual, itl.kernel_sum(X, bandwidth=1.0))
+
+
+def test_masked_cells_of_a_dask_array_are_not_numbers():
+    X = da.ma.masked_equal(da.arange(10.0, chunks=4), 3.0)
+    with pytest.raises(ValueError, match="row 3"):
+        itl.kernel_sum(X, bandwidth=1.0)
+
+
+class TestOnTwoWorkers:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def client():
+        with (
+            distributed.LocalCluster(
+                n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+            ) as cluster,
+            distributed.Client(cluster) as client,
+        ):
+            client.run_on_scheduler(start_counting)
+            yield client
+
+    @pytest.mark.parametrize(
+        "options",
+        [{}, {"leave_one_out": True, "log": True, "bandwidth": 0.02}, {"weights": 2}, {"Y": 1100}],
+        ids=str,
+    )
+    def test_sums_equal_those_in_memory(self, client, rng, options):
+        X, options = rng.normal(size=(1700, 6)), {"bandwidth": 0.8, **options}
+        if "weights" in options:
+            options["weights"] = rng.random((len(X), options["weights"]))
+        if "Y" in options:
+            options["Y"] = rng.normal(size=(options["Y"], 6))
+        before = pair_tasks(client)
+        actual = itl.kernel_sum(da.from_array(X, chunks=(400, 6)), **options)
+        assert pair_tasks(client) >= before + 10
+        np.testing.assert_allclose(actual, itl.kernel_sum(X, **options), rtol=1e-9)
+
+    @pytest.mark.parametrize(
+        ("shape", "robust"), [("scalar", False), ("full", False), ("diagonal", True)]
+    )
+    def test_selection_equals_that_in_memory(self, client, rng, shape, robust):
+        X = rng.normal(size=(1100, 4))
+        X[:, 0] = X[:, 0].round(1) if robust else X[:, 0]
+        before = pair_tasks(client)
+        actual = itl.select_bandwidth(da.from_array(X, chunks=300), shape=shape, robust=robust)
+        assert pair_tasks(client) > before
+        expected = itl.select_bandwidth(X, shape=shape, robust=robust)
+        np.testing.assert_allclose(actual.bandwidth, expected.bandwidth, rtol=1e-9, atol=1e-10)
+
+    def test_a_worker_killed_half_way_changes_nothing(self, client, rng):
+        X = rng.normal(size=(70_000, 8))
+        victim = next(iter(client.run(os.getpid).values()))
+        before, done_at_death = pair_tasks(client), []
+
+        def kill_half_way():
+            while (done := pair_tasks(client) - before) < 12:
+                time.sleep(0.005)
+            os.kill(victim, signal.SIGKILL)
+            done_at_death.append(done)
+
+        killer = threading.Thread(target=kill_half_way, daemon=True)
+        killer.start()
+        actual = itl.kernel_sum(da.from_array(X, chunks=(20_000, 8)), bandwidth=0.7)
+        killer.join(timeout=60)
+        assert done_at_death[0] < 36  # Eight blocks make 36 pairs.
+        expected = itl.reference.kernel_sum(X, X[::700], bandwidth=0.7)
+        np.testing.assert_allclose(actual[::700], expected, rtol=1e-9)
+        np.testing.assert_allclose(actual, itl.kernel_sum(X, bandwidth=0.7), rtol=1e-9)
