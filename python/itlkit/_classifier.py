@@ -20,6 +20,7 @@ from ._validation import (
     FloatArray,
     as_flag,
     as_floats,
+    as_table,
     as_threads,
     as_weights,
     check_finite,
@@ -27,21 +28,6 @@ from ._validation import (
 
 # Further training refines the columns' scaling until it rests on this many observations.
 _SCALING_OBSERVATIONS = 1000
-
-
-def _as_inputs(X: ArrayLike) -> NDArray[Any]:
-    """Return a matrix of float64, or of the float32 that the core can also predict from."""
-    single = type(X) is np.ndarray and X.dtype == np.float32 and X.flags.aligned
-    inputs = np.asarray(X) if single else as_floats(X, "X")
-    if inputs.ndim != 2:
-        raise ValueError(
-            f"X must have shape (n, d); got {inputs.shape}. Reshape your data with "
-            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row"
-        )
-    if inputs.size == 0:
-        found = "0 feature(s)" if len(inputs) else "0 sample(s)"
-        raise ValueError(f"X has {found} (shape={inputs.shape}) while a minimum of 1 is required.")
-    return inputs
 
 
 def _with_names(X: ArrayLike, inputs: NDArray[Any]) -> ArrayLike:
@@ -269,7 +255,7 @@ class ZEDMClassifier(SavedEstimator, ClassifierMixin, BaseEstimator):  # type: i
         return scores
 
     def _inputs_as_before(self, X: ArrayLike) -> NDArray[Any]:
-        inputs = _as_inputs(X)
+        inputs = as_table(X)
         if (
             inputs.shape[1] != self.n_features_in_
             or hasattr(self, "feature_names_in_")
@@ -289,7 +275,7 @@ class ZEDMClassifier(SavedEstimator, ClassifierMixin, BaseEstimator):  # type: i
     ) -> "ZEDMClassifier":
         """Do the work of `fit` and `partial_fit`. The estimator changes only if it all succeeds."""
         threads, verbose = as_threads(self.n_threads), bool(self.verbose)
-        inputs = as_floats(self._inputs_as_before(X) if resumes else _as_inputs(X), "X")
+        inputs = as_floats(self._inputs_as_before(X) if resumes else as_table(X), "X")
         check_finite(inputs, "X")
         rows = len(inputs)
         weights = (

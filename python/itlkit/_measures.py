@@ -19,7 +19,6 @@ from ._likelihood import loo_log_likelihood
 from ._options import Options, as_options
 from ._quadratic import EngineSums
 from ._rows import sorted_if_one_column
-from ._scales import is_auto
 from ._validation import (
     FloatArray,
     as_choice,
@@ -28,6 +27,7 @@ from ._validation import (
     as_samples,
     as_threads,
     check_finite,
+    is_auto,
 )
 from ._width import as_width
 

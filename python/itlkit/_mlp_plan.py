@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ._mlp import ACTIVATIONS, LOSSES, SOLVERS, Job, Table
-from ._validation import as_choice, as_count, as_number
+from ._validation import as_choice, as_count, as_number, is_auto
 
 if TYPE_CHECKING:
     from ._classifier import ZEDMClassifier
@@ -20,18 +20,12 @@ _TRIAL_CUT = 3  # The search trains for a third of the epochs.
 _LEAST_SLOPE = 0.3
 
 
-def _is_auto(value: object, name: str) -> bool:
-    if isinstance(value, str) and value != "auto":
-        raise ValueError(f"{name} must be 'auto' or a number; got {value!r}")
-    return isinstance(value, str)
-
-
 def fixed_settings(model: "ZEDMClassifier") -> dict[str, float]:
     """Return the settings that the search must leave alone."""
     fixed = {
         name: as_number(getattr(model, name), name, low, high, allow_low=True)
         for name, (low, high) in _LIMITS.items()
-        if not _is_auto(getattr(model, name), name)
+        if not is_auto(getattr(model, name), name)
     }
     if model.solver == "adaptive_rate" and fixed.get("input_noise"):
         raise ValueError("input_noise needs solver='adam': adaptive_rate compares exact losses")
@@ -48,7 +42,7 @@ def plan_job(model: "ZEDMClassifier", table: Table, classes: int) -> tuple[Job, 
     rows, columns = table.inputs.shape
     adam = as_choice(model.solver, "solver", SOLVERS) == "adam"
     batch_size = min(max(64, rows // 32), 256)
-    if not _is_auto(model.batch_size, "batch_size"):
+    if not is_auto(model.batch_size, "batch_size"):
         batch_size = as_count(model.batch_size, "batch_size")
     if adam:
         batches = math.ceil(rows / batch_size)
@@ -57,10 +51,10 @@ def plan_job(model: "ZEDMClassifier", table: Table, classes: int) -> tuple[Job, 
         usual_epochs = max(100, math.ceil(540 / batches))
     else:
         batches, rate, usual_epochs = 1, 0.1, 500
-    if not _is_auto(model.learning_rate_init, "learning_rate_init"):
+    if not is_auto(model.learning_rate_init, "learning_rate_init"):
         rate = as_number(model.learning_rate_init, "learning_rate_init")
     epochs = usual_epochs
-    if not _is_auto(model.max_iter, "max_iter"):
+    if not is_auto(model.max_iter, "max_iter"):
         epochs = as_count(model.max_iter, "max_iter")
     tol, patience = 0.0, epochs
     if model.tol is not None:

@@ -9,7 +9,6 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import column_or_1d
 from sklearn.utils.validation import validate_data
 
-from ._classifier import _as_inputs
 from ._native import measures
 from ._saved import SavedEstimator
 from ._scales import fixed_width
@@ -19,6 +18,7 @@ from ._validation import (
     as_flag,
     as_floats,
     as_number,
+    as_table,
     as_threads,
     as_weights,
     check_finite,
@@ -26,7 +26,7 @@ from ._validation import (
 
 
 def _as_finite_inputs(X: ArrayLike) -> FloatArray:
-    inputs = as_floats(_as_inputs(X), "X")
+    inputs = as_floats(as_table(X), "X")
     check_finite(inputs, "X")
     return inputs
 

@@ -8,17 +8,10 @@ import math
 from collections.abc import Callable
 from functools import lru_cache
 
-from ._validation import as_number
+from ._validation import as_number, is_auto
 
 _REFERENCE_DIVERGENCE = 0.5  # That of two normal distributions one standard deviation apart.
 _REFERENCE_CORRELATION = 0.7
-
-
-def is_auto(bandwidth: object) -> bool:
-    """Say whether a bandwidth is "auto", and refuse any other string."""
-    if isinstance(bandwidth, str) and bandwidth != "auto":
-        raise ValueError(f"bandwidth must be 'auto' or a positive number; got {bandwidth!r}")
-    return isinstance(bandwidth, str)
 
 
 def fixed_width(bandwidth: object) -> float | None:

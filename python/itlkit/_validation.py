@@ -93,6 +93,21 @@ def as_samples(
     return array
 
 
+def as_table(X: ArrayLike) -> NDArray[Any]:
+    """Return an estimator's input, in scikit-learn's words if it is bad. Float32 is left as it is."""
+    single = type(X) is np.ndarray and X.dtype == np.float32 and X.flags.aligned
+    inputs = np.asarray(X) if single else as_floats(X, "X")
+    if inputs.ndim != 2:
+        raise ValueError(
+            f"X must have shape (n, d); got {inputs.shape}. Reshape your data with "
+            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row"
+        )
+    if inputs.size == 0:
+        found = "0 feature(s)" if len(inputs) else "0 sample(s)"
+        raise ValueError(f"X has {found} (shape={inputs.shape}) while a minimum of 1 is required.")
+    return inputs
+
+
 def as_matrix(samples: FloatArray) -> FloatArray:
     """View samples of shape (n,) as one column."""
     return samples if samples.ndim == 2 else samples[:, None]
@@ -178,6 +193,13 @@ def as_choice(value: object, name: str, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
     return value
+
+
+def is_auto(value: object, name: str = "bandwidth") -> bool:
+    """Say whether a setting is "auto", and refuse any other string."""
+    if isinstance(value, str) and value != "auto":
+        raise ValueError(f"{name} must be 'auto' or a number; got {value!r}")
+    return isinstance(value, str)
 
 
 def as_threads(n_threads: object) -> int:

@@ -10,8 +10,8 @@ from .. import _quadratic
 from .._measure_widths import shared_scales
 from .._native import measures
 from .._quadratic import Array
-from .._scales import divergence_factor, information_factor, is_auto
-from .._validation import FloatArray, as_choice, as_matrix, as_samples
+from .._scales import divergence_factor, information_factor
+from .._validation import FloatArray, as_choice, as_matrix, as_samples, is_auto
 from .._width import as_width
 from ._pairwise import attach, like, operand, sums_for, wants_gradient
 from ._tensors import check_real, on_host, promoted
