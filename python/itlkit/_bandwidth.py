@@ -117,66 +117,46 @@ def select_bandwidth(
     >>> fit.step, fit.n_set_aside > 0, 1 < fit.bandwidth < 4
     (1.0, True, True)
     """
-    fit, _ = select_with_curve(
-        X,
-        (),
-        weights=weights,
-        shape=shape,
-        robust=robust,
-        solver=solver,
-        init=init,
-        tol=tol,
-        max_iter=max_iter,
-        bounds=bounds,
-        nan_policy=nan_policy,
-        method=method,
-        rtol=rtol,
-        n_threads=n_threads,
-        progress=progress,
-    )
-    return fit
+    return _select(dict(locals()), (), X)[0]
 
 
 def select_with_curve(
-    X: ArrayLike,
-    multiples: Sequence[float],
-    *,
-    weights: ArrayLike | None = None,
-    shape: str = "diagonal",
-    robust: bool = True,
-    solver: str = "newton",
-    init: ArrayLike | None = None,
-    tol: float = 1e-8,
-    max_iter: int | None = None,
-    bounds: object = None,
-    nan_policy: str = "raise",
-    method: str = "auto",
-    rtol: float = 1e-10,
-    n_threads: int | None = None,
-    progress: bool = False,
-    named_as: object = None,
+    X: ArrayLike, multiples: Sequence[float], *, named_as: object = None, **arguments: Any
 ) -> tuple[BandwidthFit, list[float]]:
     """Run `select_bandwidth`, and also return its criterion at `multiples` of the result.
 
     Errors take the columns' names from `named_as`, or from X.
     """
-    options, (X, weights) = gathered(as_options(method, rtol, n_threads), X, weights)
-    rank = SHAPES.index(as_choice(shape, "shape", SHAPES))
-    robust = as_flag(robust, "robust")
-    solver = as_choice(solver, "solver", _MAX_ITER)
-    tol = as_number(tol, "tol", allow_low=True)
-    max_iter = _MAX_ITER[solver] if max_iter is None else as_count(max_iter, "max_iter")
-    named_as = X if named_as is None else named_as
-    rows, masses = weighted_rows(X, weights, nan_policy)
+    defaults = select_bandwidth.__kwdefaults__ or {}
+    if unknown := arguments.keys() - defaults.keys():
+        raise TypeError(f"select_bandwidth has no argument {min(unknown)!r}")
+    return _select(
+        {**defaults, **arguments, "X": X}, multiples, X if named_as is None else named_as
+    )
+
+
+def _select(
+    given: dict[str, Any], multiples: Sequence[float], named_as: object
+) -> tuple[BandwidthFit, list[float]]:
+    """`given` holds every argument of `select_bandwidth`."""
+    options = as_options(given["method"], given["rtol"], given["n_threads"])
+    options, (X, weights) = gathered(options, given["X"], given["weights"])
+    rank = SHAPES.index(as_choice(given["shape"], "shape", SHAPES))
+    robust = as_flag(given["robust"], "robust")
+    solver = as_choice(given["solver"], "solver", _MAX_ITER)
+    tol = as_number(given["tol"], "tol", allow_low=True)
+    init, limit = given["init"], given["max_iter"]
+    max_iter = _MAX_ITER[solver] if limit is None else as_count(limit, "max_iter")
+    rows, masses = weighted_rows(X, weights, given["nan_policy"])
     columns = as_matrix(rows).shape[1]
-    ends = as_bounds(bounds, columns)
+    ends = as_bounds(given["bounds"], columns)
     if ends is not None:
         check_within(as_matrix(rows), ends, named_as)
     core_rank = rank if columns > 1 else 0
     start = None if init is None else _as_start(init, columns, core_rank)
     climb = (solver == "fixed_point", tol, max_iter)
     try:
-        with reporting(options, progress, "select_bandwidth") as options:
+        with reporting(options, given["progress"], "select_bandwidth") as options:
             found = _native.bandwidth.select(
                 rows, masses, core_rank, robust, start, ends, *climb, multiples, options
             )

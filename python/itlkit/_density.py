@@ -190,9 +190,9 @@ class KernelDensity(SavedEstimator, DensityMixin, BaseEstimator):  # type: ignor
     def sample(self, n_samples: int = 1, random_state: object = None) -> FloatArray:
         """Draw rows of shape (n_samples, d), with a seed, a Generator or a RandomState."""
         self._check_fitted()
-        if not isinstance(random_state, np.random.Generator):
-            random_state = check_random_state(random_state)
-        drawn = self._estimate.sample(as_count(n_samples, "n_samples", low=0), random_state)
+        is_generator = isinstance(random_state, np.random.Generator)
+        random: Any = random_state if is_generator else check_random_state(random_state)
+        drawn = self._estimate.sample(as_count(n_samples, "n_samples", low=0), random)
         with np.errstate(over="ignore"):
             drawn[:, self.log_scale_] = np.exp(drawn[:, self.log_scale_])
         return drawn if self.bounds_ is None else np.clip(drawn, *self.bounds_.T)

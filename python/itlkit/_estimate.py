@@ -37,7 +37,7 @@ class Estimate:
         if self._ends is None:
             return self._kernels.sums(targets, False, True, options)[:, 0] - self._log_unit
         inside = ((targets >= self._ends[:, 0]) & (targets <= self._ends[:, 1])).all(axis=1)
-        logs = np.full(len(targets), -np.inf)
+        logs: FloatArray = np.full(len(targets), -np.inf)
         logs[inside] = _native.bandwidth.folded_log_sums(
             self._kernels, targets[inside], self._ends, self._width, math.log(self._total), options
         )
