@@ -116,7 +116,7 @@ class TestSpoiledRows:
 def test_start_and_solver_do_not_matter(rng, name):
     x = SPOILERS[name](rng, rng.normal(size=150))
     expected = width(x)
-    for init in (1e-3, 30.0):
+    for init in (1e-60, 1e-3, 30.0):
         assert width(x, init=init) == pytest.approx(expected, rel=1e-6)
     assert width(x, solver="fixed_point") == pytest.approx(expected, rel=1e-4)
 

@@ -106,6 +106,10 @@ def guard_cases(rng):
     samples["float32, n=1,000,000"] = rng.normal(size=10**6).astype(np.float32)
     samples["to 0.001, n=5,000, d=3"] = rng.normal(size=(5000, 3)).round(3)
     samples["10% zeros, n=2,000, d=4"] = rng.normal(size=(2000, 4)) * (rng.random((2000, 4)) > 0.1)
+    # Here the plain criterion settles on a huge width, at which the fast sums are almost free.
+    samples["Cauchy, n=5,000, d=1"] = rng.standard_cauchy(5000)
+    samples["Cauchy, n=20,000, d=2"] = rng.standard_cauchy((20_000, 2))
+    samples["an outlier, n=20,000, d=2"] = np.vstack([rng.normal(size=(20_000, 2)), [1e4, 1e4]])
     options = {name: {} for name in samples}
     for name, size, own in (
         ("full, n=2,000, d=3", (2000, 3), {"shape": "full"}),

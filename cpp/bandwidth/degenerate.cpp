@@ -47,8 +47,11 @@ void CollapseWatch::operator()(const Width& width, const Evaluation& at) {
   // A full width can shrink across any direction, until whitening has no digits left.
   constexpr double kThinnest = 1e-13;
   const Index d = width.dims;
+  // A start that is far too narrow is thin as well, but is on its way up.
+  constexpr double kRising = 100;
   const auto stranded = [&](Index a) { return kOutOfReach * width.diagonal(a) < twin_gap(a); };
   for (Index a = 0; a < d; ++a) {
+    if (width.shape == Shape::kFull && at.scatter[width.diagonal_index(a)] > kRising) continue;
     if (at.scatter[width.diagonal_index(a)] > kGathered &&
         (width.shape != Shape::kFull || width.diagonal(a) > kThinnest * spread_.diagonal(a))) {
       continue;

@@ -178,10 +178,10 @@ class Search {
   Summit climb_from(const Width& start, double background) {
     likelihood_.set_log_background(background);
     const Width reference = local_start();
-    options_.inspect = [reference](const Width& width, const Evaluation&) {
+    options_.inspect = [reference, start](const Width& width, const Evaluation&) {
       constexpr double kCollapsed = 1e-12;
       for (Index a = 0; a < width.dims; ++a) {
-        if (width.diagonal(a) < kCollapsed * reference.diagonal(a))
+        if (width.diagonal(a) < std::min(kCollapsed * reference.diagonal(a), start.diagonal(a)))
           throw Degenerate{Degenerate::kLayers, a};
       }
     };

@@ -8,7 +8,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogLocator
 from numpy.typing import ArrayLike
 
 from ._bandwidth import select_with_curve
@@ -56,10 +56,12 @@ def density(estimate: KernelDensity | ArrayLike, *, ax: Axes | None = None) -> A
         scale = "log" if axis.logged else "linear"
         limits = tuple(axis.to_data(np.array([axis.low, axis.high])))
         ax.set(**{f"{letter}scale": scale, f"{letter}lim": limits, f"{letter}label": name})
-        if axis.logged:
-            getattr(ax, f"{letter}axis").set_minor_formatter(
-                LogFormatter(minor_thresholds=(1, 0.4))
-            )
+        if axis.logged and axis.high - axis.low < np.log(1000):
+            # Matplotlib's powers of ten overlap on so short a range.
+            ticks = getattr(ax, f"{letter}axis")
+            ticks.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            ticks.set_major_formatter("{x:g}")
+            ticks.set_minor_formatter("")
     if hidden := np.count_nonzero(~np.all([axis.in_view for axis in axes], axis=0)):
         note = f"{hidden} far {'row' if hidden == 1 else 'rows'} out of view"
         ax.annotate(
