@@ -124,6 +124,13 @@ def test_the_solvers_moments(rng, family, width):
         np.testing.assert_allclose(fast, exact, rtol=1e-9, atol=1e-9 * np.max(width))
 
 
+@pytest.mark.parametrize("width", [30.0, 1e6, [0.3, 1e6]], ids=str)
+def test_equation_10_keeps_its_digits_at_a_width_far_above_the_range(rng, width):
+    X = rng.normal(size=(3000, np.size(width)))
+    exact = itl.fixed_point_step(X, width, method="exact")
+    np.testing.assert_allclose(itl.fixed_point_step(X, width, method="fast"), exact, rtol=1e-10)
+
+
 @pytest.mark.parametrize("d", [1, 2, 3])
 @pytest.mark.parametrize("shape", ["scalar", "diagonal", "full"])
 def test_selection_agrees_with_the_exact_path(rng, d, shape):

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "bandwidth/folded_sums.hpp"
+#include "engine/cells.hpp"
 #include "infra/simd.hpp"
 
 namespace itl {
@@ -162,8 +163,9 @@ class Totals final : public Sink {
       simd::store(inverse + i, kGuarded ? scale * reciprocal : reciprocal);
       if (kGuarded) {
         simd::store(background + i, level * reciprocal);
-        rows_aside +=
-            simd::first_lanes(count - i) & (level * reciprocal > 0.5) ? simd::broadcast(1) : Vec{};
+        rows_aside += (simd::first_lanes(count - i) & (level * reciprocal > 0.5))
+                          ? simd::broadcast(1)
+                          : Vec{};
       }
       return block.exponents ? log + kLn2 * exponent : log;
     });
@@ -207,13 +209,35 @@ Likelihood::Likelihood(Columns points, Columns weights, SumOptions options, Box 
 
 Evaluation Likelihood::evaluate(const Width& width, Detail detail, Context& context,
                                 double rtol) const {
+  return sum_over_pairs(width, detail, rtol, false, context);
+}
+
+Evaluation Likelihood::evaluate_scatter(const Width& width, Context& context) const {
+  // Below this, the error that the grid allows in the scatter is over 20 rtol of it.
+  constexpr double kSmallScatter = 0.05;
+  const Evaluation at = evaluate(width, Detail::kGradient, context);
+  if (options_.method == Method::kExact || width.dims > kMostGridDims) return at;
+  for (Index a = 0; a < width.dims; ++a) {
+    if (at.scatter[width.diagonal_index(a)] < kSmallScatter) {
+      return sum_over_pairs(width, Detail::kGradient, 0, true, context);
+    }
+  }
+  return at;
+}
+
+Evaluation Likelihood::sum_over_pairs(const Width& width, Detail detail, double rtol,
+                                      bool small_terms, Context& context) const {
   const Index d = width.dims;
   const Moments moments(width, detail);
   const double log_unit = mean_log_others_ + width.log_determinant() + d * kLogSqrt2Pi;
   const double background = std::min((log_background_ + log_unit) * kLog2E, 1000.0);
   Totals totals(moments, weights(), twins_, background);
-  const Query query{nullptr, true, width.per_axis(), moments.terms,
-                    background > -960 ? std::exp2(background) : 0};
+  const Query query{nullptr,
+                    true,
+                    width.per_axis(),
+                    moments.terms,
+                    background > -960 ? std::exp2(background) : 0,
+                    small_terms};
   const bool full = width.shape == Shape::kFull;
   const std::vector<double> centre = full ? rough_centre(points()) : std::vector<double>();
   std::optional<Engine> whitened;

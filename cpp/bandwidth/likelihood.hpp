@@ -44,8 +44,13 @@ class Likelihood {
 
   // `rtol` may loosen that of the sum options.
   Evaluation evaluate(const Width& width, Detail detail, Context& context, double rtol = 0) const;
+  // The gradient's moments, accurate also where they are far below 1, as a solver does not need.
+  Evaluation evaluate_scatter(const Width& width, Context& context) const;
 
  private:
+  Evaluation sum_over_pairs(const Width& width, Detail detail, double rtol, bool small_terms,
+                            Context& context) const;
+
   Engine engine_;
   SumOptions options_;
   Box box_;

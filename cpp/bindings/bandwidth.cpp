@@ -17,8 +17,9 @@ py::tuple evaluate(const StridedArray& points, const std::optional<StridedArray>
   const Width width = to_width(bandwidth, view.cols);
   Columns own_weights = to_weights(weights, view.rows);
   const Evaluation at = options.run([&](Context& context) {
-    return Likelihood(Columns(view), std::move(own_weights), options.sums)
-        .evaluate(width, with_moments ? Detail::kGradient : Detail::kValue, context);
+    const Likelihood likelihood(Columns(view), std::move(own_weights), options.sums);
+    return with_moments ? likelihood.evaluate_scatter(width, context)
+                        : likelihood.evaluate(width, Detail::kValue, context);
   });
   if (!with_moments) return py::make_tuple(at.value, py::none(), py::none());
   return py::make_tuple(at.value, to_array({width.shape, width.dims, at.scatter}),

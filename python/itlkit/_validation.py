@@ -94,7 +94,7 @@ def as_samples(
 
 
 def as_table(X: ArrayLike) -> NDArray[Any]:
-    """Return an estimator's input, in scikit-learn's words if it is bad. Float32 is left as it is."""
+    """Return an estimator's input as float64 or float32, or refuse it in scikit-learn's words."""
     single = type(X) is np.ndarray and X.dtype == np.float32 and X.flags.aligned
     inputs = np.asarray(X) if single else as_floats(X, "X")
     if inputs.ndim != 2:
