@@ -30,7 +30,7 @@ Crowding::Crowding(const Columns& sources, const Query& query, Index count)
     }
     // A target says nothing of its neighbours by meeting itself.
     for (Index j = 0; j < count; ++j) {
-      squares[j] = !query.targets & (picks[j] == row) ? kInfinity : squares[j];
+      squares[j] = (!query.targets & (picks[j] == row)) ? kInfinity : squares[j];
     }
     simd::Vec least = simd::broadcast(kInfinity);
     for (Index j = 0; j < count; j += simd::kLanes)

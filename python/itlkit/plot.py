@@ -9,7 +9,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
-from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 from ._bandwidth import select_with_curve
@@ -112,8 +111,6 @@ def criterion(X: ArrayLike, *, ax: Axes | None = None, **options: Any) -> Axes:
         xlabel="bandwidth" if single else "multiple of the chosen bandwidth",
         ylabel="leave-one-out log likelihood",
     )
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    ax.xaxis.set(major_formatter="{x:.3g}", minor_formatter=NullFormatter())
     ax.legend(loc="lower center")
     return ax
 
