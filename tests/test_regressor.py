@@ -126,6 +126,39 @@ def test_outliers_cost_little_beyond_their_rows(rows, columns, share, kind):
     assert model.scale_ == pytest.approx(0.5, rel=0.25)
 
 
+def bumps(rng, rows, centres, width):
+    return np.exp(-(((rng.uniform(0, centres - 1, (rows, 1)) - range(centres)) / width) ** 2) / 2)
+
+
+PEAKED = {
+    "wide bumps": lambda rng, rows: bumps(rng, rows, 12, 1.0),
+    "narrow bumps": lambda rng, rows: bumps(rng, rows, 11, 0.2),
+    "shares": lambda rng, rows: rng.dirichlet([0.02] * 5, rows),
+    "decay": lambda rng, rows: np.exp(-rng.uniform(0, 40, (rows, 1))),
+    "jittered flag": lambda rng, rows: (rng.random((rows, 1)) < 0.2) + 1e-9 * rng.random((rows, 1)),
+    "rounded flag": lambda rng, rows: rng.choice([0.3, 0.1 + 0.2, 1], (rows, 1), p=[0.5, 0.3, 0.2]),
+}
+
+
+@pytest.mark.parametrize("kind", PEAKED)
+@pytest.mark.parametrize(("rows", "bad"), [(100, 0), (400, 60), (3000, 450)])
+def test_columns_whose_far_values_are_their_content(kind, rows, bad, rng):
+    X = PEAKED[kind](rng, rows)
+    truth = X @ rng.normal(20, 10, X.shape[1])
+    y = truth + rng.normal(size=rows)
+    y[:bad] += 100
+    design = np.c_[X, np.ones(rows)][bad:]
+    best = design @ np.linalg.lstsq(design, y[bad:], rcond=None)[0]
+    assert np.sqrt(np.mean((fit(X, y).predict(X[bad:]) - best) ** 2)) < 0.15
+
+
+@pytest.mark.parametrize("size", [1e2, 1e4, 1e9])
+def test_far_values_that_are_errors_are_not_believed(size, rng):
+    X, y, _ = problem()
+    X[:40, 0] = size * rng.uniform(1, 2, 40)
+    assert error(fit(X, y).coef_, least_squares(X[40:], y[40:])) < 0.05
+
+
 def test_outliers_that_only_break_a_correlation(rng):
     X = rng.normal(size=(600, 1)) + 0.05 * rng.normal(size=(600, 12))
     y = X @ np.linspace(-20, 20, 12) + rng.normal(size=600)
@@ -297,4 +330,4 @@ def test_any_finite_table_gives_a_finite_fit_or_a_clear_error(data, rows, column
         assert np.isfinite([*model.coef_, model.intercept_]).all()
         assert model.bandwidth_ > 0
         return
-    assert any(cause in refusal for cause in ("overflows", "zero weight", "gross outlier"))
+    assert any(cause in refusal for cause in ("overflows", "zero weight"))

@@ -1,7 +1,8 @@
 #include "regression/design.hpp"
 
+#include <atomic>
 #include <cmath>
-#include <stdexcept>
+#include <optional>
 #include <tuple>
 
 #include "regression/leverage.hpp"
@@ -13,6 +14,7 @@ constexpr Index kScaleRows = 127;  // Enough for a column's rough centre and spr
 constexpr double kMedianToDeviation = 1.4826, kTiedShare = 0.25;
 // A row this many spreads out would leave the others no digits in a Gram matrix. It is left out.
 constexpr double kFarthestInput = 1e6;
+constexpr double kPeaked = 20;  // A column is peaked if it has values this many spreads out.
 constexpr double kFarthestTarget = 1e60;
 
 // The distinct rows that have weight, ordered by their values, and their weights with mean 1.
@@ -53,6 +55,24 @@ std::pair<std::vector<Index>, Vector> distinct_rows(const MatrixView& x, const d
   return {std::move(order), std::move(masses)};
 }
 
+template <class ValueOf>
+double farthest(ValueOf value_of, const std::vector<Index>& order, double centre) {
+  double distance = 0;
+  for (const Index i : order) distance = std::max(distance, std::abs(value_of(i) - centre));
+  return distance;
+}
+
+template <class ValueOf>
+bool has_several_far_values(ValueOf value_of, const std::vector<Index>& order,
+                            const ColumnScale& scale) {
+  std::optional<double> first;
+  return std::any_of(order.begin(), order.end(), [&](Index i) {
+    if (std::abs(value_of(i) - scale.centre) <= kPeaked * scale.spread) return false;
+    if (!first) first = value_of(i);
+    return *first != value_of(i);
+  });
+}
+
 // From the rows at `picks`, or from all if those are constant.
 template <class ValueOf>
 ColumnScale scale_of(ValueOf value_of, const std::vector<Index>& order,
@@ -71,9 +91,7 @@ ColumnScale scale_of(ValueOf value_of, const std::vector<Index>& order,
   if (total(weights) > 0) {
     scale.spread = std::min(kMedianToDeviation * weighted_median(values, weights), 8e307);
   } else {
-    for (const Index i : order) {
-      scale.spread = std::max(scale.spread, std::abs(value_of(i) - scale.centre));
-    }
+    scale.spread = farthest(value_of, order, scale.centre);
   }
   if (scale.spread < 1e-305) scale.spread = kInfinity;
   return scale;
@@ -93,11 +111,12 @@ double step_of(Vector levels, const Vector& weights) {
 }  // namespace
 
 Design::Design(const MatrixView& x, const double* y, const double* weights, bool intercept,
-               Context& context)
+               Scaling scaling, Context& context)
     : intercept_(intercept) {
   std::vector<Index> order;
   std::tie(order, rows_.weights) = distinct_rows(x, y, weights, context);
-  standardise(x, y, order, context);
+  standardise(x, y, order, scaling, context);
+  if (!has_rows()) return;
   if (target_.is_tied) target_step_ = step_of(rows_.y, rows_.weights);
 
   Vector shrinkage = squared_norms(rows_.x);
@@ -110,7 +129,7 @@ Design::Design(const MatrixView& x, const double* y, const double* weights, bool
 }
 
 void Design::standardise(const MatrixView& x, const double* y, const std::vector<Index>& order,
-                         Context& context) {
+                         Scaling scaling, Context& context) {
   const Index n = length(order), d = x.cols;
   const bool few = n <= kScaleRows;
   const auto picks = even_picks(few ? Vector(n, 1) : rows_.weights, std::min(n, kScaleRows));
@@ -118,12 +137,17 @@ void Design::standardise(const MatrixView& x, const double* y, const std::vector
   for (Index c = 0; c < d; ++c) {
     const auto value_of = [&](Index i) { return 0.5 * x(i, c); };
     columns_.push_back(scale_of(value_of, order, picks, weights, intercept_));
+    if (ColumnScale& column = columns_.back(); scaling == Scaling::kByRange) {
+      const double range = std::min(farthest(value_of, order, column.centre), 8e307);
+      if (column.spread < kInfinity) column = {column.centre, range, true};
+    }
   }
   target_ = scale_of([&](Index i) { return 0.5 * y[i]; }, order, picks, weights, intercept_);
   if (target_.spread == kInfinity) target_.spread = 0.5;
 
   rows_.x = Columns(n, d + intercept_);
   rows_.y.resize(n);
+  std::vector<std::atomic<bool>> peaked(d);
   constexpr Index kBand = 128;
   context.parallel_for(ceil_div(n, kBand), 5.0 * n * d, [&](Index task, int) {
     const Index begin = task * kBand, end = std::min(n, begin + kBand);
@@ -136,6 +160,8 @@ void Design::standardise(const MatrixView& x, const double* y, const std::vector
       double* column = rows_.x.col(c);
       for (Index i = begin; i < end; ++i) {
         column[i] = (0.5 * x(order[i], c) - centre) * inverse;
+        if (std::abs(column[i]) <= kPeaked) continue;
+        peaked[c].store(true, std::memory_order_relaxed);
         if (std::abs(column[i]) > kFarthestInput) column[i] = rows_.weights[i] = 0;
       }
     }
@@ -145,8 +171,10 @@ void Design::standardise(const MatrixView& x, const double* y, const std::vector
       if (intercept_) rows_.x(i, d) = 1;
     }
   });
-  if (total(rows_.weights) == 0) {
-    throw std::invalid_argument("X cannot be fitted: every row is a gross outlier in some column");
+  for (Index c = 0; c < d; ++c) {
+    const auto value_of = [&](Index i) { return 0.5 * x(i, c); };
+    peaked_columns_ +=
+        peaked[c] && (columns_[c].is_tied || has_several_far_values(value_of, order, columns_[c]));
   }
 }
 

@@ -13,11 +13,19 @@ struct ColumnScale {
   bool is_tied = false;  // One value holds much of the weight, as in an indicator column.
 };
 
+// By its bulk, a column's far values are suspect. By its whole range, none counts as far.
+enum class Scaling { kByBulk, kByRange };
+
 class Design {
  public:
   // `weights` is null or non-negative, and not all zero.
   Design(const MatrixView& x, const double* y, const double* weights, bool intercept,
-         Context& context);
+         Scaling scaling, Context& context);
+
+  // How many columns have values far outside their bulk, other than one code for "missing".
+  Index peaked_columns() const { return peaked_columns_; }
+  // False if every row is too far out in some column. Nothing can then be fitted.
+  bool has_rows() const { return total(rows_.weights) > 0; }
 
   // The distinct rows in an order of their own, with weights of mean 1. The target is
   // standardised, and the columns are independent, with unit scatter where no row is extreme.
@@ -34,11 +42,12 @@ class Design {
 
  private:
   void standardise(const MatrixView& x, const double* y, const std::vector<Index>& order,
-                   Context& context);
+                   Scaling scaling, Context& context);
   void choose_central_rows(const Columns& standard, const Vector& shrinkage, Context& context);
 
   bool intercept_;
   std::vector<ColumnScale> columns_;
+  Index peaked_columns_ = 0;
   ColumnScale target_;
   double target_step_ = 0;
   Columns basis_;

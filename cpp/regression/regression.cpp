@@ -17,7 +17,8 @@ namespace {
 constexpr double kWidth = 2.25, kNarrowerWidths[] = {1.5, 1.0, 0.6};
 // Where no row is in doubt, this raises the efficiency to 99%, given enough rows to tell.
 constexpr double kWidening = 1.4, kSpareToWiden = 15;
-constexpr double kFarDiscount = 0.1;  // A row discounted below this has high leverage.
+constexpr double kFarDiscount = 0.1;          // A row discounted below this has high leverage.
+constexpr double kLeastComparedScale = 1e-8;  // Two exact fits differ by rounding.
 
 double effective_count(const Vector& weights) {
   return total(weights) * total(weights) / dot(weights, weights);
@@ -129,15 +130,49 @@ Fit fit_design(const Design& design, double width, Stopping stopping, Context& c
   return fit;
 }
 
+// A peaked column's far values may be errors, or all that it has to say, as in a radial basis
+// function. They are believed if the fit that takes them in explains more rows, and does as well on
+// the rows that the wary fit explains.
+bool are_far_values_sound(const Design& wary_design, const Fit& wary, const Design& open_design,
+                          const Fit& open, Context& context) {
+  const Rows &kept = wary_design.rows(), &all = open_design.rows();
+  const Vector wary_residuals = kept.residuals(wary.coefficients, context);
+  const Vector open_residuals = all.residuals(open.coefficients, context);
+  const double scale = std::max(wary.scale, kLeastComparedScale), cut = kCut * scale;
+  const double open_cut = kCut * std::max(open.scale, kLeastComparedScale);
+  double gained = 0, explained = 0, deviance = 0;
+  for (Index i = 0; i < all.count(); ++i) {
+    const double weight = all.weights[i], after = std::abs(open_residuals[i]);
+    const double before = kept.weights[i] > 0 ? std::abs(wary_residuals[i]) : kInfinity;
+    gained += weight * ((after <= open_cut) - (before <= open_cut));
+    if (before > cut) continue;
+    explained += weight;
+    deviance += weight * (std::pow(std::min(after, cut) / scale, 2) - std::pow(before / scale, 2));
+  }
+  const double n = all.count(), p = all.x.cols(), peaked = wary_design.peaked_columns();
+  if (gained <= 2) return false;
+  if (explained < 2 * p + 2) return true;
+  const double chance = peaked + p * (1 - explained / n);
+  return deviance < chance + 4 * std::sqrt(2 * chance) + 5;
+}
+
 }  // namespace
 
 Fit fit(const MatrixView& x, const double* y, const double* weights, const Settings& settings,
         Context& context) {
-  const Design design(x, y, weights, settings.intercept, context);
+  Design design(x, y, weights, settings.intercept, Scaling::kByBulk, context);
   const double unit = design.target_spread();
   const double width =
       settings.bandwidth > 0 ? std::clamp(settings.bandwidth / unit, 1e-70, 1e70) : 0;
-  Fit result = fit_design(design, width, settings.stopping, context);
+  Fit result = design.has_rows() ? fit_design(design, width, settings.stopping, context) : Fit{};
+  if (design.peaked_columns() > 0 || !design.has_rows()) {
+    Design open_design(x, y, weights, settings.intercept, Scaling::kByRange, context);
+    Fit open = fit_design(open_design, width, settings.stopping, context);
+    if (!design.has_rows() || are_far_values_sound(design, result, open_design, open, context)) {
+      design = std::move(open_design);
+      result = std::move(open);
+    }
+  }
   result.coefficients = design.in_user_units(result.coefficients, context);
   result.bandwidth = settings.bandwidth > 0 ? settings.bandwidth : result.bandwidth * unit;
   result.scale *= unit;
