@@ -291,3 +291,19 @@ def test_any_finite_rows_give_a_value_in_range_or_a_clear_error(name, data, rows
     assert any(cause in refusal for cause in ("overflow", "spread", "one row", "range", "apart")), (
         refusal
     )
+
+
+@pytest.mark.parametrize("blur", [0.05, 1e-3, 0])
+def test_correlated_columns_do_not_pass_for_divergence_or_dependence(blur, rng):
+    t, noise, other = rng.normal(size=(3, 3000))
+    X = np.c_[t, 3 * t + blur * noise]
+    assert itl.cs_divergence(X[::2], X[1::2]) < 0.08
+    assert itl.cs_divergence(X[::2], X[1::2] + np.array([1, 3])) == pytest.approx(0.5, abs=0.15)
+    assert itl.quadratic_mutual_information(X, other) < 0.08
+    truth = math.log((1 - 0.5 / 4) / math.sqrt(1 - 0.5))
+    assert itl.quadratic_mutual_information(X, t + other) == pytest.approx(truth, abs=0.05)
+
+
+def test_many_small_modes_keep_their_detail_in_a_divergence(rng):
+    x, y = rng.normal(size=(2, 2000, 2)) + 100 * rng.integers(6, size=(2, 2000, 2))
+    assert itl.cs_divergence(x, y + np.array([3, 0])) > 3  # 4.5 if unblurred, 0 if the modes merge.

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._bandwidth import select_bandwidth
+from ._kernel_sum import kernel_sum
 from ._native import measures
 from ._options import Options
+from ._quadratic import PAIR_WIDENING
 from ._scales import divergence_factor, entropy_factor, information_factor
 from ._validation import FloatArray, as_matrix, column_label
 
@@ -17,6 +19,9 @@ _PILOT_TOL = 1e-2
 _LEAST_PILOT_ROWS = 30
 # Below this share of the rounding step, pairs would meet only where their values are equal.
 _LEAST_STEPS = 0.4
+# A comparison wants this share of the neighbours that normal rows would have.
+_LEAST_CROWDING = 0.5
+_LEAST_GROWTH = 1.2  # Of the neighbours, as a kernel widens by √2. Along a ridge it is √2.
 _OUTLYING = 6.0  # Standard deviations.
 _WORTH_DECORRELATING = 0.2  # Nats.
 
@@ -82,6 +87,11 @@ def _some_rows(sample: Sample) -> FloatArray:
     return np.asarray(z[np.argsort(keys)[picks]])
 
 
+def _normal_width(rows: int, columns: int) -> float:
+    """Return the width that suits the density of standard normal rows."""
+    return float((4 / ((columns + 2) * rows)) ** (1 / (columns + 4)))
+
+
 class _Pilot(NamedTuple):
     scales: FloatArray  # Each column's deviation, or less where the sample has modes or ridges.
     entropy: float
@@ -96,9 +106,36 @@ def _pilot(sample: Sample, options: Options) -> _Pilot:
     if d == 0 or n < max(_LEAST_PILOT_ROWS, 10 * d):
         return _Pilot(scales, log_volume + d / 2 * math.log(2 * math.pi * math.e))
     fit = select_bandwidth(z, tol=_PILOT_TOL, rtol=1e-6, n_threads=options.threads or None)
-    normal = (4 / ((d + 2) * n)) ** (1 / (d + 4))
-    scales[varying] *= np.minimum(np.asarray(fit.bandwidth) / normal, 1.0)
+    scales[varying] *= np.minimum(np.asarray(fit.bandwidth) / _normal_width(n, d), 1.0)
     return _Pilot(scales, log_volume - fit.log_likelihood)
+
+
+def _comparison_scales(sample: Sample, options: Options) -> FloatArray:
+    """Return the pilot's scales, widened where they would leave a row few neighbours.
+
+    A kernel as thin as a ridge meets few rows along it, and the pairs i = j would then make up most
+    of a divergence or a mutual information.
+    """
+    scales, varying = _pilot(sample, options).scales, sample.deviations > 0
+    shares = scales[varying] / sample.deviations[varying]
+    if len(shares) < 2 or shares.prod() > _LEAST_CROWDING:
+        return scales
+    z = _some_rows(sample)
+    (n, d), normal = z.shape, _normal_width(*z.shape)
+
+    def crowding(shares: FloatArray) -> float:
+        width, threads = PAIR_WIDENING * normal * shares, options.threads or None
+        sums = kernel_sum(z, bandwidth=width, leave_one_out=True, rtol=1e-6, n_threads=threads)
+        return float(sums.mean() / (n - 1) * (1 + normal**-2) ** (d / 2))
+
+    reached = crowding(shares)
+    while reached < _LEAST_CROWDING:
+        shares = np.minimum(math.sqrt(2) * shares, 1.0)
+        before, reached = reached, crowding(shares)
+        if reached <= _LEAST_GROWTH * before:  # These are small modes, which it would only blur.
+            return scales
+    scales[varying] = shares * sample.deviations[varying]
+    return scales
 
 
 def _correlation_factor(sample: Sample) -> FloatArray | None:
@@ -166,7 +203,7 @@ def correntropy_width(x: FloatArray, y: FloatArray) -> FloatArray:
 def divergence_width(x: FloatArray, y: FloatArray, options: Options) -> FloatArray:
     """Return one width for both samples, which does not grow with the distance between them."""
     samples = describe(x), describe(y)
-    first, second = (_pilot(sample, options).scales for sample in samples)
+    first, second = (_comparison_scales(sample, options) for sample in samples)
     # The finer sample needs a narrow kernel and the coarser a wide one.
     between = np.sqrt(first) * np.sqrt(second)
     scales = np.where(between > 0, between, shared_scales(first, second, 0.5 * x[0] - 0.5 * y[0]))
@@ -177,7 +214,7 @@ def divergence_width(x: FloatArray, y: FloatArray, options: Options) -> FloatArr
 def information_width(x: FloatArray, y: FloatArray, options: Options) -> FloatArray:
     """Return the widths of the columns of `x`, then of `y`, each from its own sample alone."""
     samples = describe(x), describe(y)
-    scales = np.concatenate([_pilot(sample, options).scales for sample in samples])
+    scales = np.concatenate([_comparison_scales(sample, options) for sample in samples])
     multiple = information_factor(len(x), x.shape[1], y.shape[1])
     steps = np.concatenate([sample.steps for sample in samples])
     return _floored(multiple * np.where(scales > 0, scales, 1.0), steps)
