@@ -290,3 +290,9 @@ def test_ctrl_c_stops_a_fit(options):
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)
     assert not hasattr(model, "classes_")
+
+
+@pytest.mark.parametrize("container", [list, tuple])
+def test_nan_among_string_labels_is_not_a_class(container):
+    with pytest.raises(ValueError, match="nan in row 2"):
+        itl.ZEDMClassifier().fit(np.eye(3), container(["a", "b", np.nan]))

@@ -102,3 +102,12 @@ def test_the_experiment_runs_without_a_data_folder(tmp_path):
     assert "Table 3" in output
     assert "2.46(0.49)" in output
     assert len(list(tmp_path.glob("zedm_fig[345].png"))) == 3
+
+
+@pytest.mark.parametrize("code", [-99, 9999, 1e37])
+@pytest.mark.parametrize("share", [0.05, 0.25])
+def test_a_common_code_for_missing_does_not_hide_a_column(code, share, rng):
+    X = rng.normal(size=(800, 4))
+    y = X[:, 0] + X[:, 1] > 0
+    coded = np.where(rng.random((400, 4)) < share, code, X[:400])
+    assert itl.ZEDMClassifier(random_state=0).fit(coded, y[:400]).score(X[400:], y[400:]) > 0.9

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <tuple>
 
 #include "infra/eigen.hpp"
 
@@ -17,6 +18,7 @@ using Row = Eigen::Map<const Eigen::ArrayXd>;
 constexpr double kLinearLimit = 2.5;
 constexpr Index kQuantileRows = 512;
 constexpr Index kTailShare = 50;  // The bulk of a column leaves out one row in 50 at each end.
+constexpr double kWideGap = 10;   // In widths of the bulk.
 constexpr double kLeastSpread = 1e-300;
 constexpr double kLeastRelativeSpread = 1e-15;
 constexpr Index kMostBands = 16;
@@ -40,6 +42,28 @@ struct Limits {
   Eigen::ArrayXd low, middle, high;
 };
 
+// Narrows a bulk from `low` to `high` to the values on the near side of a wide gap, if those are
+// most. A code for "missing" can be too common to pass for a tail.
+std::pair<double, double> before_gap(std::vector<double>& sample, double low, double high) {
+  const auto middle = sample.begin() + length(sample) / 2;
+  std::nth_element(sample.begin(), middle, sample.end());
+  const double median = *middle, reach = std::max(high - median, median - low) / (2 * kWideGap);
+  double first = median, last = median, gap = kInfinity;
+  Index far = 0;
+  for (const double value : sample) {
+    if (const double distance = std::abs(value - median); distance > reach) {
+      gap = std::min(gap, distance);
+      ++far;
+    } else {
+      first = std::min(first, value);
+      last = std::max(last, value);
+    }
+  }
+  const bool varies = last - first > 1e3 * kLeastRelativeSpread * std::abs(median);
+  const bool apart = varies && 3 * far <= length(sample) && gap > kWideGap * (last - first);
+  return apart ? std::pair(first, last) : std::pair(low, high);
+}
+
 // The columns' ranges, cut off one width of the bulk beyond the bulk.
 Limits find_limits(const MatrixView& table, Context& context) {
   const Index cols = table.cols, bands = bands_for(table.rows, cols);
@@ -60,9 +84,10 @@ Limits find_limits(const MatrixView& table, Context& context) {
   for (Index c = 0; c < cols; ++c) {
     for (Index i = 0; i < count; ++i) sample[i] = table(i * table.rows / count, c) / 2;
     std::partial_sort(sample.begin(), sample.begin() + tail + 1, sample.end());
-    const double low = sample[tail];
+    double low = sample[tail];
     std::partial_sort(sample.begin(), sample.begin() + tail + 1, sample.end(), std::greater<>());
-    const double high = sample[tail];
+    double high = sample[tail];
+    if (tail > 0 && low < high) std::tie(low, high) = before_gap(sample, low, high);
     limits.middle[c] = low + (high - low) / 2;
     if (high == low) continue;  // A sparse column's few other values are all that it has.
     limits.low[c] = std::max(limits.low[c], low - (high - low));

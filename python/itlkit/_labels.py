@@ -18,7 +18,9 @@ def as_labels(values: ArrayLike | None, name: str) -> NDArray[Any]:
         check_finite(np.where(values.mask, np.nan, 0.0), name)
     labels: NDArray[Any] = np.asarray(values)
     # NumPy turns a list's numbers and NaNs into strings if there is one string among them.
-    mixed = labels.dtype == object or (labels.dtype.kind == "U" and isinstance(values, list))
+    mixed = labels.dtype == object or (
+        labels.dtype.kind == "U" and isinstance(values, list | tuple)
+    )
     if labels.ndim != 1:
         labels = column_or_1d(labels, warn=True)
     if mixed:
