@@ -306,3 +306,15 @@ def test_any_finite_batch_gives_finite_results_or_a_clear_error(name, data, rows
         assert all(result.isfinite().all() for result in results)
         return
     assert "overflows" in refusal
+
+
+@pytest.mark.parametrize("name", ["ZEDMLoss", "ErrorEntropyLoss"])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_casting_a_model_to_half_precision_keeps_the_running_width(name, dtype):
+    errors, zeros = 1e5 * torch.linspace(-1, 1, 50), torch.zeros(50)
+    plain, cast = getattr(itl.torch, name)(), getattr(itl.torch, name)()
+    for growth in (1.0, 1.01, 1.02):
+        plain(growth * errors, zeros)
+        cast(growth * errors, zeros)
+        torch.nn.Sequential(cast).to(dtype)
+        assert cast.running_bandwidth.item() == pytest.approx(plain.running_bandwidth.item())

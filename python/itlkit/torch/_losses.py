@@ -49,6 +49,14 @@ class _ErrorLoss(nn.Module):
     def extra_repr(self) -> str:
         return f"bandwidth={self.bandwidth!r}"
 
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> "_ErrorLoss":
+        # Under a model's `half()` the width would overflow, or stop following small changes.
+        width = self.running_bandwidth
+        super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
+        if self.running_bandwidth.element_size() < 4:
+            self.running_bandwidth = width.to(self.running_bandwidth.device, torch.float32)
+        return self
+
     def _width(self, of_batch: Callable[[], float]) -> tuple[float, bool]:
         """Return the width for this batch, and whether to keep it once the loss has succeeded."""
         if not isinstance(self.bandwidth, str):
@@ -62,9 +70,9 @@ class _ErrorLoss(nn.Module):
         if not 1e-300 < width < 1e300:  # Errors without spread say nothing about the width.
             return running or 1.0, False
         # An average of logarithms, so that one wild batch is soon forgotten.
-        return running ** (
-            1 - self.momentum
-        ) * width**self.momentum if running else width, self.training
+        if running:
+            width = running ** (1 - self.momentum) * width**self.momentum
+        return width, self.training
 
 
 def _class_targets(input: Tensor, labels: Tensor) -> Tensor:
