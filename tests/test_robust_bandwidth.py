@@ -1,4 +1,4 @@
-"""The guards of select_bandwidth."""
+"""The default selection as a whole, and its guards against outliers and local maxima."""
 
 import runpy
 from pathlib import Path
@@ -13,28 +13,9 @@ from numpy.testing import assert_allclose
 import itlkit as itl
 from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
 from itlkit._bandwidth import select_with_curve
+from selection import claw, some_rows, width
 
 SHAPES = ("scalar", "diagonal", "full")
-
-
-def width(X, **options):
-    return itl.select_bandwidth(X, **options).bandwidth
-
-
-def count_modes(x, h, low, high, weights=None):
-    grid = np.arange(low, high, h / 10)
-    slopes = np.diff(itl.kernel_sum(x, grid, bandwidth=h, weights=weights))
-    return np.count_nonzero((slopes[:-1] > 0) & (slopes[1:] <= 0))
-
-
-def claw(rng, n):
-    spikes = rng.integers(-2, 3, n) / 2 + 0.1 * rng.normal(size=n)
-    return np.where(rng.random(n) < 0.5, rng.normal(size=n), spikes)
-
-
-def some_rows(rng, z, share, values):
-    chosen = rng.random(len(z)) < share
-    return np.where(chosen.reshape((-1,) + (1,) * (z.ndim - 1)), values, z)
 
 
 # Each takes normal rows of one or two columns.
@@ -127,115 +108,6 @@ def test_a_climb_that_runs_out_of_passes_warns(rng):
     assert (fit.converged, fit.n_iter) == (False, 1)
 
 
-@pytest.mark.parametrize("dtype", [np.float64, np.float32])
-@pytest.mark.parametrize(("step", "offset"), [(0.1, 0), (1 / 3, 0.123), (2.54, -800), (1e-7, 1e-5)])
-def test_any_step_and_offset_is_found(rng, step, offset, dtype):
-    cells = rng.normal(0, 6, 800).round()
-    fit = itl.select_bandwidth((offset + step * cells).astype(dtype))
-    assert fit.step == pytest.approx(step, rel=1e-4)
-    assert fit.bandwidth == pytest.approx(step * width(cells), rel=1e-3)
-
-
-def test_values_that_differ_by_floating_point_error_tie(rng):
-    x, start = rng.normal(size=2000).round(1), rng.uniform(0, 100, 2000).round(1)
-    mixed = np.where(rng.random(2000) < 0.5, x, x.astype(np.float32))
-    for noisy in (mixed, (start + x) - start):
-        assert width(noisy) == pytest.approx(width(x), rel=1e-5)
-
-
-def test_only_the_rounded_column_has_a_step(rng):
-    X = rng.normal(size=(500, 3))
-    X[:, 1] = X[:, 1].round()
-    fit = itl.select_bandwidth(X)
-    assert_allclose(fit.step, [0, 1, 0])
-    assert np.all(fit.bandwidth > [0.25, 0.54, 0.25])
-
-
-@pytest.mark.parametrize("step", [0.1, 0.25, 0.5, 1, 2])
-@pytest.mark.parametrize("rows", [10**4, 10**6, 10**12])
-def test_rounded_normals_have_one_mode(rng, rows, step):
-    cells = np.arange(-4, 4.01, step)
-    shares = np.exp(-(cells**2) / 2)
-    counts = rng.multinomial(rows, shares / shares.sum())
-    h = width(cells, weights=counts)
-    assert 0.5 * step < h < max(0.8 * step, 0.3)
-    assert count_modes(cells, h, -2.5, 2.5, counts) == 1
-
-
-def test_a_million_rounded_rows_have_one_mode(rng):
-    x = rng.normal(size=10**6).round(1)
-    assert count_modes(x, width(x), -3, 3) == 1
-
-
-@pytest.mark.parametrize("base", [1, 1e-9])
-@pytest.mark.parametrize("share", [0.05, 0.3, 0.9])
-def test_heaps_on_round_numbers_leave_one_mode(rng, share, base):
-    ages = rng.normal(45, 12, 100_000)
-    ages = some_rows(rng, (ages / base).round() * base, share, (ages / 5).round() * 5)
-    fit = itl.select_bandwidth(ages)
-    assert (fit.heap_step or fit.step) == pytest.approx(5)
-    assert fit.bandwidth < 3.2
-    assert count_modes(ages, fit.bandwidth, 15, 75) == 1
-
-
-def test_true_modes_are_not_taken_for_heaps(rng):
-    x = claw(rng, 100_000).round(1)
-    fit = itl.select_bandwidth(x)
-    assert fit.heap_step == 0
-    assert count_modes(x, fit.bandwidth, -1.3, 1.3) == 5
-
-
-@pytest.mark.parametrize(
-    "recorded",
-    [
-        lambda x: np.array([float(f"{value:.2g}") for value in x / 20]),
-        lambda x: np.log(x.round()),
-        lambda x: np.sqrt(x.round()),
-    ],
-    ids=["two significant digits", "logarithm", "root"],
-)
-def test_cells_of_drifting_width_leave_no_comb(rng, recorded):
-    x = recorded(rng.gamma(12, 2, 50_000))
-    h = width(x)
-    assert h < 0.3 * x.std()
-    # Where the cells grow tenfold at once, the first wide one displaces enough mass for a shoulder.
-    assert 1 <= count_modes(x, h, *np.quantile(x, [0.05, 0.95])) <= 2
-
-
-@pytest.mark.parametrize("size", [(300,), (300, 3)])
-def test_repeated_rows_are_left_out_together(rng, size):
-    X, counts = rng.normal(size=size), rng.integers(1, 5, 300)
-    doubled = itl.select_bandwidth(np.concatenate([X, X]))
-    assert_allclose(doubled.bandwidth, width(X, robust=False), rtol=1e-6)
-    assert doubled.n_merged == 300
-    expected = width(X, weights=counts, robust=False)
-    assert_allclose(width(np.repeat(X, counts, axis=0)), expected, rtol=1e-6)
-
-
-@pytest.mark.parametrize("rows", [500, 8000])
-def test_copies_are_told_from_chance_ties_on_a_fine_lattice(rng, rows):
-    x, counts = rng.normal(size=rows), rng.integers(1, 4, rows)
-    for decimals in (3, 4, 6):
-        found = width(np.repeat(x.round(decimals), counts))
-        assert found == pytest.approx(width(x, weights=counts), rel=0.3)
-
-
-def test_a_long_column_of_chance_ties_gives_the_plain_maximum(rng):
-    x = rng.normal(size=20_000).round(4)
-    fit = itl.select_bandwidth(x)
-    assert fit.step == pytest.approx(1e-4)
-    assert fit.bandwidth == pytest.approx(width(x, robust=False), rel=1e-6)
-
-
-@pytest.mark.parametrize("decimals", [1, 15])
-@pytest.mark.parametrize("zeros", [100, 2000, 50_000])
-def test_an_atom_leaves_the_width_of_the_rest(rng, zeros, decimals):
-    x = rng.normal(0.5, 1, 2000).round(decimals)
-    fit = itl.select_bandwidth(np.append(x, np.zeros(zeros)))
-    assert fit.atoms == (0,)
-    assert fit.bandwidth == pytest.approx(width(x), rel=0.15)
-
-
 @pytest.mark.parametrize(
     "far", [[300], [1e12], [-999] * 40, [970, 980, 990] * 20, [1.7e308, -1.7e308], [-50, 70, 1e5]]
 )
@@ -261,24 +133,6 @@ def test_a_far_row_leaves_every_shape_of_width(rng, shape, far):
 )
 def test_an_outlier_among_a_few_values(x, far):
     assert width([*x, far]) < 3
-
-
-def test_codes_are_not_taken_for_a_step(rng):
-    x = rng.normal(size=1000)
-    for rest in (x, x.round(1)):
-        assert width(np.append(rest, [-999, 0, 999] * 100)) == pytest.approx(width(rest), rel=0.15)
-    assert width([1, 2, 3, 4] * 30 + [3, 9999, 99_999_999]) < 3
-
-
-def test_levels_in_one_column_do_not_collapse_its_width(rng):
-    levels = rng.normal(size=40)
-    X = np.column_stack([np.repeat(levels, 20), rng.normal(size=800)])
-    assert width(X)[0] >= 0.99 * width(levels)
-
-
-def test_ties_in_a_combination_of_columns_do_not_collapse_a_full_width(rng):
-    a, b = rng.normal(size=(2, 500))
-    assert np.diag(width(np.column_stack([a, a + b.round()]), shape="full")).min() > 0.2
 
 
 def test_the_narrow_maximum_of_the_claw_wins(rng):
@@ -393,6 +247,12 @@ def test_bounds_maximise_the_reflected_likelihood(rng, columns, shape, bounds, r
 def test_bounds_remove_the_pull_of_an_edge(rng):
     for x in rng.random((5, 3000)):
         assert 8 * width(x) < width(x, bounds=(0, 1)) <= 0.4 + 1e-12
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3])
+def test_no_bounds_for_each_column_are_no_bounds(rng, columns):
+    X = rng.random((30, columns))
+    assert np.array_equal(width(X, bounds=[None] * columns), width(X))
 
 
 @pytest.mark.parametrize(

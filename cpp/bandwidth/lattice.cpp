@@ -3,230 +3,14 @@
 #include <numeric>
 #include <optional>
 
+#include "bandwidth/rounding.hpp"
 #include "bandwidth/statistics.hpp"
 
 namespace itl {
 namespace {
 
-constexpr double kOffLattice = std::numeric_limits<double>::quiet_NaN();
-constexpr Index kMostSampled = 512;
-// A pattern is believed once chance would produce it less than once in e^11, or 60,000, times.
-constexpr double kConvincing = 10.9;
 // Standard deviations by which a count must pass its neighbours' to stand out by itself.
 constexpr double kStandsOut = 4.3;
-
-// Some of a tally's values, in order.
-struct Series {
-  const Tally* tally;
-  std::vector<Index> positions;
-
-  Index size() const { return length(positions); }
-  double value(Index k) const { return tally->values[positions[k]]; }
-  double count(Index k) const { return tally->counts[positions[k]]; }
-  double gap(Index k) const { return value(k + 1) - value(k); }
-  // The count `offset` places on; past an end, the one as far on the other side.
-  double beside(Index k, Index offset) const {
-    const auto inside = [&](Index j) { return 0 <= j && j < size(); };
-    return inside(k + offset) ? count(k + offset) : inside(k - offset) ? count(k - offset) : 1;
-  }
-  double ring(Index k, Index offset) const { return (beside(k, -offset) + beside(k, offset)) / 2; }
-  // The median of the four nearest counts.
-  double usual(Index k) const {
-    const double a = beside(k, -2), b = beside(k, -1), c = beside(k, 1), d = beside(k, 2);
-    return (std::max(std::min(a, b), std::min(c, d)) + std::min(std::max(a, b), std::max(c, d))) /
-           2;
-  }
-  double total() const {
-    double sum = 0;
-    for (Index k = 0; k < size(); ++k) sum += count(k);
-    return sum;
-  }
-};
-
-template <class Keep>
-Series those(const Tally& tally, Keep keep) {
-  Series series{&tally, {}};
-  for (Index k = 0; k < length(tally.values); ++k) {
-    if (keep(k)) series.positions.push_back(k);
-  }
-  return series;
-}
-
-double misfit(double distance, double step) {
-  return std::abs(distance / step - std::rint(distance / step));
-}
-
-// Codes can be evenly spaced too. But 997, 998 and 999 lie apart from the other values, and
-// between -999, 0 and 999 the other values fill only a sliver.
-bool spans_the_rest(const Series& sites, double step) {
-  constexpr Index kFew = 3;
-  const Tally& tally = *sites.tally;
-  double low = kInfinity, high = -kInfinity, spanned = 0;
-  std::vector<char> is_site(tally.values.size(), false);
-  for (Index k = 0; k < sites.size(); ++k) {
-    is_site[sites.positions[k]] = true;
-    if (sites.count(k) < 2) continue;
-    low = std::min(low, sites.value(k) - step);
-    high = sites.value(k) + step;
-  }
-  const Series rest = those(tally, [&](Index k) { return !is_site[k]; });
-  for (Index k = 0; k < rest.size(); ++k) {
-    if (low < rest.value(k) && rest.value(k) < high) spanned += rest.count(k);
-  }
-  if (4 * spanned < rest.total() && 4 * rest.total() >= sites.total()) return false;
-  const Index outer = rest.size() / 5;
-  return rest.size() <= kFew || rest.value(rest.size() - 1 - outer) - rest.value(outer) > step / 4;
-}
-
-struct Spacing {
-  double step, tolerance;  // The tolerance is in steps.
-  Index anchor;            // A position in the tally that is on the lattice.
-};
-
-// The step of which most gaps are multiples. With `whole`, the series holds every value, and an
-// exact fit is accepted however few they are.
-std::optional<Spacing> common_step(const Series& series, bool whole) {
-  if (series.size() < 2) return std::nullopt;
-  auto gaps = sample_of(series.size() - 1, kMostSampled, [&](Index k) { return series.gap(k); });
-  std::sort(gaps.begin(), gaps.end());
-  double commonest = gaps[0];
-  for (Index low = 0, high = 0, most = 0; low < length(gaps); ++low) {
-    while (high < length(gaps) && gaps[high] <= 1.15 * gaps[low]) ++high;
-    if (high - low > most) most = high - low, commonest = gaps[(low + high) / 2];
-  }
-  // The loose fit allows for float32, and for sixtieths that were printed as decimals.
-  constexpr double kExact = 2e-3, kLoose = 0.11;
-  for (const auto& [guess, tolerance] :
-       {std::pair(commonest, kExact), {commonest, kLoose}, {gaps[0], kExact}}) {
-    const double reach = tolerance == kExact ? 64.5 : 4.5;
-    double trials = 0, hits = 0, distance = 0, steps = 0;
-    const auto fits = [guess = guess, tolerance = tolerance, reach](double gap) {
-      return gap > guess / 2 && gap < reach * guess && misfit(gap, guess) <= tolerance;
-    };
-    for (const double gap : gaps) {
-      trials += gap < reach * guess;
-      if (fits(gap)) ++hits, distance += gap, steps += std::rint(gap / guess);
-    }
-    const bool perfect = whole && tolerance == kExact && hits == length(gaps);
-    const bool likely =
-        hits >= 0.77 * trials && surprise(hits - 1, trials - 1, 2 * tolerance) > kConvincing;
-    if (!perfect && !likely) continue;
-    Index k = (series.size() - 1) / 2;
-    while (!fits(series.gap(k))) k = (k + 1) % (series.size() - 1);
-    return Spacing{distance / steps, tolerance, series.positions[k]};
-  }
-  return std::nullopt;
-}
-
-// Walks outwards, measuring from the last tied value, so that an error in the step does not add up.
-Buffer<double> cells_on(const Tally& tally, const Spacing& spacing) {
-  Buffer<double> cells(tally.values.size(), kOffLattice);
-  cells[spacing.anchor] = 0;
-  for (const Index direction : {-1, 1}) {
-    Index from = spacing.anchor;
-    for (Index k = from + direction; 0 <= k && k < length(cells); k += direction) {
-      const double distance = tally.values[k] - tally.values[from];
-      const double steps = std::rint(distance / spacing.step);
-      const double allowed = spacing.tolerance * std::max(1.0, std::abs(steps) / 16);
-      if (steps == 0 || std::abs(steps) > 1e12 || misfit(distance, spacing.step) > allowed)
-        continue;
-      cells[k] = cells[from] + steps;
-      if (tally.counts[k] > 1 && allowed < 0.2) from = k;
-    }
-  }
-  // An unrounded value may fall beside a rounded one. The commoner has the cell.
-  for (Index k = 0, last = -1; k < length(cells); ++k) {
-    if (std::isnan(cells[k])) continue;
-    const bool shared = last >= 0 && cells[last] == cells[k];
-    if (shared && tally.counts[k] <= tally.counts[last]) {
-      cells[k] = kOffLattice;
-      continue;
-    }
-    if (shared) cells[last] = kOffLattice;
-    last = k;
-  }
-  return cells;
-}
-
-// Significant digits, or the logarithm of rounded values, leave cells whose width drifts. Returns
-// the widths of the fine and of the coarse ones, or zeros if the tied values are spaced at random.
-std::pair<double, double> cell_widths(const Series& tied) {
-  constexpr double kSimilar = 0.69, kChance = (1 - kSimilar) / (1 + kSimilar);
-  std::vector<std::pair<double, double>> cells;  // Width and count.
-  double similar = 0, total = 0;
-  for (Index k = 1; k + 1 < tied.size(); ++k) {
-    const double narrow = std::min(tied.gap(k - 1), tied.gap(k));
-    if (narrow > kSimilar * std::max(tied.gap(k - 1), tied.gap(k))) {
-      ++similar;
-      cells.emplace_back(narrow, tied.count(k));
-      total += tied.count(k);
-    }
-  }
-  const double trials = tied.size() - 2;
-  if (trials < 2 || surprise(similar, trials, kChance) < kConvincing) return {};
-  if (similar < 0.57 * trials && total < 0.57 * tied.total()) return {};
-  // The logarithms of 1, 2 and 3 are too unevenly spaced to pass, yet may hold most of the rows.
-  for (Index k = 0; k < 2 && tied.gap(k) < 2 * tied.gap(k + 1); ++k) {
-    cells.emplace_back(tied.gap(k), tied.count(k));
-    total += tied.count(k);
-  }
-  std::sort(cells.begin(), cells.end());
-  double fine = 0, coarse = 0, below = 0;
-  for (const auto& [width, count] : cells) {
-    if (below <= 0.1 * total) fine = width;
-    if (below <= 0.87 * total) coarse = width;
-    below += count;
-  }
-  return {fine, coarse};
-}
-
-// Measures each gap by the smallest one near it. Well-filled cells have no empty ones between them.
-Buffer<double> drifting_cells(const Tally& tally) {
-  constexpr Index kNear = 8;
-  const Index gaps = length(tally.values) - 1;
-  const auto gap = [&](Index k) { return tally.values[k + 1] - tally.values[k]; };
-  Buffer<double> cells(gaps + 1, 0.0);
-  for (Index k = 0; k < gaps; ++k) {
-    const Index reach = std::min(tally.counts[k], tally.counts[k + 1]) > 3 ? 1 : kNear;
-    double step = gap(k);
-    for (Index j = std::max<Index>(k - reach, 0); j <= std::min(k + reach, gaps - 1); ++j) {
-      step = std::min(step, gap(j));
-    }
-    cells[k + 1] = cells[k] + (gap(k) < 1.8 * step ? 1 : std::min(std::rint(gap(k) / step), 4.0));
-  }
-  return cells;
-}
-
-bool find_even_rounding(const Series& tied, double total, double least_share, Recording& found) {
-  const Tally& tally = *tied.tally;
-  for (const bool whole : {false, true}) {
-    const auto spacing =
-        common_step(whole ? those(tally, [](Index) { return true; }) : tied, whole);
-    if (!spacing) continue;
-    Buffer<double> cells = cells_on(tally, *spacing);
-    const Series sites = those(tally, [&](Index k) { return !std::isnan(cells[k]); });
-    const double share = sites.total() / total;
-    if (share < least_share || !spans_the_rest(sites, spacing->step)) continue;
-    found.cells = std::move(cells);
-    found.lattices.push_back({spacing->step, share});
-    return true;
-  }
-  return false;
-}
-
-void find_rounding(const Tally& tally, double total, Recording& found) {
-  const Series tied = those(tally, [&](Index k) { return tally.counts[k] > 1; });
-  const auto [fine, coarse] = cell_widths(tied);
-  const bool regular = coarse > 0 && spans_the_rest(tied, coarse);
-  // Missing cells on an even lattice give widths of a whole number of steps, and few of those.
-  const bool drifts =
-      regular && coarse > 1.2 * fine && (misfit(coarse, fine) > 0.13 || coarse > 4.5 * fine);
-  const double share = tied.total() / total;
-  if (!drifts && find_even_rounding(tied, total, regular ? 0.9 * share : 0, found)) return;
-  if (!regular) return;
-  found.cells = drifting_cells(tally);
-  found.lattices.push_back({coarse, share});
-}
 
 // A true mode lifts the counts beside it as well. A heap or an atom does not.
 bool is_spike(const Series& series, Index k, double level) {
@@ -339,6 +123,28 @@ void find_atoms(const Series& series, bool on_lattice, std::vector<Atom>& atoms)
   }
 }
 
+// Among a few values no count is usual, so a common code such as -999 shows by its distance alone.
+void find_far_codes(const Tally& tally, double total, std::vector<Atom>& atoms) {
+  constexpr Index kFew = 16;
+  constexpr double kFar = 49.7;  // In small gaps.
+  const Series all = those(tally, [](Index) { return true; });
+  const Index gaps = all.size() - 1;
+  if (all.size() > kFew) return;
+  const double small = quantile(sample_of(gaps, kFew, [&](Index k) { return all.gap(k); }), 0.25);
+  std::vector<Atom> codes;
+  for (Index k = 0; k <= gaps; ++k) {
+    const double nearest =
+        std::min(k ? all.gap(k - 1) : kInfinity, k < gaps ? all.gap(k) : kInfinity);
+    if (nearest < kFar * small || all.count(k) < std::max(2.0, 0.1 * total)) continue;
+    const auto same = [=](const Atom& atom) { return atom.position == k; };
+    atoms.erase(std::remove_if(atoms.begin(), atoms.end(), same), atoms.end());
+    codes.push_back({k, 1});
+  }
+  // Two values have no atom, and the codes beside them give them none.
+  if (all.size() - length(codes) <= 2) atoms.clear();
+  atoms.insert(atoms.end(), codes.begin(), codes.end());
+}
+
 }  // namespace
 
 Recording read_recording(const Tally& tally) {
@@ -369,9 +175,13 @@ Recording read_recording(const Tally& tally) {
       if (level == 0) found.cells[k] = std::rint((tally.values[k] - heaps->origin) / heaps->step);
     }
   }
+  for (Index level = 0; level < length(found.lattices); ++level) {
+    if (find_second_rounding(tally, total, level, depth, found)) break;
+  }
   for (Index level = 0; level <= length(found.lattices) && length(tally.values) > 2; ++level) {
     find_atoms(those(tally, [&](Index k) { return depth[k] == level; }), level > 0, found.atoms);
   }
+  find_far_codes(tally, total, found.atoms);
   return found;
 }
 

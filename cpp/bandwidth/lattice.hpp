@@ -26,9 +26,9 @@ struct Atom {
 };
 
 struct Recording {
-  // The rounding, then each coarser lattice on which values heap. Empty for unrounded values.
+  // From fine to coarse: the rounding, then any other rounding or heaps. Empty if unrounded.
   std::vector<Lattice> lattices;
-  // Each value's cell on the first lattice, or NaN off it. Empty if there is no lattice.
+  // Each rounded value's cell, and NaN for the others. Empty if there is no lattice.
   Buffer<double> cells;
   std::vector<Atom> atoms;
 };

@@ -53,7 +53,6 @@ class Search {
         bulks_(bulks_of(rows_)) {
     // The criterion must not depend on the solver that was asked for, so Newton's settles it.
     if (options_.solver == Solver::kFixedPoint) options_ = {};
-
     set_limits();
   }
 
@@ -162,7 +161,6 @@ class Search {
   // Throws if the rows are singular. Far rows get less weight, or they would make the rest look so.
   void check_full_rank() const {
     const Columns& points = likelihood_.points();
-
     const std::vector<double> centre = rough_centre(points);
     Columns weights(points.rows(), 1);
     for (Index i = 0; i < points.rows(); ++i) {
@@ -266,7 +264,6 @@ class Search {
   ClimbOptions options_;
   std::vector<Bulk> bulks_;
   Limits clear_;  // Where a search may start.
-
   Selection result_;
 };
 

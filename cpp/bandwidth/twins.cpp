@@ -55,6 +55,13 @@ class Strip {
 
 }  // namespace
 
+bool shows_copies(const Buffer<double>& counts) {
+  Strip strip;
+  for (const double count : counts) strip.add(1, count);
+  strip.close();
+  return strip.shows_copies();
+}
+
 void credit_twins(const std::vector<Index>& rows, const Buffer<double>& counts,
                   const std::function<double(Index)>& distance, bool trusted,
                   Buffer<double>& twins) {

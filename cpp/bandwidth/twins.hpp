@@ -8,6 +8,9 @@
 
 namespace itl {
 
+// Whether the counts of consecutive cells vary more than chance ties would.
+bool shows_copies(const Buffer<double>& counts);
+
 // Sets twins[row] for each of some rows, which come in order along lines of cells. `distance(k)`
 // is the number of cells from rows[k - 1] to rows[k], or infinity where a line begins. With
 // `trusted`, no tie is suspected of being a copy.

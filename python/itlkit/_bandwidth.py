@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from . import _native
 from ._bounds import as_bounds, check_within
 from ._cluster import gathered
-from ._fit import BandwidthFit as BandwidthFit
+from ._fit import BandwidthFit
 from ._options import as_options, reporting
 from ._rows import weighted_rows
 from ._validation import (

@@ -13,7 +13,7 @@ def as_bounds(bounds: object, columns: int) -> FloatArray | None:
     if bounds is None:
         return None
     cells = np.array(bounds, dtype=object)
-    if cells.ndim == 1 and any(np.ndim(cell) for cell in cells):
+    if cells.shape == (columns,) and all(cell is None or np.ndim(cell) for cell in cells):
         cells = np.array([(None, None) if pair is None else pair for pair in cells], dtype=object)
     if cells.shape not in ((2,), (columns, 2)):
         raise ValueError(

@@ -40,7 +40,7 @@ class BandwidthFit:
     step : float or array
         The step to which some or all of the values were rounded.
     heap_step : float or array
-        A coarser step on whose multiples the rounded values heap.
+        A coarser step on whose multiples the values heap, or to which some were rounded instead.
     min_bandwidth : float or array
         The narrowest width allowed, below which ties would show as spikes.
     atoms : tuple
