@@ -106,8 +106,7 @@ ENDLESS = {
 @pytest.mark.parametrize("call", ENDLESS)
 def test_ctrl_c_stops_a_long_call_and_leaves_the_library_usable(call):
     script = f"""
-import signal, numpy as np, itlkit as itl
-signal.signal(signal.SIGINT, signal.default_int_handler)
+import numpy as np, itlkit as itl
 X = np.random.default_rng(0).normal(size=(2_000_000, 8))
 print("started", flush=True)
 try:

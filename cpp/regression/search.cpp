@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "zedm/random.hpp"
+#include "infra/random.hpp"
 
 namespace itl::regression {
 namespace {
@@ -52,7 +52,7 @@ class Search {
     if (kMostSubsets * std::pow(0.8, p) < 0.5) return {};
     const Index count = std::min<double>(kMostSubsets, 8 / std::pow(0.6, p));
     const std::vector<Index> pool = even_picks(rows_.weights, 4 * rows_.count());
-    zedm::Random random(0);
+    Random random(0);
     std::vector<Estimate> best(kKeptSubsets);
     std::vector<Index> picks(p);
     for (Index k = 0; k < count; ++k) {

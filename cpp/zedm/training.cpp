@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "infra/eigen.hpp"
+#include "infra/random.hpp"
 #include "zedm/objective.hpp"
-#include "zedm/random.hpp"
 
 namespace itl::zedm {
 namespace {

@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator
 from numpy.typing import ArrayLike
 
@@ -57,11 +58,7 @@ def density(estimate: KernelDensity | ArrayLike, *, ax: Axes | None = None) -> A
         limits = tuple(axis.to_data(np.array([axis.low, axis.high])))
         ax.set(**{f"{letter}scale": scale, f"{letter}lim": limits, f"{letter}label": name})
         if axis.logged and axis.high - axis.low < np.log(1000):
-            # Matplotlib's powers of ten overlap on so short a range.
-            ticks = getattr(ax, f"{letter}axis")
-            ticks.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            ticks.set_major_formatter("{x:g}")
-            ticks.set_minor_formatter("")
+            _label_short_log_axis(getattr(ax, f"{letter}axis"))
     if hidden := np.count_nonzero(~np.all([axis.in_view for axis in axes], axis=0)):
         note = f"{hidden} far {'row' if hidden == 1 else 'rows'} out of view"
         ax.annotate(
@@ -111,8 +108,16 @@ def criterion(X: ArrayLike, *, ax: Axes | None = None, **options: Any) -> Axes:
         xlabel="bandwidth" if single else "multiple of the chosen bandwidth",
         ylabel="leave-one-out log likelihood",
     )
+    _label_short_log_axis(ax.xaxis)
     ax.legend(loc="lower center")
     return ax
+
+
+def _label_short_log_axis(axis: Axis) -> None:
+    """Matplotlib's own powers of ten overlap on a range of a few decades."""
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("")
 
 
 class _Axis:

@@ -5,7 +5,7 @@
 
 #include "infra/common.hpp"
 
-namespace itl::zedm {
+namespace itl {
 
 // The SplitMix64 generator of Steele, Lea and Flood.
 class Random {
@@ -25,4 +25,4 @@ class Random {
   std::uint64_t state_;
 };
 
-}  // namespace itl::zedm
+}  // namespace itl
