@@ -40,7 +40,9 @@ inline constexpr int kRegisters = 16;
 using Vec = double __attribute__((vector_size(kLanes * sizeof(double))));
 using Mask = decltype(Vec{} < Vec{});
 using Bits = std::uint64_t __attribute__((vector_size(sizeof(Vec))));
-using UnalignedVec = double __attribute__((vector_size(sizeof(Vec)), aligned(sizeof(double))));
+// A typedef, because Clang ignores a lowered alignment on an alias declaration.
+typedef double UnalignedVec __attribute__((vector_size(sizeof(Vec)), aligned(sizeof(double))));
+static_assert(alignof(UnalignedVec) == sizeof(double));
 
 ITL_INLINE Vec broadcast(double value) { return value - Vec{}; }
 ITL_INLINE Vec load(const double* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
