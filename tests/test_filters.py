@@ -361,3 +361,19 @@ def test_any_input_gives_finite_results_or_an_error(kind, n_taps, samples):
 def test_bad_arguments_are_named(make, error, message):
     with pytest.raises(error, match=message):
         make()
+
+
+@pytest.mark.parametrize("kind", [MCC, RecursiveMCC, MEE])
+@pytest.mark.parametrize("impulses", [0, 0.05])
+@pytest.mark.parametrize("design", ["rare indicator", "skewed one-hot"])
+def test_a_weight_that_acts_on_few_samples_is_learnt(rng, kind, impulses, design):
+    n = 20_000
+    rows = np.eye(3)[rng.choice(3, n, p=[0.9, 0.05, 0.05])]
+    if design == "rare indicator":
+        rows[:, 0] = 1
+    d = rows @ [0.1, 2, -3] + rng.normal(size=n) * np.where(rng.random(n) < impulses, 10, 0.03)
+    ours = kind(3)
+    widths = ours.run(rows, d).bandwidth
+    assert_allclose(ours.weights, [0.1, 2, -3], atol=0.06)
+    if kind is MCC:
+        assert_allclose(widths[:2000], reference.MCC(3).run(rows[:2000], d[:2000]).bandwidth, 1e-8)

@@ -6,6 +6,7 @@
 
 #include "streams/kernel.hpp"
 #include "streams/loss_width.hpp"
+#include "streams/neglect.hpp"
 #include "streams/step.hpp"
 #include "streams/streams.hpp"
 
@@ -17,7 +18,7 @@ class KernelWidth {
   KernelWidth(Index taps, const CriterionSettings& settings)
       : tracker_(settings.tracker ? settings.tracker->clone() : nullptr),
         width_(tracker_ ? tracker_->width() : settings.width.value_or(1)) {
-    if (!tracker_ && !settings.width) own_.emplace(taps);
+    if (!tracker_ && !settings.width) own_ = Own{LossWidth(taps), Neglect(taps)};
   }
   KernelWidth(const KernelWidth& other)
       : tracker_(other.tracker_ ? other.tracker_->clone() : nullptr),
@@ -31,7 +32,8 @@ class KernelWidth {
     if (tracker_) {
       width_ = tracker_->update(sample.error);
     } else if (own_ && sample.energy >= kSilence) {
-      width_ = own_->update(sample.error, sample.output);
+      width_ = own_->width.update(sample.error, sample.output);
+      if (sample.adapt) width_ = own_->neglect.widen(sample, width_);
     }
     return 1 / std::max(width_, kSmallestWidth);
   }
@@ -39,12 +41,19 @@ class KernelWidth {
   void exchange(Archive& archive) {
     archive.field(width_);
     if (tracker_) tracker_->exchange(archive);
-    if (own_) own_->exchange(archive);
+    if (!own_) return;
+    own_->width.exchange(archive);
+    own_->neglect.exchange(archive);
   }
 
  private:
+  struct Own {
+    LossWidth width;
+    Neglect neglect;
+  };
+
   std::unique_ptr<Tracker> tracker_;
-  std::optional<LossWidth> own_;
+  std::optional<Own> own_;
   double width_;
 };
 

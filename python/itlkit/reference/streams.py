@@ -115,6 +115,8 @@ class _LossWidth:
         self.sizes: FloatArray = np.empty(0)
         self.output_size = self.floor = self.lagging = self.impulse_rate = 0.0
         self.in_impulse = False
+        self.pulls: FloatArray = np.zeros(n_taps)
+        self.last_explained = 0.0
 
     def update(self, error: float, output: float) -> float:
         self.sizes = _push(self.sizes, abs(error), 100)
@@ -137,6 +139,15 @@ class _LossWidth:
         multiple = np.interp(max(scale, self.lagging) / self.floor, [1.7, 2.7], [steady, 5])
         return float(min(count / 8, 1) ** 2 * multiple * scale)
 
+    def widen(self, width: float, x: FloatArray, error: float) -> float:
+        """Admit a rejected sample if nearly all of one tap's samples have pulled the same way."""
+        shares, signs = x**2 / (x @ x), np.sign(error) * np.sign(x) * (abs(error) > 1.5 * width)
+        if np.any((self.pulls * signs > 0.75) & (shares > 0.25 / self.n_taps)):
+            width = max(width, 2 * min(abs(error), self.last_explained))
+            self.last_explained = abs(error)
+        self.pulls = self.pulls + (signs - self.pulls) * shares / 10
+        return width
+
 
 class _Filter:
     """It has none of the core's watch for weights that diverge or have fitted noise."""
@@ -158,7 +169,8 @@ class _Filter:
         if self._tracker:
             self.bandwidth = self._tracker.update(error)
         elif self._own and x.any():
-            self.bandwidth = self._own.update(error, output)
+            width = self._own.update(error, output)
+            self.bandwidth = self._own.widen(width, x, error) if adapt else width
         if adapt:
             self.weights = self.weights + self._correction(x, d, error)
         return error
