@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._native import streams
 from ._stream import LONGEST, Stream, as_sample, as_signal, setting
-from ._trackers import Tracker, as_width
-from ._validation import FloatArray, as_choice, as_count, as_floats, check_finite
+from ._trackers import Tracker
+from ._validation import FloatArray, as_choice, as_count, as_floats, as_single_width, check_finite
 
 Bandwidth = str | float | Tracker
 
@@ -37,7 +37,7 @@ def as_kernel_width(bandwidth: object) -> Bandwidth:
         return copy.copy(bandwidth)
     if isinstance(bandwidth, str):
         return as_choice(bandwidth, "bandwidth, if not a number or a tracker,", ["auto"])
-    return as_width(bandwidth, "bandwidth")
+    return as_single_width(bandwidth, "bandwidth")
 
 
 def _as_mask(adapt: ArrayLike, count: int) -> NDArray[np.bool_]:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable
 from functools import lru_cache
 
-from ._validation import as_number, is_auto
+from ._validation import as_single_width, is_auto
 
 _REFERENCE_DIVERGENCE = 0.5  # That of two normal distributions one standard deviation apart.
 _REFERENCE_CORRELATION = 0.7
@@ -18,7 +18,7 @@ def fixed_width(bandwidth: object) -> float | None:
     """Return a single width, or None for "auto"."""
     if is_auto(bandwidth):
         return None
-    return as_number(bandwidth, "bandwidth", 1e-300, 1e300, allow_low=True)
+    return as_single_width(bandwidth)
 
 
 def _balance(bias: Callable[[float], float]) -> float:

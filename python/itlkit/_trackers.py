@@ -5,14 +5,9 @@ from numpy.typing import ArrayLike
 
 from ._native import streams
 from ._stream import LONGEST, Stream, as_sample, as_signal, setting
-from ._validation import FloatArray, as_count, as_flag, as_number
+from ._validation import FloatArray, as_count, as_flag, as_number, as_single_width
 
 _LARGEST = 1e300  # Every tracker takes samples up to this size.
-
-
-def as_width(value: object, name: str) -> float:
-    """Return one kernel width."""
-    return as_number(value, name, 1e-300, _LARGEST, allow_low=True)
 
 
 class Tracker(Stream[streams.Tracker]):
@@ -81,7 +76,7 @@ class OnlineBandwidth(Tracker):
     ) -> None:
         super().__init__(
             window=as_count(window, "window", 2, LONGEST),
-            init=None if init is None else as_width(init, "init"),
+            init=None if init is None else as_single_width(init, "init"),
             robust=as_flag(robust, "robust"),
         )
 
@@ -125,7 +120,7 @@ class GradientBandwidth(Tracker):
         super().__init__(
             step=as_number(step, "step"),
             window=as_count(window, "window", 2, LONGEST),
-            init=as_width(init, "init"),
+            init=as_single_width(init, "init"),
             eps=as_number(eps, "eps", allow_low=True),
         )
 

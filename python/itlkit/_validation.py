@@ -171,6 +171,11 @@ def as_number(
     return number
 
 
+def as_single_width(value: object, name: str = "bandwidth") -> float:
+    """Return one kernel width, within the range that `as_bandwidth` allows."""
+    return as_number(value, name, 1e-300, 1e300, allow_low=True)
+
+
 def as_count(value: object, name: str, low: int = 1, high: int = 2**62) -> int:
     """Return an integer in [low, high]."""
     if not isinstance(value, int | np.integer) or isinstance(value, bool):

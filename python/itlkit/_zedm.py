@@ -10,8 +10,8 @@ from ._validation import (
     FloatArray,
     as_bandwidth,
     as_matrix,
-    as_number,
     as_samples,
+    as_single_width,
     as_threads,
     check_finite,
 )
@@ -103,7 +103,7 @@ def zedm_loss(
     (0.5025, array([0.0498, 0.    ]))
     """
     values = as_samples(errors, "errors", finite=False)
-    width = as_number(bandwidth, "bandwidth", 1e-300, 1e300, allow_low=True)
+    width = as_single_width(bandwidth)
     loss, gradient = zedm.loss_and_gradient(values, width, as_threads(n_threads))
     if math.isnan(loss):
         check_finite(values, "errors")
