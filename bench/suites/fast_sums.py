@@ -38,12 +38,16 @@ def beside_exact_path(d, target, n=10**6, share=20):
 
 
 def beside_scikit_learn(d, n=10**5, share=50):
-    """Its time is that of its queries, so it is timed on a fiftieth of them, less its fit."""
+    """Its time is that of its queries, so it is timed on a fiftieth of them, less its fit.
+
+    Leaves of 400 rows make it a quarter faster than its default does.
+    """
     from sklearn.neighbors import KernelDensity
 
     X, width = draw("normal", (n, d)), 0.1 * d
     theirs = partial(
-        KernelDensity(bandwidth=width, rtol=1e-8).fit(X).score_samples, X[: n // share]
+        KernelDensity(bandwidth=width, rtol=1e-8, leaf_size=400).fit(X).score_samples,
+        X[: n // share],
     )
     return Case(
         f"KernelDensity fit and score, n={n:.0e}, d={d}",

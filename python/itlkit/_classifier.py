@@ -314,7 +314,10 @@ class ZEDMClassifier(SavedEstimator, ClassifierMixin, BaseEstimator):  # type: i
         if resumes:
             self.loss_curve_.extend(curve)
         else:
-            validate_data(self, _with_names(X, inputs), skip_check_array=True)
+            # scikit-learn's search for names takes a twentieth of a small fit, so arrays skip it.
+            if hasattr(X, "columns") or hasattr(self, "feature_names_in_"):
+                validate_data(self, _with_names(X, inputs), skip_check_array=True)
+            self.n_features_in_ = inputs.shape[1]
             self.loss_curve_ = curve
         self.classes_ = classes
         self.loss_, self.n_iter_ = curve[-1], len(self.loss_curve_)

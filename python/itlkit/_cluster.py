@@ -25,7 +25,7 @@ def gathered(options: Options, *arrays: Any) -> tuple[Options, tuple[Any, ...]]:
 
     Without a ``distributed.Client`` there is no cluster, and the sums use this machine's threads.
     """
-    if not any(hasattr(array, "__dask_graph__") for array in arrays):
+    if "dask" not in sys.modules or not any(hasattr(type(a), "__dask_graph__") for a in arrays):
         return options, arrays
     arrays = sys.modules["dask"].compute(*arrays, traverse=False)
     try:

@@ -22,13 +22,15 @@ def as_floats(values: ArrayLike, name: str) -> FloatArray:
     """
     if type(values) is np.ndarray and values.dtype == np.float64 and values.flags.aligned:
         return values
-    if hasattr(values, "toarray"):
+    if type(values) is float:
+        return np.array(values)
+    if hasattr(type(values), "toarray"):  # On the type, since a frame would search its columns.
         raise TypeError(f"{name} must be dense; got a sparse matrix. Convert it with .toarray()")
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
-    if np.ma.isMaskedArray(values) and array.dtype.kind in "biufO":
+    if array is not values and np.ma.isMaskedArray(values) and array.dtype.kind in "biufO":
         array = np.where(np.ma.getmaskarray(values), np.nan, array)
     if array.dtype == object:
         cells = [_cell_as_float(cell, name) for cell in array.flat]
@@ -38,8 +40,10 @@ def as_floats(values: ArrayLike, name: str) -> FloatArray:
     if array.dtype.kind not in "biuf":
         found = "strings" if array.dtype.kind in "SUT" else f"dtype {array.dtype}"
         raise TypeError(f"{name} must hold real numbers; got {found}")
-    with np.errstate(over="ignore"):  # An overflowing long double is reported as infinite later.
-        return np.require(array, np.float64, "A")
+    if array.itemsize > 8:
+        with np.errstate(over="ignore"):  # What overflows is reported as infinite later.
+            return array.astype(np.float64)
+    return array.astype(np.float64, copy=not array.flags.aligned)
 
 
 def _cell_as_float(cell: Any, name: str) -> float:
@@ -151,7 +155,7 @@ def as_bandwidth(value: ArrayLike, columns: int, name: str = "bandwidth") -> Flo
         row_scales = np.abs(width).max(axis=1, keepdims=True)
         if row_scales.min() < 1e-300 or np.linalg.matrix_rank(width / row_scales) < columns:
             raise ValueError(f"{name} must be a matrix of full rank; got a singular one")
-    elif not all(1e-300 <= entry <= 1e300 for entry in width.flat):
+    elif not all(1e-300 <= entry <= 1e300 for entry in width.ravel().tolist()):
         raise ValueError(f"{name} must be positive and finite (1e-300 to 1e300); got {value!r}")
     return width
 
