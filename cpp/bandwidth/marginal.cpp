@@ -65,16 +65,16 @@ Amounts amounts_of(const Columns& weights) {
   return counts ? Amounts{std::move(values), {}} : Amounts{{}, std::move(values)};
 }
 
-Marginal marginal_of(double* x, Index n, const Amounts& amounts) {
+Marginal marginal_of(double* x, Index n, const Amounts& amounts, Context& context) {
   Marginal marginal{Buffer<double>(x, x + n), amounts};
   Index descents = 0;
   for (Index i = 1; i < n; ++i) descents += x[i] < x[i - 1];
   if (descents && amounts.counts.empty() && amounts.masses.empty()) {
-    std::sort(marginal.values.begin(), marginal.values.end());
+    context.sort(marginal.values);
   } else if (descents) {
     std::vector<std::pair<double, Index>> keys(n);
     for (Index i = 0; i < n; ++i) keys[i] = {x[i], i};
-    std::sort(keys.begin(), keys.end());
+    context.sort(keys);
     std::vector<Index> order(n);
     for (Index i = 0; i < n; ++i) std::tie(marginal.values[i], order[i]) = keys[i];
     marginal.amounts = amounts.in_order(order);

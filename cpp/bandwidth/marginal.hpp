@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "infra/buffer.hpp"
+#include "infra/parallel.hpp"
 
 namespace itl {
 
@@ -57,6 +58,6 @@ struct Marginal {
 };
 
 // Values that differ by floating-point error alone are made equal, in `x` too.
-Marginal marginal_of(double* x, Index n, const Amounts& amounts);
+Marginal marginal_of(double* x, Index n, const Amounts& amounts, Context& context);
 
 }  // namespace itl

@@ -20,11 +20,12 @@ double pairs_in(const Buffer<double>& counts) {
 }
 
 // Sorts rows by `first`, then by their other columns, then by `last` if it is a column.
-void sort_rows(std::vector<Index>& rows, const Columns& points, Index first, Index last) {
+void sort_rows(std::vector<Index>& rows, const Columns& points, Index first, Index last,
+               Context& context) {
   std::vector<std::pair<double, Index>> keys;
   keys.reserve(rows.size());
   for (const Index i : rows) keys.emplace_back(points(i, first), i);
-  std::sort(keys.begin(), keys.end(), [&](const auto& p, const auto& q) {
+  context.sort(keys, [&](const auto& p, const auto& q) {
     if (p.first != q.first) return p.first < q.first;
     for (Index a = 0; a < points.cols(); ++a) {
       const double x = points(p.second, a), y = points(q.second, a);
@@ -42,18 +43,20 @@ bool same_but_for(const Columns& points, Index i, Index j, Index skipped) {
   return true;
 }
 
-void merge_equal_rows(Columns& points, Amounts& amounts) {
+void merge_equal_rows(Columns& points, Amounts& amounts, Context& context) {
   const Index n = points.rows();
   std::vector<Index> order(n), firsts;
   std::iota(order.begin(), order.end(), 0);
-  sort_rows(order, points, 0, -1);
+  sort_rows(order, points, 0, -1, context);
   const Amounts sorted = amounts.in_order(order);
+  context.checkpoint();
   Amounts totals;
   for (Index begin = 0, end; begin < n; begin = end) {
     for (end = begin + 1; end < n && same_but_for(points, order[begin], order[end], -1);) ++end;
     firsts.push_back(order[begin]);
     totals.append(sorted, begin, end);
   }
+  context.checkpoint();
   points = points.gather(firsts.data(), length(firsts));
   amounts = std::move(totals);
 }
@@ -138,7 +141,7 @@ struct Column : Marginal {
 
 // Cuts down the rows that are an atom in every column, and returns each row's twins by chance.
 Buffer<double> read_rows(const Columns& points, const std::vector<Column>& columns,
-                         Amounts& amounts) {
+                         Amounts& amounts, Context& context) {
   const Index d = points.cols();
   Index finest = -1;
   bool heaped = false;
@@ -155,6 +158,7 @@ Buffer<double> read_rows(const Columns& points, const std::vector<Column>& colum
   std::vector<Index> rows;
   Buffer<double> cells(points.rows());
   for (Index i = 0; i < points.rows(); ++i) {
+    if (i % 65536 == 0) context.checkpoint();
     bool atom = true, recorded = finest >= 0;
     double kept = 0;
     for (Index a = 0; a < d; ++a) {
@@ -169,7 +173,7 @@ Buffer<double> read_rows(const Columns& points, const std::vector<Column>& colum
     if (recorded) rows.push_back(i);
   }
   if (rows.empty()) return {};
-  sort_rows(rows, points, finest == 0 ? 1 : 0, finest);
+  sort_rows(rows, points, finest == 0 ? 1 : 0, finest, context);
   const auto distance = [&](Index k) {
     const Index i = rows[k - 1], j = rows[k];
     return same_but_for(points, i, j, finest) ? cells[j] - cells[i] : kInfinity;
@@ -233,11 +237,11 @@ DistinctRows resolve_ties(Columns points, Columns weights, Context& context) {
   std::vector<Column> columns(d);
   const double cycles = 100.0 * n * d;
   context.parallel_for(d, cycles, [&](Index a, int) {
-    columns[a] = Column(marginal_of(points.col(a), n, amounts));
+    columns[a] = Column(marginal_of(points.col(a), n, amounts, context));
   });
   const bool may_tie = std::all_of(columns.begin(), columns.end(),
                                    [&](const Column& column) { return length(column.values) < n; });
-  if (d > 1 && may_tie) merge_equal_rows(points, amounts);
+  if (d > 1 && may_tie) merge_equal_rows(points, amounts, context);
 
   const double factor = common_factor((d == 1 ? columns[0].amounts : amounts).counts);
   amounts.divide_counts(factor);
@@ -260,7 +264,7 @@ DistinctRows resolve_ties(Columns points, Columns weights, Context& context) {
       for (Index i = 0; column.all_by_chance && i < length(twins); ++i) twins[i] -= 1;
     }
   } else {
-    if (row_pairs > 0) twins = read_rows(points, columns, amounts);
+    if (row_pairs > 0) twins = read_rows(points, columns, amounts, context);
     for (Index i = 0; i < length(twins); ++i) row_pairs -= amounts.counts[i] * twins[i];
     for (Index a = 0; a < d; ++a) {
       const double mates = (columns[a].unexplained_pairs - row_pairs) * factor / rows.observations;
@@ -269,6 +273,7 @@ DistinctRows resolve_ties(Columns points, Columns weights, Context& context) {
       rows.columns[a].layers = {std::move(columns[a].values), std::move(columns[a].amounts.counts)};
     }
   }
+  context.checkpoint();
   rows.points = std::move(points);
   weigh(amounts, twins, factor, rows);
   return rows;

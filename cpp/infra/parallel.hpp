@@ -1,6 +1,7 @@
 // Threads, cancellation and progress: the one place that knows OpenMP.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <functional>
@@ -39,6 +40,16 @@ class Context {
   }
 
   int workers(Index tasks, double cycles) const;
+
+  // std::sort with checkpoints, since ten million rows take it over a second.
+  template <class Values, class Less = std::less<>>
+  void sort(Values& values, Less less = {}) {
+    Index comparisons = 0;
+    std::sort(values.begin(), values.end(), [&](const auto& a, const auto& b) {
+      if ((++comparisons & 0xFFFFF) == 0) checkpoint();
+      return less(a, b);
+    });
+  }
 
   // Waits until a task that started earlier has raised `counter` to `value`.
   void await(const std::atomic<Index>& counter, Index value);
