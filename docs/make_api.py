@@ -12,6 +12,7 @@ INTRODUCTION = """\
 Written from the docstrings by `python docs/make_api.py`. The examples assume `import numpy as np`
 and `import itlkit as itl`. `itlkit.reference` has the formulas in plain NumPy under the same names.
 """
+WARNING = "A solver stopped at its limit of iterations. It is scikit-learn's own class."
 
 
 def signature(member):
@@ -44,9 +45,8 @@ def describe(name, member, indent=""):
         inspect.isclass(member) and issubclass(member, Warning)
     )
     lines = [indent + name + (signature(member) if has_arguments else "")]
-    lines += [
-        f"{indent}    {line}".rstrip() for line in inspect.cleandoc(member.__doc__).splitlines()
-    ]
+    text = WARNING if member is itl.ConvergenceWarning else inspect.cleandoc(member.__doc__)
+    lines += [f"{indent}    {line}".rstrip() for line in text.splitlines()]
     if inspect.isclass(member):
         for own_name, own in own_members(member).items():
             lines += ["", describe(f".{own_name}", own, indent + "    ")]

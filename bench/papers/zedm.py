@@ -12,18 +12,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import zedm_report as report
 from joblib import Parallel, delayed, dump, effective_n_jobs, parallel_config
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.preprocessing import StandardScaler, scale
 from tqdm import tqdm
+
+import itlkit as itl
+import zedm_report as report
 from zedm_data import FOLDER_HELP, Data, load_all
 from zedm_published import BANDWIDTHS, LOSSES
 from zedm_report import CURVE_BANDWIDTHS, CURVE_EPOCHS, HIDDEN, SWEPT_BANDWIDTHS
-
-import itlkit as itl
 
 Array = NDArray[Any]
 Setting = tuple[str, float]  # A loss and a bandwidth.

@@ -11,12 +11,12 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-import zedm_published as paper
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from scipy.stats import mannwhitneyu
 
 import itlkit as itl
+import zedm_published as paper
 
 Results = dict[str, NDArray[Any]]
 

@@ -1,22 +1,30 @@
 #include "bandwidth/degenerate.hpp"
 
-#include <numeric>
+#include "stats/distinct_rows.hpp"
 
-namespace itl {
+namespace itl::bandwidth {
+namespace {
 
-CollapseWatch::CollapseWatch(const Columns& points, Width spread)
-    : points_(points), spread_(std::move(spread)), twin_gaps_(points.cols()) {}
+bool all_have_twins(const stats::SortedRows& sorted) {
+  for (Index run = 0; run < sorted.distinct(); ++run) {
+    if (sorted.total(run, nullptr) < 2) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+CollapseWatch::CollapseWatch(const Columns& points, Width spread, Context& context)
+    : points_(points), context_(context), spread_(std::move(spread)), twin_gaps_(points.cols()) {}
 
 // The smallest distance between unequal values if every value has a twin, and otherwise 0.
 double CollapseWatch::twin_gap(Index column) {
   if (twin_gaps_[column]) return *twin_gaps_[column];
-  std::vector<double> x(points_.col(column), points_.col(column) + points_.rows());
-  if (!std::is_sorted(x.begin(), x.end())) std::sort(x.begin(), x.end());
-  double gap = kInfinity;
-  for (Index i = 0, n = length(x); i < n; ++i) {
-    const bool repeats = i > 0 && x[i] == x[i - 1];
-    if (!repeats && (i + 1 == n || x[i] != x[i + 1])) gap = 0;
-    if (!repeats && i > 0) gap = std::min(gap, x[i] - x[i - 1]);
+  const double* x = points_.col(column);
+  const auto sorted = stats::sort_rows({x, points_.rows(), 1, 1, 0}, nullptr, nullptr, context_);
+  double gap = all_have_twins(sorted) ? kInfinity : 0;
+  for (Index run = 1; run < sorted.distinct(); ++run) {
+    gap = std::min(gap, x[sorted.first_of(run)] - x[sorted.first_of(run - 1)]);
   }
   return twin_gaps_[column].emplace(gap);
 }
@@ -24,19 +32,8 @@ double CollapseWatch::twin_gap(Index column) {
 bool CollapseWatch::every_row_has_twin() {
   if (twin_rows_) return *twin_rows_;
   if (points_.cols() == 1) return twin_rows_.emplace(twin_gap(0) > 0);
-  const auto precedes = [&](Index i, Index j) {
-    Index a = 0;
-    while (a + 1 < points_.cols() && points_(i, a) == points_(j, a)) ++a;
-    return points_(i, a) < points_(j, a);
-  };
-  std::vector<Index> order(points_.rows());
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(), precedes);
-  for (Index i = 0, n = length(order); i < n; ++i) {
-    const bool first = i == 0 || precedes(order[i - 1], order[i]);
-    if (first && (i + 1 == n || precedes(order[i], order[i + 1]))) return twin_rows_.emplace(false);
-  }
-  return twin_rows_.emplace(true);
+  return twin_rows_.emplace(
+      all_have_twins(stats::sort_rows(points_.view(), nullptr, nullptr, context_)));
 }
 
 void CollapseWatch::operator()(const Width& width, const Evaluation& at) {
@@ -72,4 +69,4 @@ void CollapseWatch::operator()(const Width& width, const Evaluation& at) {
   }
 }
 
-}  // namespace itl
+}  // namespace itl::bandwidth

@@ -6,7 +6,7 @@
 
 #include "bandwidth/likelihood.hpp"
 
-namespace itl {
+namespace itl::bandwidth {
 
 // Carries the column's number to Python, which knows its name and words the error.
 struct Degenerate {
@@ -19,7 +19,7 @@ struct Degenerate {
 class CollapseWatch {
  public:
   // `spread` is the data's own scale, as a width of the climb's shape.
-  CollapseWatch(const Columns& points, Width spread);
+  CollapseWatch(const Columns& points, Width spread, Context& context);
 
   void operator()(const Width& width, const Evaluation& at);
 
@@ -28,9 +28,10 @@ class CollapseWatch {
   bool every_row_has_twin();
 
   const Columns& points_;
+  Context& context_;
   Width spread_;
   std::vector<std::optional<double>> twin_gaps_;
   std::optional<bool> twin_rows_;
 };
 
-}  // namespace itl
+}  // namespace itl::bandwidth

@@ -2,13 +2,15 @@
 
 #include <cmath>
 
-#include "bandwidth/folded_sums.hpp"
-#include "engine/cells.hpp"
+#include "engine/grid/cells.hpp"
 #include "infra/simd.hpp"
+#include "reflection/folded_sums.hpp"
+#include "stats/scale.hpp"
 
-namespace itl {
+namespace itl::bandwidth {
 namespace {
 
+using engine::Engine, engine::Factor, engine::Query, engine::RowBlock, engine::Term;
 using simd::kLanes;
 using simd::Vec;
 
@@ -52,9 +54,9 @@ struct Moments {
   std::vector<std::pair<Index, Index>> pairs;  // The terms that each product multiplies.
   std::vector<double> at_identity;             // Each term's value where z zᵀ = I.
 
-  Moments(const Width& width, Detail detail) {
+  Moments(const Width& width, Derivatives wanted) {
     at_identity.push_back(1);
-    if (detail == Detail::kValue) return;
+    if (wanted == Derivatives::kNone) return;
     if (width.shape == Shape::kScalar || width.dims == 1) {
       terms.push_back({{Factor::kRadius, 0}, {}});
     } else {
@@ -70,7 +72,7 @@ struct Moments {
       at_identity.push_back(f.kind == Factor::kRadius ? width.dims
                                                       : f.kind == Factor::kSquare || f == g);
     }
-    for (Index a = 1, end = length(terms); detail == Detail::kHessian && a < end; ++a) {
+    for (Index a = 1, end = length(terms); wanted == Derivatives::kHessian && a < end; ++a) {
       for (Index b = 1; b <= a; ++b) {
         terms.push_back({terms[a].first, terms[b].first});
         pairs.emplace_back(a, b);
@@ -84,7 +86,7 @@ struct Moments {
 
 // Weighted totals over the rows: of the log of the plain sum, of each scatter term over the plain
 // sum, and of the covariance of each pair; then the entries of `Extra`.
-class Totals final : public Sink {
+class Totals final : public engine::Sink {
  public:
   enum Extra { kBackground, kShareAside, kRowsAside, kExtras };
 
@@ -200,36 +202,37 @@ class Totals final : public Sink {
 
 }  // namespace
 
-Likelihood::Likelihood(Columns points, Columns weights, SumOptions options, Box box, Columns twins)
+Likelihood::Likelihood(Columns points, Columns weights, SumOptions options, Bounds bounds,
+                       Columns twins)
     : engine_(std::move(points), with_mean_one(std::move(weights)), true),
       options_(std::move(options)),
-      box_(std::move(box)),
+      bounds_(std::move(bounds)),
       twins_(as_weights(std::move(twins), engine_.weights())),
       mean_log_others_(mean_log_others(engine_.weights(), twins_, engine_.points().rows())) {}
 
-Evaluation Likelihood::evaluate(const Width& width, Detail detail, Context& context,
+Evaluation Likelihood::evaluate(const Width& width, Derivatives wanted, Context& context,
                                 double rtol) const {
-  return sum_over_pairs(width, detail, rtol, false, context);
+  return sum_over_pairs(width, wanted, rtol, false, context);
 }
 
 Evaluation Likelihood::evaluate_scatter(const Width& width, Context& context) const {
   // Below this, the error that the grid allows in the scatter is over 20 rtol of it.
   constexpr double kSmallScatter = 0.05;
-  const Evaluation at = evaluate(width, Detail::kGradient, context);
-  if (options_.method == Method::kExact || width.dims > kMostGridDims) return at;
+  const Evaluation at = evaluate(width, Derivatives::kGradient, context);
+  if (options_.method == engine::Method::kExact || width.dims > engine::kMostGridDims) return at;
   for (Index a = 0; a < width.dims; ++a) {
     if (at.scatter[width.diagonal_index(a)] < kSmallScatter) {
-      return sum_over_pairs(width, Detail::kGradient, 0, true, context);
+      return sum_over_pairs(width, Derivatives::kGradient, 0, true, context);
     }
   }
   return at;
 }
 
-Evaluation Likelihood::sum_over_pairs(const Width& width, Detail detail, double rtol,
+Evaluation Likelihood::sum_over_pairs(const Width& width, Derivatives wanted, double rtol,
                                       bool small_terms, Context& context) const {
   const Index d = width.dims;
-  const Moments moments(width, detail);
-  const double log_unit = mean_log_others_ + width.log_determinant() + d * kLogSqrt2Pi;
+  const Moments moments(width, wanted);
+  const double log_unit = mean_log_others_ + width.log_volume();
   const double background = std::min((log_background_ + log_unit) * kLog2E, 1000.0);
   Totals totals(moments, weights(), twins_, background);
   const Query query{nullptr,
@@ -239,16 +242,17 @@ Evaluation Likelihood::sum_over_pairs(const Width& width, Detail detail, double 
                     background > -960 ? std::exp2(background) : 0,
                     small_terms};
   const bool full = width.shape == Shape::kFull;
-  const std::vector<double> centre = full ? rough_centre(points()) : std::vector<double>();
+  const std::vector<double> centre = full ? stats::rough_centre(points()) : std::vector<double>();
   std::optional<Engine> whitened;
   if (full) whitened.emplace(whiten(points(), width, centre), weights());
   const Engine& engine = full ? *whitened : engine_;
   SumOptions options = options_;
   options.rtol = std::max(options.rtol, rtol);
-  if (box_.empty()) {
+  if (bounds_.empty()) {
     engine.run(query, options, totals, context);
   } else {
-    run_folded({engine, points(), twins_, box_, width, centre}, query, options, totals, context);
+    reflection::run_folded({engine, points(), twins_, bounds_, width, centre}, query, options,
+                           totals, context);
   }
   const std::vector<double> means = totals.means(points().rows());
 
@@ -257,14 +261,14 @@ Evaluation Likelihood::sum_over_pairs(const Width& width, Detail detail, double 
   result.value = means[0] - log_unit;
   result.rows_aside = std::rint(extra[Totals::kRowsAside] * points().rows());
   result.share_aside = extra[Totals::kShareAside];
-  if (detail == Detail::kValue) return result;
+  if (wanted == Derivatives::kNone) return result;
   const double* next = &means[1];
   const Index count = length(width.values);
   result.scatter.assign(count, 0.0);
   for (Index k = 0; k < count; ++k) {
     if (width.shape != Shape::kFull || k % d <= k / d) result.scatter[k] = *next++;
   }
-  if (detail == Detail::kHessian) {
+  if (wanted == Derivatives::kHessian) {
     result.hessian.resize(count * count);
     for (const auto& [a, b] : moments.pairs) {
       const double own = means[a] - moments.at_identity[a] * extra[Totals::kBackground];
@@ -276,4 +280,4 @@ Evaluation Likelihood::sum_over_pairs(const Width& width, Detail detail, double 
   return result;
 }
 
-}  // namespace itl
+}  // namespace itl::bandwidth

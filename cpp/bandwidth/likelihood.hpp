@@ -7,13 +7,17 @@
 #include <optional>
 #include <vector>
 
-#include "bandwidth/mirror.hpp"
 #include "engine/engine.hpp"
 #include "engine/width.hpp"
+#include "infra/vectors.hpp"
+#include "reflection/images.hpp"
 
-namespace itl {
+namespace itl::bandwidth {
 
-enum class Detail { kValue, kGradient, kHessian };
+using engine::Shape, engine::SumOptions, engine::Width;
+using reflection::Bounds;
+
+enum class Derivatives { kNone, kGradient, kHessian };
 
 struct Evaluation {
   double value = 0;
@@ -30,9 +34,10 @@ struct Evaluation {
 class Likelihood {
  public:
   // At least two rows. `weights` is one positive column, or has no columns for equal weights.
-  // Within a box, G includes the mirror images. `twins`, if it has a column, is the weight that
+  // Within bounds, G includes the mirror images. `twins`, if it has a column, is the weight that
   // stays at a row's place when the row is left out, as a multiple of the row's own.
-  Likelihood(Columns points, Columns weights, SumOptions options, Box box = {}, Columns twins = {});
+  Likelihood(Columns points, Columns weights, SumOptions options, Bounds bounds = {},
+             Columns twins = {});
 
   // Adds a constant density inside the logarithm, which bounds the pull of an isolated row. It
   // enters the moments as a neighbour with z zᵀ = I would, so eq. 10 still never goes downhill.
@@ -43,20 +48,21 @@ class Likelihood {
   const Columns& twins() const { return twins_; }               // In the units of the weights.
 
   // `rtol` may loosen that of the sum options.
-  Evaluation evaluate(const Width& width, Detail detail, Context& context, double rtol = 0) const;
+  Evaluation evaluate(const Width& width, Derivatives wanted, Context& context,
+                      double rtol = 0) const;
   // The gradient's moments, accurate also where they are far below 1, as a solver does not need.
   Evaluation evaluate_scatter(const Width& width, Context& context) const;
 
  private:
-  Evaluation sum_over_pairs(const Width& width, Detail detail, double rtol, bool small_terms,
+  Evaluation sum_over_pairs(const Width& width, Derivatives wanted, double rtol, bool small_terms,
                             Context& context) const;
 
-  Engine engine_;
+  engine::Engine engine_;
   SumOptions options_;
-  Box box_;
+  Bounds bounds_;
   Columns twins_;
   double mean_log_others_;  // The mean of log(W - w_i).
   double log_background_ = -kInfinity;
 };
 
-}  // namespace itl
+}  // namespace itl::bandwidth

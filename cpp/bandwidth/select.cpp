@@ -1,17 +1,17 @@
 #include "bandwidth/select.hpp"
 
 #include "bandwidth/degenerate.hpp"
-#include "bandwidth/spread.hpp"
+#include "bandwidth/rules.hpp"
 
-namespace itl {
+namespace itl::bandwidth {
 
 Selection select_plain(Columns points, Columns weights, const Request& request, Context& context) {
-  const Likelihood likelihood(std::move(points), std::move(weights), request.sums, request.box);
+  const Likelihood likelihood(std::move(points), std::move(weights), request.sums, request.bounds);
   const Index n = likelihood.points().rows(), d = likelihood.points().cols();
   const Width spread = spread_of(likelihood.points(), likelihood.weights(), request.shape);
   ClimbOptions options = request.climb;
-  options.inspect = CollapseWatch(likelihood.points(), spread);
-  if (!request.box.empty()) options.limits = limits_within(request.box, request.shape, d);
+  options.inspect = CollapseWatch(likelihood.points(), spread, context);
+  if (!request.bounds.empty()) options.limits = limits_within(request.bounds, request.shape, d);
   Selection result;
   result.climb = climb(likelihood, request.start ? *request.start : normal_reference(spread, n),
                        options, context);
@@ -21,11 +21,12 @@ Selection select_plain(Columns points, Columns weights, const Request& request, 
   return result;
 }
 
-Limits limits_within(const Box& box, Shape shape, Index dims) {
+Limits limits_within(const Bounds& bounds, Shape shape, Index dims) {
   // At this share of the span, the folded kernel has smoothed out all but a gentle slope.
   constexpr double kWidest = 0.4;
   std::vector<double> highest(dims, kInfinity);
-  for (Index a = 0; a < length(box.low); ++a) highest[a] = kWidest * (box.high[a] - box.low[a]);
+  for (Index a = 0; a < length(bounds.low); ++a)
+    highest[a] = kWidest * (bounds.high[a] - bounds.low[a]);
   if (shape == Shape::kScalar) highest = {*std::max_element(highest.begin(), highest.end())};
   return {std::vector<double>(highest.size(), 0.0), highest};
 }
@@ -35,9 +36,9 @@ std::vector<double> curve_of(const Likelihood& likelihood, const Width& width,
   std::vector<double> values;
   for (const double multiple : multiples) {
     const Width tried{width.shape, width.dims, scaled(width.values, multiple)};
-    values.push_back(likelihood.evaluate(tried, Detail::kValue, context).value);
+    values.push_back(likelihood.evaluate(tried, Derivatives::kNone, context).value);
   }
   return values;
 }
 
-}  // namespace itl
+}  // namespace itl::bandwidth

@@ -3,14 +3,14 @@
 
 #include <optional>
 
-#include "bandwidth/climb.hpp"
+#include "bandwidth/solver/climb.hpp"
 
-namespace itl {
+namespace itl::bandwidth {
 
 struct Request {
   Shape shape = Shape::kScalar;
   std::optional<Width> start;  // By default, a rule of thumb.
-  Box box;
+  Bounds bounds;
   ClimbOptions climb;
   SumOptions sums;
   std::vector<double> curve;  // Multiples of the result at which the criterion is wanted too.
@@ -38,10 +38,10 @@ Selection select_plain(Columns points, Columns weights, const Request& request, 
 Selection select_robust(Columns points, Columns weights, const Request& request, Context& context);
 
 // Between two bounds a flat density would draw the width up for ever.
-Limits limits_within(const Box& box, Shape shape, Index dims);
+Limits limits_within(const Bounds& bounds, Shape shape, Index dims);
 
 // The criterion at multiples of a width.
 std::vector<double> curve_of(const Likelihood& likelihood, const Width& width,
                              const std::vector<double>& multiples, Context& context);
 
-}  // namespace itl
+}  // namespace itl::bandwidth

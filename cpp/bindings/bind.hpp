@@ -1,19 +1,25 @@
-// What the binding files share. They are compiled once for every instruction set's module, so the
-// core headers that they include must not include infra/simd.hpp or Eigen.
+// What the binding files share. They are compiled once for every instruction set's module.
+//
+// Options, variants and results cross by name: as attributes, strings and dictionaries.
 #pragma once
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <optional>
 #include <stdexcept>
+#include <string_view>
+#include <unordered_map>
 
-#include "infra/common.hpp"
+#include "infra/buffer.hpp"
 #include "infra/parallel.hpp"
+#include "infra/vectors.hpp"
 
-namespace itl {
+namespace itl::bindings {
 
 namespace py = pybind11;
+using namespace py::literals;
 
 using Array = py::array_t<double, py::array::c_style | py::array::forcecast>;
 using StridedArray = py::array_t<double, py::array::forcecast>;
@@ -22,13 +28,64 @@ inline void require(bool condition, const char* message) {
   if (!condition) throw std::invalid_argument(message);
 }
 
-// A vector becomes one column. The array must be aligned, as _validation.py leaves it.
+// A vector becomes one column. The array must be aligned, as _base/validation.py leaves it.
 inline MatrixView view_of(const py::array& array) {
   require(array.ndim() == 1 || array.ndim() == 2, "expected a vector or a matrix");
   constexpr Index kSize = sizeof(double);
   const bool matrix = array.ndim() == 2;
   return {static_cast<const double*>(array.data()), array.shape(0), matrix ? array.shape(1) : 1,
           array.strides(0) / kSize, matrix ? array.strides(1) / kSize : 0};
+}
+
+// Weights of shape (rows,) or (rows, k); None gives a matrix with no columns.
+inline Columns to_weights(const std::optional<StridedArray>& weights, Index rows) {
+  if (!weights) return {};
+  require(view_of(*weights).rows == rows && weights->size() > 0, "the weights do not fit the rows");
+  return Columns(view_of(*weights));
+}
+
+template <class Values>
+py::array_t<typename Values::value_type> array_of(const Values& values) {
+  return py::array_t<typename Values::value_type>(length(values), values.data());
+}
+
+// A string literal as a Python string. Each is made once, or it would show in a small call's time.
+inline py::handle key(const char* literal) {
+  static std::unordered_map<const char*, py::handle> made;  // Guarded by the GIL.
+  py::handle& name = made[literal];
+  if (!name) name = PyUnicode_InternFromString(literal);
+  return name;
+}
+
+template <class Value>
+Value attribute(py::handle owner, const char* name) {
+  return owner.attr(key(name)).cast<Value>();
+}
+
+// A dictionary from arguments of the form "name"_a = value.
+template <class... Fields>
+py::dict record(const Fields&... fields) {
+  py::dict result;
+  ((result[key(fields.name)] = fields.value), ...);
+  return result;
+}
+
+template <class Variant>
+using Names = std::initializer_list<std::pair<std::string_view, Variant>>;
+
+template <class Variant>
+Variant variant_named(py::handle name, Names<Variant> names) {
+  const auto wanted = name.cast<std::string_view>();
+  for (const auto& [known, variant] : names) {
+    if (known == wanted) return variant;
+  }
+  throw std::invalid_argument("unknown variant: " + std::string(wanted));
+}
+
+template <class Variant>
+std::string_view name_of(Variant variant, Names<Variant> names) {
+  const auto is_it = [=](const auto& entry) { return entry.second == variant; };
+  return std::find_if(names.begin(), names.end(), is_it)->first;
 }
 
 // Calls work(context) without the GIL. Ctrl-C stops it, and `progress`, unless it is None, is
@@ -44,10 +101,14 @@ auto run_released(int threads, py::handle progress, Work work) {
   return work(context);
 }
 
+void bind_stats(py::module_ module);
 void bind_engine(py::module_ module);
+void bind_reflection(py::module_ module);
 void bind_bandwidth(py::module_ module);
+void bind_density(py::module_ module);
+void bind_measures(py::module_ module);
+void bind_regression(py::module_ module);
 void bind_streams(py::module_ module);
 void bind_zedm(py::module_ module);
-void bind_measures(py::module_ module);
 
-}  // namespace itl
+}  // namespace itl::bindings

@@ -1,29 +1,46 @@
 #include "bindings/engine.hpp"
 
-#include "engine/exact.hpp"
+#include "engine/exact/exact_sums.hpp"
 #include "engine/kernel_sum.hpp"
 
-namespace itl {
+namespace itl::bindings {
 namespace {
 
-// Terms cross to Python as rows of (kind, axis, kind, axis).
-using TermCodes = std::vector<std::array<Index, 4>>;
+using engine::Factor, engine::KernelSums, engine::Method, engine::Query;
 
-TermCodes encode(const std::vector<Term>& terms) {
-  TermCodes codes;
-  for (const auto& [f, g] : terms) codes.push_back({f.kind, f.axis, g.kind, g.axis});
-  return codes;
+const Names<Factor::Kind> kFactorNames{{"one", Factor::kOne},
+                                       {"difference", Factor::kDifference},
+                                       {"square", Factor::kSquare},
+                                       {"radius", Factor::kRadius}};
+
+// A query without its targets, in a form that can be sent to another machine.
+py::dict describe_query(const Query& query) {
+  const auto describe = [](Factor factor) {
+    return record("kind"_a = name_of(factor.kind, kFactorNames), "axis"_a = factor.axis);
+  };
+  py::list terms;
+  for (const auto& [first, second] : query.terms) {
+    terms.append(record("first"_a = describe(first), "second"_a = describe(second)));
+  }
+  return record("widths"_a = array_of(query.widths), "terms"_a = terms,
+                "leave_one_out"_a = query.leave_one_out);
 }
 
-std::vector<Term> decode(const TermCodes& codes, Index dims) {
-  const auto factor = [=](Index kind, Index axis) {
-    require(0 <= kind && kind <= Factor::kRadius && 0 <= axis && axis < dims, "unknown term");
-    return Factor{static_cast<Factor::Kind>(kind), axis};
+Query read_query(const py::dict& described, const Columns* targets, Index dims) {
+  const auto read = [=](py::handle factor) {
+    const auto axis = factor["axis"].cast<Index>();
+    require(0 <= axis && axis < dims, "a term names a column that is not there");
+    return Factor{variant_named(factor["kind"], kFactorNames), axis};
   };
-  std::vector<Term> terms;
-  for (const auto& c : codes) terms.push_back({factor(c[0], c[1]), factor(c[2], c[3])});
-  require(!terms.empty(), "a query needs a term");
-  return terms;
+  Query query{targets,
+              !targets && described["leave_one_out"].cast<bool>(),
+              to_width(described["widths"].cast<Array>(), dims).per_axis(),
+              {}};
+  for (py::handle term : described["terms"]) {
+    query.terms.push_back({read(term["first"]), read(term["second"])});
+  }
+  require(!query.terms.empty(), "a query needs a term");
+  return query;
 }
 
 py::array_t<double> copy_of(const Columns& matrix) {
@@ -36,12 +53,13 @@ py::object copy_or_none(const Columns* matrix) {
 }
 
 // The handles are borrowed from the options, which outlive the call.
-decltype(SumOptions::remote) through_python(py::handle remote, py::handle progress) {
+decltype(engine::SumOptions::remote) through_python(py::handle remote, py::handle progress) {
   return [=](const Columns& sources, const Columns& weights, const Query& query) {
     py::gil_scoped_acquire acquire;
     const StridedArray sums =
-        remote(copy_of(sources), copy_or_none(&weights), copy_or_none(query.targets), query.widths,
-               encode(query.terms), query.leave_one_out, progress);
+        remote("sources"_a = copy_of(sources), "weights"_a = copy_or_none(&weights),
+               "targets"_a = copy_or_none(query.targets), "query"_a = describe_query(query),
+               "progress"_a = progress);
     const MatrixView view = view_of(sums);
     require(view.rows == (query.targets ? *query.targets : sources).rows() &&
                 view.cols == std::max<Index>(weights.cols(), 1) * length(query.terms),
@@ -50,27 +68,25 @@ decltype(SumOptions::remote) through_python(py::handle remote, py::handle progre
   };
 }
 
-// Returns the sums at the targets and, if `mutual`, those at the sources.
-py::tuple pair_block(const StridedArray& sources, const std::optional<StridedArray>& weights,
-                     const std::optional<StridedArray>& targets,
-                     const std::optional<StridedArray>& target_weights, std::vector<double> widths,
-                     const TermCodes& terms, bool leave_one_out, bool mutual) {
+py::dict pair_block(const StridedArray& sources, const std::optional<StridedArray>& weights,
+                    const std::optional<StridedArray>& targets,
+                    const std::optional<StridedArray>& target_weights, const py::dict& described,
+                    bool mutual) {
   const Columns x(view_of(sources)), y = targets ? Columns(view_of(*targets)) : Columns();
   const Columns w = to_weights(weights, x.rows()), v = to_weights(target_weights, y.rows());
-  require(length(widths) == x.cols() && (!targets || y.cols() == x.cols()), "columns differ");
+  require(!targets || y.cols() == x.cols(), "columns differ");
   require(!mutual || (targets && w.cols() == v.cols()), "both sides need the same weights");
-  const Query query{targets ? &y : nullptr, leave_one_out, std::move(widths),
-                    decode(terms, x.cols())};
+  const Query query = read_query(described, targets ? &y : nullptr, x.cols());
   const auto sums = run_released(1, py::none(), [&](Context& context) {
     return mutual ? mutual_sums(x, w, v, query, context)
                   : std::pair(pair_sums(x, w, query, context), Columns());
   });
-  return py::make_tuple(copy_of(sums.first), copy_or_none(&sums.second));
+  return record("at_targets"_a = copy_of(sums.first), "at_sources"_a = copy_or_none(&sums.second));
 }
 
-template <bool kGradients>
-Array evaluate(const KernelSums& self, const std::optional<StridedArray>& targets,
-               bool leave_one_out, bool log, const py::tuple& call) {
+template <bool kGradients, bool kLog>
+Array sum_kernels(const KernelSums& self, const std::optional<StridedArray>& targets,
+                  py::handle call, bool leave_one_out) {
   const CallOptions options(call);
   const MatrixView view = targets ? view_of(*targets) : MatrixView{};
   require(!targets || (view.cols == self.dims() && !leave_one_out), "the targets do not fit");
@@ -80,7 +96,7 @@ Array evaluate(const KernelSums& self, const std::optional<StridedArray>& target
   double* out = result.mutable_data();
   options.run([&](Context& context) {
     const auto method = kGradients ? &KernelSums::gradients : &KernelSums::sums;
-    (self.*method)(targets ? &view : nullptr, leave_one_out, log, options.sums, out, context);
+    (self.*method)(targets ? &view : nullptr, leave_one_out, kLog, options.sums, out, context);
   });
   return result;
 }
@@ -102,20 +118,20 @@ Array to_array(const Width& width) {
   return Array(std::vector<Index>(static_cast<int>(width.shape), width.dims), width.values.data());
 }
 
-Columns to_weights(const std::optional<StridedArray>& weights, Index rows) {
-  if (!weights) return {};
-  require(view_of(*weights).rows == rows && weights->size() > 0, "the weights do not fit the rows");
-  return Columns(view_of(*weights));
+Shape to_shape(py::handle name) {
+  return variant_named<Shape>(
+      name, {{"scalar", Shape::kScalar}, {"diagonal", Shape::kDiagonal}, {"full", Shape::kFull}});
 }
 
-CallOptions::CallOptions(const py::tuple& options)
-    : threads(options[2].cast<int>()), progress(options[3]) {
-  const auto method = options[0].cast<std::string>();
-  sums.method = method == "exact"  ? Method::kExact
-                : method == "fast" ? Method::kFast
-                                   : Method::kAuto;
-  sums.rtol = options[1].cast<double>();
-  if (!options[4].is_none()) sums.remote = through_python(options[4], progress);
+CallOptions::CallOptions(py::handle options) {
+  sums.method = variant_named<Method>(
+      options.attr(key("method")),
+      {{"auto", Method::kAuto}, {"exact", Method::kExact}, {"fast", Method::kFast}});
+  sums.rtol = attribute<double>(options, "rtol");
+  threads = attribute<int>(options, "threads");
+  progress = options.attr(key("progress"));
+  const py::object remote = options.attr(key("remote"));
+  if (!remote.is_none()) sums.remote = through_python(remote, progress);
 }
 
 void bind_engine(py::module_ module) {
@@ -130,10 +146,19 @@ void bind_engine(py::module_ module) {
              return std::make_unique<KernelSums>(view, std::move(own_weights), std::move(own_width),
                                                  reused);
            }),
-           py::arg("points"), py::arg("weights"), py::arg("width"), py::arg("reused") = false)
-      .def("sums", evaluate<false>)
-      .def("gradients", evaluate<true>);
-  module.def("pair_block", pair_block);
+           "points"_a, "weights"_a, "width"_a, "reused"_a = false)
+      .def("sums", sum_kernels<false, false>, "targets"_a, "options"_a, "leave_one_out"_a = false)
+      .def("log_sums", sum_kernels<false, true>, "targets"_a, "options"_a,
+           "leave_one_out"_a = false)
+      .def("gradients", sum_kernels<true, false>, "targets"_a, "options"_a,
+           "leave_one_out"_a = false)
+      .def("log_gradients", sum_kernels<true, true>, "targets"_a, "options"_a,
+           "leave_one_out"_a = false);
+  module.def("pair_block", pair_block, "sources"_a, "weights"_a, "targets"_a, "target_weights"_a,
+             "query"_a, "mutual"_a);
+  module.def("log_volume", [](const Array& width, Index columns) {
+    return to_width(width, columns).log_volume();
+  });
 }
 
-}  // namespace itl
+}  // namespace itl::bindings

@@ -1,40 +1,16 @@
-#include <optional>
-
 #include "bindings/bind.hpp"
-#include "measures/spread.hpp"
-#include "regression/regression.hpp"
+#include "measures/column_facts.hpp"
 
-namespace itl {
-namespace {
-
-py::tuple deviations(const StridedArray& points, bool with_slopes) {
-  const MatrixView x = view_of(points);
-  require(x.rows > 0, "there are no rows");
-  Array result(x.cols), slopes({with_slopes ? x.rows : 0, x.cols});
-  trimmed_deviations(x, result.mutable_data(), with_slopes ? slopes.mutable_data() : nullptr);
-  return py::make_tuple(result, slopes);
-}
-
-py::tuple regress(const StridedArray& inputs, const Array& targets,
-                  const std::optional<Array>& weights, double bandwidth, bool intercept,
-                  Index max_iter, double tol, int threads) {
-  const MatrixView x = view_of(inputs);
-  require(x.rows > 0 && x.cols > 0 && targets.size() == x.rows &&
-              (!weights || weights->size() == x.rows),
-          "the targets and weights do not fit the rows");
-  const double *y = targets.data(), *w = weights ? weights->data() : nullptr;
-  const regression::Fit fit = run_released(threads, py::none(), [&](Context& context) {
-    return regression::fit(x, y, w, {bandwidth, intercept, {max_iter, tol}}, context);
-  });
-  return py::make_tuple(Array(x.cols, fit.coefficients.data()), fit.coefficients.back(),
-                        fit.bandwidth, fit.scale, fit.iterations, fit.converged);
-}
-
-}  // namespace
+namespace itl::bindings {
 
 void bind_measures(py::module_ module) {
-  module.def("deviations", deviations);
-  module.def("regress", regress);
+  module.def("describe", [](const py::array_t<double, py::array::f_style>& ascending) {
+    require(ascending.size() > 0, "there are no rows");
+    const measures::ColumnFacts facts = measures::describe(view_of(ascending));
+    return record("medians"_a = array_of(facts.medians),
+                  "deviations"_a = array_of(facts.deviations), "is_tied"_a = facts.is_tied,
+                  "least_widths"_a = array_of(facts.least_widths));
+  });
 }
 
-}  // namespace itl
+}  // namespace itl::bindings

@@ -5,7 +5,7 @@
 
 #include "bindings/bind.hpp"
 
-namespace itl {
+namespace itl::bindings {
 namespace {
 
 using streams::Filter;
@@ -57,10 +57,18 @@ auto bind_stream(py::module_& module, const char* name) {
            [](Self& self) {
              streams::Archive archive;
              self.use([&](Stream& stream) { stream.exchange(archive); });
-             return Array(length(archive.values()), archive.values().data());
+             py::dict state;
+             for (const auto& [name, values] : archive.fields())
+               state[name.c_str()] = array_of(values);
+             return state;
            })
-      .def("load", [](Self& self, const Array& state) {
-        streams::Archive archive({state.data(), state.data() + state.size()});
+      .def("load", [](Self& self, const py::dict& state) {
+        streams::Archive::Fields fields;
+        for (const auto& [name, saved] : state) {
+          const auto values = py::cast<Array>(saved);
+          fields[py::cast<std::string>(name)].assign(values.data(), values.data() + values.size());
+        }
+        streams::Archive archive(std::move(fields));
         self.transact([&](Stream& stream) {
           stream.exchange(archive);
           archive.finish_loading();
@@ -94,9 +102,11 @@ void bind_trackers(py::module_& module) {
         });
         return widths;
       });
-  module.def("fixed_point_tracker", shared_tracker(streams::fixed_point_tracker));
-  module.def("robust_tracker", shared_tracker(streams::robust_tracker));
-  module.def("gradient_tracker", shared_tracker(streams::gradient_tracker));
+  module.def("fixed_point_tracker", shared_tracker(streams::fixed_point_tracker), "window"_a,
+             "init"_a);
+  module.def("robust_tracker", shared_tracker(streams::robust_tracker), "window"_a, "init"_a);
+  module.def("gradient_tracker", shared_tracker(streams::gradient_tracker), "window"_a, "init"_a,
+             "step"_a, "eps"_a);
 }
 
 double update_filter(Shared<Filter>& self, const double* input, Index size, double desired) {
@@ -109,8 +119,8 @@ double update_filter(Shared<Filter>& self, const double* input, Index size, doub
   return error;
 }
 
-py::tuple run_filter(Shared<Filter>& self, const Array& input, const Array& desired,
-                     const std::optional<Flags>& adapt) {
+py::dict run_filter(Shared<Filter>& self, const Array& input, const Array& desired,
+                    const std::optional<Flags>& adapt) {
   const Index count = desired.size();
   require(!adapt || adapt->size() == count, "expected one flag per sample");
   Array output(count), error(count), width(count);
@@ -126,13 +136,12 @@ py::tuple run_filter(Shared<Filter>& self, const Array& input, const Array& desi
     require(input.size() == count * (block.rows ? filter.taps() : 1), "the shapes do not match");
     run_released(1, py::none(), [&](Context& context) { filter.run(block, context); });
   });
-  return py::make_tuple(output, error, width);
+  return record("output"_a = output, "error"_a = error, "bandwidth"_a = width);
 }
 
 void bind_filters(py::module_& module) {
   using Self = Shared<Filter>;
   using Optional = std::optional<double>;
-  using namespace py::literals;
   bind_stream<Filter>(module, "Filter")
       .def(py::init([](Index taps, double step, bool normalize, Optional forgetting,
                        Optional regularization, Optional width, Shared<Tracker>* tracker,
@@ -176,4 +185,4 @@ void bind_streams(py::module_ module) {
   bind_filters(module);
 }
 
-}  // namespace itl
+}  // namespace itl::bindings

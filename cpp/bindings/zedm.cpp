@@ -3,14 +3,14 @@
 #include <vector>
 
 #include "bindings/bind.hpp"
-#include "zedm/errors.hpp"
-#include "zedm/rows.hpp"
-#include "zedm/training.hpp"
+#include "zedm/loss.hpp"
+#include "zedm/mlp/training.hpp"
 
-namespace itl {
+namespace itl::bindings {
 namespace {
 
-using namespace zedm;
+using zedm::Activation, zedm::LossKind, zedm::Network, zedm::Queries, zedm::Scaling,
+    zedm::SolverKind, zedm::Training;
 using Labels = py::array_t<std::int64_t, py::array::c_style>;
 
 constexpr Index kMostUnits = Index{1} << 28;
@@ -18,7 +18,7 @@ constexpr Index kMostUnits = Index{1} << 28;
 // An attribute that the core reads or writes in place, and that `owner` keeps alive.
 template <class Exact>
 Exact array_in(py::handle owner, const char* name) {
-  const py::object array = owner.attr(name);
+  const py::object array = owner.attr(key(name));
   require(py::isinstance<Exact>(array), "expected a contiguous array of the core's own type");
   return py::reinterpret_borrow<Exact>(array);
 }
@@ -28,18 +28,15 @@ MatrixView table_of(const py::array& array) {
   return view_of(array);
 }
 
-// Variants arrive as positions in the tuples of names in _mlp.py.
-template <class Variant>
-Variant variant_of(int position, Variant last) {
-  require(0 <= position && position <= static_cast<int>(last), "unknown variant");
-  return static_cast<Variant>(position);
-}
-
-Network network_of(std::vector<Index> sizes, int activation, Index inputs) {
+Network network_of(std::vector<Index> sizes, py::handle activation, Index inputs) {
   require(sizes.size() >= 2 && sizes[0] == inputs, "the layers do not match the inputs");
   for (Index size : sizes)
     require(0 < size && size <= kMostUnits, "a layer's size is out of range");
-  return {std::move(sizes), variant_of(activation, Activation::identity)};
+  return {std::move(sizes),
+          variant_named<Activation>(activation, {{"relu", Activation::relu},
+                                                 {"tanh", Activation::tanh},
+                                                 {"logistic", Activation::logistic},
+                                                 {"identity", Activation::identity}})};
 }
 
 Scaling scaling_of(const std::optional<Array>& moments, Index columns) {
@@ -49,23 +46,29 @@ Scaling scaling_of(const std::optional<Array>& moments, Index columns) {
 }
 
 Training training_of(py::handle job) {
-  const auto number = [job](const char* name) { return job.attr(name).cast<double>(); };
-  const auto count = [job](const char* name) { return job.attr(name).cast<Index>(); };
-  const auto code = [job](const char* name) { return job.attr(name).cast<int>(); };
+  const auto number = [job](const char* name) { return attribute<double>(job, name); };
+  const auto count = [job](const char* name) { return attribute<Index>(job, name); };
+  const auto loss =
+      variant_named<LossKind>(job.attr(key("loss")), {{"zedm", LossKind::zedm},
+                                                      {"squared_error", LossKind::squared_error},
+                                                      {"cross_entropy", LossKind::cross_entropy}});
+  const auto solver = variant_named<SolverKind>(
+      job.attr(key("solver")),
+      {{"adam", SolverKind::adam}, {"adaptive_rate", SolverKind::adaptive_rate}});
   const MatrixView inputs = table_of(array_in<Array>(job, "inputs"));
   const auto labels = array_in<Labels>(job, "labels");
   const auto weights = array_in<Array>(job, "weights");
   auto state = array_in<Array>(job, "state");
   Training training{
-      {network_of(job.attr("sizes").cast<std::vector<Index>>(), code("activation"), inputs.cols),
-       {variant_of(code("loss"), LossKind::cross_entropy), number("bandwidth"),
-        job.attr("softmax").cast<bool>(), number("least_slope")},
+      {network_of(attribute<std::vector<Index>>(job, "sizes"), job.attr(key("activation")),
+                  inputs.cols),
+       {loss, number("bandwidth"), attribute<bool>(job, "softmax"), number("least_slope")},
        number("penalty"),
        inputs,
        labels.data(),
        weights.data()},
-      {variant_of(code("solver"), SolverKind::adaptive_rate), number("rate"), count("batch_size"),
-       number("noise"), static_cast<std::uint64_t>(count("seed")), count("steps")},
+      {solver, number("rate"), count("batch_size"), number("noise"),
+       static_cast<std::uint64_t>(count("seed")), count("steps")},
       {count("epochs"), count("patience"), number("tol")},
       state.mutable_data(),
       {}};
@@ -93,15 +96,16 @@ py::list train_jobs(const py::tuple& jobs, int threads, py::object progress) {
   });
   py::list results;
   for (const Training& training : trainings) {
-    results.append(py::make_tuple(training.curve, training.solver.rate, training.solver.steps));
+    results.append(record("curve"_a = training.curve, "rate"_a = training.solver.rate,
+                          "steps"_a = training.solver.steps));
   }
   return results;
 }
 
 template <class Real>
-std::optional<Array> scores_of(std::vector<Index> sizes, int activation, const Array& parameters,
-                               const py::array_t<Real, 0>& X, const std::optional<Array>& moments,
-                               int threads) {
+std::optional<Array> scores_of(std::vector<Index> sizes, py::handle activation,
+                               const Array& parameters, const py::array_t<Real, 0>& X,
+                               const std::optional<Array>& moments, int threads) {
   require(X.ndim() == 2, "expected a matrix");
   constexpr Index kSize = sizeof(Real);
   const Queries<Real> queries{X.data(), X.shape(0), X.strides(0) / kSize, X.strides(1) / kSize};
@@ -116,28 +120,12 @@ std::optional<Array> scores_of(std::vector<Index> sizes, int activation, const A
   return finite ? std::optional(scores) : std::nullopt;
 }
 
-py::tuple distinct_rows(const StridedArray& X, const Labels& labels, const Array& weights,
-                        int threads) {
-  const MatrixView inputs = table_of(X);
-  require(labels.size() == inputs.rows && weights.size() == inputs.rows,
-          "expected a label and a weight for each row");
-  const SortedRows sorted = run_released(threads, py::none(), [&](Context& context) {
-    return sort_rows(inputs, labels.data(), weights.data(), context);
-  });
-  Array table({length(sorted.starts), inputs.cols});
-  run_released(threads, py::none(), [&, out = table.mutable_data()](Context& context) {
-    gather_distinct(inputs, sorted, out, context);
-  });
-  return py::make_tuple(table, py::array_t<Index>(length(sorted.order), sorted.order.data()),
-                        py::array_t<Index>(length(sorted.starts), sorted.starts.data()));
-}
-
 Array column_moments(const Array& X, const Array& weights, int threads) {
   const MatrixView table = table_of(X);
   require(weights.size() == table.rows, "expected a weight for each row");
   Array moments({Index{2}, table.cols});
   run_released(threads, py::none(), [&, out = moments.mutable_data()](Context& context) {
-    measure_columns(table, weights.data(), out, out + table.cols, context);
+    zedm::measure_columns(table, weights.data(), out, out + table.cols, context);
   });
   return moments;
 }
@@ -150,19 +138,20 @@ void scale_in_place(Array X, const Array& moments, int threads) {
   });
 }
 
+// The pair is zedm_loss's own result.
 py::tuple loss_and_gradient(const StridedArray& errors, double bandwidth, int threads) {
   const MatrixView view = view_of(errors);
   Array gradient(std::vector<Index>(errors.shape(), errors.shape() + errors.ndim()));
   const double loss =
       run_released(threads, py::none(), [&, out = gradient.mutable_data()](Context& context) {
-        return zedm_loss(view, bandwidth, out, context);
+        return zedm::zedm_loss(view, bandwidth, out, context);
       });
   return py::make_tuple(loss, gradient);
 }
 
 double log_mean_kernel_of(const StridedArray& errors, double bandwidth, int threads) {
   return run_released(threads, py::none(), [&, view = view_of(errors)](Context& context) {
-    return log_mean_kernel(view, bandwidth, context);
+    return zedm::log_mean_kernel(view, bandwidth, context);
   });
 }
 
@@ -171,13 +160,11 @@ double log_mean_kernel_of(const StridedArray& errors, double bandwidth, int thre
 void bind_zedm(py::module_ module) {
   module.def("loss_and_gradient", loss_and_gradient);
   module.def("log_mean_kernel", log_mean_kernel_of);
-  module.def("distinct_rows", distinct_rows);
   module.def("column_moments", column_moments);
-  module.def("scale_in_place", scale_in_place, py::arg("table").noconvert(), py::arg("moments"),
-             py::arg("threads"));
+  module.def("scale_in_place", scale_in_place, "table"_a.noconvert(), "moments"_a, "threads"_a);
   module.def("train", train_jobs);
   module.def("scores", scores_of<double>);
   module.def("scores", scores_of<float>);
 }
 
-}  // namespace itl
+}  // namespace itl::bindings

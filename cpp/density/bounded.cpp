@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-namespace itl {
+namespace itl::density {
 
-void bounded_log_sums(const KernelSums& kernels, const Width& width, const Box& box,
-                      double log_total, const MatrixView& targets, const SumOptions& options,
-                      double* out, Context& context) {
+void bounded_log_sums(const engine::KernelSums& kernels, const reflection::Bounds& bounds,
+                      double log_total, const MatrixView& targets,
+                      const engine::SumOptions& options, double* out, Context& context) {
   // An image r widths outside adds at most exp(log_total - r² / 2). It is skipped below e^-30 of
   // the sum at the target itself.
   constexpr double kNegligible = 30;
@@ -23,7 +23,7 @@ void bounded_log_sums(const KernelSums& kernels, const Width& width, const Box& 
       out[rows[k]] = high + std::log1p(std::exp(low - high));
     }
   };
-  for_each_image(Columns(targets), box, width, reach, add_images);
+  for_each_image(Columns(targets), bounds, kernels.width(), reach, add_images);
 }
 
-}  // namespace itl
+}  // namespace itl::density

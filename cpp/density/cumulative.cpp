@@ -6,7 +6,7 @@
 
 #include "infra/simd.hpp"
 
-namespace itl {
+namespace itl::density {
 namespace {
 
 constexpr double kHalfSpan = 0.25;  // Of a group, in widths.
@@ -70,6 +70,7 @@ double Cumulative::of_group(const Group& group, double y) const {
 }
 
 double Cumulative::at(double y) const {
+  if (y == -kInfinity) return 0;
   auto group = std::partition_point(groups_.begin(), groups_.end(), [&](const Group& g) {
     return (y - x_[g.end - 1]) / width_ > kSaturated;
   });
@@ -84,13 +85,25 @@ double Cumulative::at(double y) const {
   return sum;
 }
 
-void Cumulative::evaluate(const double* targets, Index count, double* out, Context& context) const {
+double Cumulative::folded_at(double y, const reflection::Bounds& bounds) const {
+  if (y <= bounds.low[0]) return 0;
+  if (y >= bounds.high[0]) return total_;
+  double sum = 0;
+  reflection::for_each_preimage(y, bounds, kSaturated * width_,
+                                [&](double bottom, double top) { sum += at(top) - at(bottom); });
+  return sum;
+}
+
+void Cumulative::evaluate(const double* targets, Index count, const reflection::Bounds& bounds,
+                          double* out, Context& context) const {
   constexpr Index kBand = 64;
   context.parallel_for(ceil_div(count, kBand), 5e3 * count, [&](Index task, int) {
     for (Index m = task * kBand; m < std::min(count, (task + 1) * kBand); ++m) {
-      out[m] = at(targets[m]);
+      const double sum = bounds.empty() ? at(targets[m]) : folded_at(targets[m], bounds);
+      out[m] = std::clamp(sum / total_, 0.0, 1.0);
+      if (!bounds.empty()) context.checkpoint();
     }
   });
 }
 
-}  // namespace itl
+}  // namespace itl::density

@@ -5,16 +5,19 @@
 #include <vector>
 
 #include "infra/parallel.hpp"
+#include "reflection/images.hpp"
 
-namespace itl {
+namespace itl::density {
 
-// sum_n weights[n] Φ((y - x[n]) / width), to relative accuracy far into the lower tail.
+// The weighted mean of Φ((y - x[n]) / width), to relative accuracy far into the lower tail.
 class Cumulative {
  public:
   // `x` is ascending; null weights are all 1. Both are borrowed.
   Cumulative(const double* x, const double* weights, Index count, double width);
 
-  void evaluate(const double* targets, Index count, double* out, Context& context) const;
+  // Of the estimate that is folded into `bounds`. The targets may be infinite.
+  void evaluate(const double* targets, Index count, const reflection::Bounds& bounds, double* out,
+                Context& context) const;
 
  private:
   static constexpr int kOrder = 22;
@@ -30,7 +33,8 @@ class Cumulative {
   double weight(Index i) const { return weights_ ? weights_[i] : 1; }
   Moments moments_of(Index begin, Index end) const;
   double of_group(const Group& group, double y) const;
-  double at(double y) const;
+  double at(double y) const;  // The sum, not the mean.
+  double folded_at(double y, const reflection::Bounds& bounds) const;
 
   const double *x_, *weights_;
   double width_, total_ = 0;
@@ -38,4 +42,4 @@ class Cumulative {
   std::vector<Moments> moments_;
 };
 
-}  // namespace itl
+}  // namespace itl::density

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace itl::chebyshev {
+namespace itl::engine::chebyshev {
 namespace {
 
 using simd::kLanes;
@@ -263,4 +263,4 @@ void Chunk::evaluate_from_tables(const double* tensor, Index count, double* valu
   }
 }
 
-}  // namespace itl::chebyshev
+}  // namespace itl::engine::chebyshev

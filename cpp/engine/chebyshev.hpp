@@ -10,7 +10,7 @@
 #include "engine/query.hpp"
 #include "infra/simd.hpp"
 
-namespace itl::chebyshev {
+namespace itl::engine::chebyshev {
 
 // Multiples of every vector length. Fewer, larger cells repay the higher order in three dimensions.
 constexpr Index order(Index dims) { return dims < 3 ? 16 : 24; }
@@ -66,4 +66,4 @@ class Chunk {
   Buffer<double> coordinates_, basis_, by_point_, partial_;
 };
 
-}  // namespace itl::chebyshev
+}  // namespace itl::engine::chebyshev

@@ -1,14 +1,15 @@
 // The constants were fitted to timings of each algorithm alone on an AMD Zen 5, from 100 to 10⁶
-// rows. The "auto" cases of bench/suites/fast_sums.py check the choices that follow from them.
+// rows. The "auto" cases of bench/speed/suites/fast_sums.py check the choices that follow from
+// them.
 #include "engine/cost.hpp"
 
 #include <cmath>
 
 #include "engine/crowding.hpp"
-#include "engine/grid_sums.hpp"
-#include "engine/tree.hpp"
+#include "engine/grid/grid_sums.hpp"
+#include "engine/tree/tree.hpp"
 
-namespace itl {
+namespace itl::engine {
 namespace {
 
 // Vector work, measured with 8 lanes, on this instruction set. Narrower ones also lack the
@@ -169,4 +170,4 @@ Plan plan_for(const Columns& sources, const Columns& weights, bool sorted, bool 
   return Estimates(sources, columns, sorted, reused, query, options.rtol, exact).plan(sources);
 }
 
-}  // namespace itl
+}  // namespace itl::engine

@@ -6,7 +6,7 @@
 
 #include "engine/query.hpp"
 
-namespace itl {
+namespace itl::engine {
 
 double exact_cycles(const Columns& sources, const Columns& weights, const Query& query);
 
@@ -49,4 +49,4 @@ struct Plan {
 Plan plan_for(const Columns& sources, const Columns& weights, bool sorted, bool reused,
               const Query& query, const SumOptions& options);
 
-}  // namespace itl
+}  // namespace itl::engine

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "engine/sampling.hpp"
+#include "infra/sampling.hpp"
 #include "infra/simd.hpp"
 
-namespace itl {
+namespace itl::engine {
 
 Crowding::Crowding(const Columns& sources, const Query& query, Index count)
     : dims_(sources.cols()) {
@@ -50,4 +50,4 @@ double Crowding::share(Index target, double radius) const {
   return 1.0 * within / count;
 }
 
-}  // namespace itl
+}  // namespace itl::engine

@@ -5,7 +5,7 @@
 
 #include "engine/query.hpp"
 
-namespace itl {
+namespace itl::engine {
 
 class Crowding {
  public:
@@ -25,4 +25,4 @@ class Crowding {
   std::vector<double> nearest_;
 };
 
-}  // namespace itl
+}  // namespace itl::engine

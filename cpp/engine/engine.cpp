@@ -5,12 +5,12 @@
 #include <optional>
 
 #include "engine/cost.hpp"
-#include "engine/exact.hpp"
-#include "engine/grid_sums.hpp"
+#include "engine/exact/exact_sums.hpp"
+#include "engine/grid/grid_sums.hpp"
 #include "engine/sieve.hpp"
-#include "engine/tree_sums.hpp"
+#include "engine/tree/tree_sums.hpp"
 
-namespace itl {
+namespace itl::engine {
 namespace {
 
 // With more terms than this, the sums of all targets are not held at once.
@@ -149,4 +149,4 @@ std::shared_ptr<const Tree> Engine::pruning_tree(const Query& query, Context& co
   return built;
 }
 
-}  // namespace itl
+}  // namespace itl::engine

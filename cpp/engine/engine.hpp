@@ -6,7 +6,7 @@
 #include "engine/query.hpp"
 #include "infra/parallel.hpp"
 
-namespace itl {
+namespace itl::engine {
 
 class Tree;
 struct Plan;
@@ -40,4 +40,4 @@ class Engine {
   mutable std::shared_ptr<const Tree> tree_;  // Built when first needed.
 };
 
-}  // namespace itl
+}  // namespace itl::engine

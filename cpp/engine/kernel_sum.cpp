@@ -4,8 +4,9 @@
 #include <stdexcept>
 
 #include "infra/simd.hpp"
+#include "stats/scale.hpp"
 
-namespace itl {
+namespace itl::engine {
 namespace {
 
 // Plain sums need no relative accuracy once they leave the normal range of float64.
@@ -54,7 +55,7 @@ KernelSums::KernelSums(const MatrixView& points, Columns weights, Width width, b
 
 KernelSums::KernelSums(Columns points, Columns weights, Width width, bool reused)
     : width_(std::move(width)),
-      centre_(width_.shape == Shape::kFull ? rough_centre(points) : std::vector<double>()),
+      centre_(width_.shape == Shape::kFull ? stats::rough_centre(points) : std::vector<double>()),
       engine_(prepared(std::move(points)), std::move(weights), reused) {}
 
 Columns KernelSums::prepared(Columns points) const {
@@ -95,4 +96,4 @@ void KernelSums::gradients(const MatrixView* targets, bool leave_one_out, bool l
   }
 }
 
-}  // namespace itl
+}  // namespace itl::engine

@@ -4,7 +4,7 @@
 #include "engine/engine.hpp"
 #include "engine/width.hpp"
 
-namespace itl {
+namespace itl::engine {
 
 class KernelSums {
  public:
@@ -12,6 +12,7 @@ class KernelSums {
   KernelSums(const MatrixView& points, Columns weights, Width width, bool reused = false);
 
   Index rows() const { return engine_.points().rows(); }
+  const Width& width() const { return width_; }
   Index dims() const { return width_.dims; }
   Index weight_columns() const { return std::max<Index>(engine_.weights().cols(), 1); }
 
@@ -36,4 +37,4 @@ class KernelSums {
   Engine engine_;
 };
 
-}  // namespace itl
+}  // namespace itl::engine

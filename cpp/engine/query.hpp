@@ -9,7 +9,7 @@
 
 #include "infra/buffer.hpp"
 
-namespace itl {
+namespace itl::engine {
 
 struct Factor {
   enum Kind { kOne, kDifference, kSquare, kRadius };  // 1, z[axis], z[axis]², |z|²
@@ -33,7 +33,8 @@ struct Query;
 struct SumOptions {
   Method method = Method::kAuto;
   double rtol = 1e-10;
-  // If set, it stands in for `pair_sums` (exact.hpp), for instance by running it on a cluster.
+  // If set, it stands in for `pair_sums` (exact/exact_sums.hpp), for instance by running it on a
+  // cluster.
   std::function<Columns(const Columns& sources, const Columns& weights, const Query&)> remote;
 };
 
@@ -89,4 +90,4 @@ struct WeightColumn {
   double operator[](Index row) const { return values ? values[row] : 1.0; }
 };
 
-}  // namespace itl
+}  // namespace itl::engine

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-namespace itl {
+namespace itl::engine {
 
 Sieve::Sieve(Sink& sink, Index tasks) : sink_(sink), rejected_(tasks) { sink.open(tasks); }
 
@@ -32,4 +32,4 @@ void Sieve::append_rejected(Buffer<Index>& rows) const {
   for (const auto& list : rejected_) rows.insert(rows.end(), list.begin(), list.end());
 }
 
-}  // namespace itl
+}  // namespace itl::engine

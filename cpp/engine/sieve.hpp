@@ -5,7 +5,7 @@
 
 #include "engine/query.hpp"
 
-namespace itl {
+namespace itl::engine {
 
 class Sieve {
  public:
@@ -22,4 +22,4 @@ class Sieve {
   std::vector<std::vector<Index>> rejected_;
 };
 
-}  // namespace itl
+}  // namespace itl::engine

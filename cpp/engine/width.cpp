@@ -4,10 +4,10 @@
 #include <cmath>
 #include <stdexcept>
 
-namespace itl {
+namespace itl::engine {
 
-double Width::log_determinant() const {
-  double total = 0;
+double Width::log_volume() const {
+  double total = dims * kLogSqrt2Pi;
   for (Index a = 0; a < dims; ++a) total += std::log(diagonal(a));
   return total;
 }
@@ -15,20 +15,6 @@ double Width::log_determinant() const {
 std::vector<double> Width::per_axis() const {
   if (shape == Shape::kDiagonal) return values;
   return std::vector<double>(dims, shape == Shape::kScalar ? values[0] : 1.0);
-}
-
-std::vector<double> rough_centre(const Columns& points) {
-  constexpr Index kMost = 31;
-  const Index count = std::min(points.rows(), kMost);
-  std::vector<double> centre(points.cols(), 0.0);
-  for (Index a = 0; count > 0 && a < points.cols(); ++a) {
-    double sample[kMost];
-    for (Index i = 0; i < count; ++i)
-      sample[i] = points((2 * i + 1) * points.rows() / (2 * count), a);
-    std::nth_element(sample, sample + count / 2, sample + count);
-    centre[a] = sample[count / 2];
-  }
-  return centre;
 }
 
 Columns whiten(const Columns& points, const Width& width, const std::vector<double>& centre) {
@@ -58,4 +44,4 @@ Columns whiten(const Columns& points, const Width& width, const std::vector<doub
   return result;
 }
 
-}  // namespace itl
+}  // namespace itl::engine

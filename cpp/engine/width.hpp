@@ -5,7 +5,7 @@
 
 #include "infra/buffer.hpp"
 
-namespace itl {
+namespace itl::engine {
 
 enum class Shape { kScalar, kDiagonal, kFull };
 
@@ -19,15 +19,12 @@ struct Width {
     return shape == Shape::kScalar ? 0 : shape == Shape::kDiagonal ? axis : axis * (dims + 1);
   }
   double diagonal(Index axis) const { return values[diagonal_index(axis)]; }
-  double log_determinant() const;
+  double log_volume() const;  // The logarithm of the integral of exp(-|A⁻¹ x|² / 2).
   // The engine's widths, for points that went through `whiten` if the shape is full.
   std::vector<double> per_axis() const;
 };
 
-// Each column's median over a few evenly spaced rows: a centre that no outlier moves.
-std::vector<double> rough_centre(const Columns& points);
-
 // The rows A⁻¹ (x - centre), for a full width A.
 Columns whiten(const Columns& points, const Width& width, const std::vector<double>& centre);
 
-}  // namespace itl
+}  // namespace itl::engine

@@ -9,11 +9,22 @@
 
 namespace itl {
 
+constexpr std::uintptr_t kAlignment = kMaxLanes * sizeof(double);
+
+#if defined(ITLKIT_EXACT_ALLOCATIONS)
+// With no slack on either side, a sanitizer sees every access that strays.
+void* allocate_aligned(std::size_t bytes) {
+  void* memory = nullptr;
+  if (posix_memalign(&memory, kAlignment, bytes) != 0) throw std::bad_alloc();
+  return memory;
+}
+
+void free_aligned(void* memory) noexcept { std::free(memory); }
+#else
 // Aligning by hand inside a plain block lets malloc reuse freed memory, which aligned_alloc's
 // split blocks defeat. The block's own address is kept just before the aligned one.
 void* allocate_aligned(std::size_t bytes) {
-  constexpr std::uintptr_t kAlignment = kMaxLanes * sizeof(double);
-  void* block = std::malloc(bytes + kAlignment);
+  void* block = bytes < PTRDIFF_MAX - kAlignment ? std::malloc(bytes + kAlignment) : nullptr;
   if (!block) throw std::bad_alloc();
   const std::uintptr_t start = (reinterpret_cast<std::uintptr_t>(block) | (kAlignment - 1)) + 1;
 #if defined(__linux__)
@@ -26,6 +37,7 @@ void* allocate_aligned(std::size_t bytes) {
 }
 
 void free_aligned(void* memory) noexcept { std::free(static_cast<void**>(memory)[-1]); }
+#endif
 
 Columns::Columns(const MatrixView& source) : Columns(source.rows, source.cols) {
   constexpr Index kBand = 256;  // Rows transposed at a time, to stay in cache.

@@ -2,7 +2,9 @@
 #pragma once
 
 // First, so that the intrinsics are read with its warning settings.
+#if defined(ITLKIT_INSTRUCTION_SET)
 #include "infra/simd.hpp"
+#endif
 
 #include <Eigen/Core>
 

@@ -1,6 +1,9 @@
 // The vector type and its elementary functions: the one place that knows the instruction set.
-// Include it from the core only, never from a header that the bindings see.
 #pragma once
+
+#if !defined(ITLKIT_INSTRUCTION_SET)
+#error "a file with vector code must match vector_code in CMakeLists.txt"
+#endif
 
 #include <cstdint>
 #include <cstring>

@@ -1,51 +1,44 @@
-// The changing state of a tracker or filter as a flat list of numbers.
+// The changing state of a tracker or filter, as lists of numbers with names.
 #pragma once
 
-#include <cmath>
-#include <stdexcept>
+#include <map>
+#include <string>
 #include <utility>
-#include <vector>
 
 #include "infra/buffer.hpp"
+#include "infra/vectors.hpp"
 
 namespace itl::streams {
 
 // A class names its fields once, in `exchange(Archive&)`, which both saves and loads them. Their
-// order is the pickle format, and must not depend on the instruction set.
+// names and sizes are the pickle format: they must not depend on the instruction set, and a change
+// needs a migration in the Python class.
 class Archive {
  public:
+  using Fields = std::map<std::string, Vector>;
+
   Archive() = default;
-  explicit Archive(std::vector<double> saved) : values_(std::move(saved)), loading_(true) {}
+  explicit Archive(Fields saved) : fields_(std::move(saved)), loading_(true) {}
 
-  void field(double& value) {
-    if (!loading_) return values_.push_back(value);
-    require(read_ < length(values_) && !std::isnan(values_[read_]));
-    value = values_[read_++];
-  }
+  void field(const char* name, double* values, Index count);
+  void field(const char* name, double& value) { field(name, &value, 1); }
+  void field(const char* name, Index& value, Index most);  // A whole number from 0 to `most`.
 
-  void field(Buffer<double>& values, Index count) {
-    for (Index i = 0; i < count; ++i) field(values[i]);
-  }
-
-  // A whole number from 0 to `most`.
-  void field(Index& value, Index most) {
-    double number = static_cast<double>(value);
-    field(number);
-    require(number >= 0 && number <= static_cast<double>(most) && number == std::floor(number));
-    value = static_cast<Index>(number);
+  // Exchanges a member, whose fields are then called "name.field".
+  template <class Part>
+  void part(const char* name, Part& member) {
+    const std::string outer = std::exchange(prefix_, prefix_ + name + ".");
+    member.exchange(*this);
+    prefix_ = outer;
   }
 
   bool loading() const { return loading_; }
-  const std::vector<double>& values() const { return values_; }
-  void finish_loading() const { require(read_ == length(values_)); }
+  const Fields& fields() const { return fields_; }
+  void finish_loading() const;  // Throws if a field was left unread.
 
  private:
-  static void require(bool sound) {
-    if (!sound) throw std::invalid_argument("the saved state is damaged");
-  }
-
-  std::vector<double> values_;
-  Index read_ = 0;
+  Fields fields_;
+  std::string prefix_;
   bool loading_ = false;
 };
 

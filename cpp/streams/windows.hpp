@@ -42,9 +42,9 @@ class Ring {
   }
 
   void exchange(Archive& archive) {
-    archive.field(values_, size_);
-    archive.field(next_, size_ - 1);
-    archive.field(count_, size_);
+    archive.field("values", values_.data(), size_);
+    archive.field("next", next_, size_ - 1);
+    archive.field("count", count_, size_);
   }
 
  private:
@@ -120,10 +120,10 @@ class SlidingMean {
   }
 
   void exchange(Archive& archive) {
-    archive.field(slots_, size_);
-    archive.field(lap_sum_);
-    archive.field(next_, size_ - 1);
-    archive.field(count_, size_);
+    archive.field("slots", slots_.data(), size_);
+    archive.field("lap_sum", lap_sum_);
+    archive.field("next", next_, size_ - 1);
+    archive.field("count", count_, size_);
   }
 
  private:

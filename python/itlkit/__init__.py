@@ -8,12 +8,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from . import filters, reference
-from ._bandwidth import ConvergenceWarning, select_bandwidth
-from ._config import __version__, show_config
-from ._fit import BandwidthFit
-from ._kernel_sum import kernel_sum
-from ._likelihood import fixed_point_step, loo_gradient, loo_log_likelihood
-from ._measures import (
+from ._bandwidth.likelihood import fixed_point_step, loo_gradient, loo_log_likelihood
+from ._bandwidth.result import BandwidthFit
+from ._bandwidth.selection import select_bandwidth
+from ._base import public as _public
+from ._base.config import __version__, show_config
+from ._engine.sums import kernel_sum
+from ._measures.functions import (
     correntropy,
     cs_divergence,
     information_potential,
@@ -21,15 +22,17 @@ from ._measures import (
     renyi_entropy,
     shannon_entropy,
 )
-from ._trackers import GradientBandwidth, OnlineBandwidth
-from ._zedm import zedm_loss, zero_error_density
+from ._streams.trackers import GradientBandwidth, OnlineBandwidth
+from ._zedm.loss import zedm_loss, zero_error_density
 
 if TYPE_CHECKING:
+    from sklearn.exceptions import ConvergenceWarning
+
     from . import plot as plot
     from . import torch as torch
-    from ._classifier import ZEDMClassifier
-    from ._density import KernelDensity
-    from ._regressor import CorrentropyRegressor
+    from ._density.estimator import KernelDensity
+    from ._regression.linear import CorrentropyRegressor
+    from ._zedm.classifier import ZEDMClassifier
 
 # `plot` and `torch` are public too, but a star import must work without their extras.
 __all__ = [
@@ -60,10 +63,11 @@ __all__ = [
 ]
 
 # These import scikit-learn, Matplotlib or PyTorch, and so wait for their first use.
-_ESTIMATOR_MODULES = {
-    "CorrentropyRegressor": "._regressor",
-    "KernelDensity": "._density",
-    "ZEDMClassifier": "._classifier",
+_DEFERRED = {
+    "ConvergenceWarning": "sklearn.exceptions",
+    "CorrentropyRegressor": "._regression.linear",
+    "KernelDensity": "._density.estimator",
+    "ZEDMClassifier": "._zedm.classifier",
 }
 _OPTIONAL_MODULES = ("plot", "torch")
 
@@ -72,11 +76,14 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name in _OPTIONAL_MODULES:
             return importlib.import_module(f".{name}", __name__)
-        if name not in _ESTIMATOR_MODULES:
+        if name not in _DEFERRED:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        globals()[name] = getattr(importlib.import_module(_ESTIMATOR_MODULES[name], __name__), name)
+        globals()[name] = getattr(importlib.import_module(_DEFERRED[name], __name__), name)
         return globals()[name]
 
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
+
+
+_public.resolve_format_1_modules()

@@ -17,9 +17,15 @@ level.
 
 from typing import Any
 
-from ._filter import AdaptiveFilter, Bandwidth, FilterResult, as_kernel_width, as_taps
-from ._stream import LONGEST, setting
-from ._validation import as_count, as_flag, as_number
+from ._base.validation import as_count, as_flag, as_number
+from ._streams.adaptive_filter import (
+    AdaptiveFilter,
+    Bandwidth,
+    FilterResult,
+    as_kernel_width,
+    as_taps,
+)
+from ._streams.stream import LONGEST, setting
 
 __all__ = ["LMS", "MCC", "MEE", "RLS", "AdaptiveFilter", "FilterResult", "RecursiveMCC"]
 

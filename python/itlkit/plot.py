@@ -12,9 +12,10 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator
 from numpy.typing import ArrayLike
 
-from ._bandwidth import select_with_curve
-from ._density import KernelDensity
-from ._validation import FloatArray
+from ._bandwidth.selection import Request, run_selection
+from ._base.estimators import check_fitted
+from ._base.validation import FloatArray
+from ._density.estimator import KernelDensity
 
 __all__ = ["criterion", "density"]
 
@@ -46,7 +47,7 @@ def density(estimate: KernelDensity | ArrayLike, *, ax: Axes | None = None) -> A
     'density'
     """
     kde = estimate if isinstance(estimate, KernelDensity) else KernelDensity().fit(estimate)
-    kde._check_fitted()
+    check_fitted(kde)
     if kde.n_features_in_ > 2:
         raise ValueError(f"density draws one or two columns; got {kde.n_features_in_}")
     ax = ax or plt.subplots(layout="constrained")[1]
@@ -85,7 +86,7 @@ def criterion(X: ArrayLike, *, ax: Axes | None = None, **options: Any) -> Axes:
     'bandwidth'
     """
     multiples = 2 ** (np.arange(-36, 25) / 10)
-    fit, values = select_with_curve(X, multiples.tolist(), **options)
+    fit, values = run_selection(X, Request(**options), multiples=multiples.tolist())
     widths = np.asarray(fit.bandwidth)
     single = widths.size == 1
     unit = widths.item() if single else 1.0

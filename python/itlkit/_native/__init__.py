@@ -15,9 +15,16 @@ if _chosen not in available_sets:
 core = importlib.import_module(f"{__name__}.{_chosen.replace('-', '_')}.core")
 
 if TYPE_CHECKING:
-    from . import bandwidth, engine, measures, streams, zedm
+    from . import bandwidth as bandwidth
+    from . import density as density
+    from . import engine as engine
+    from . import measures as measures
+    from . import reflection as reflection
+    from . import regression as regression
+    from . import stats as stats
+    from . import streams as streams
+    from . import zedm as zedm
 else:
-    bandwidth, engine, measures = core.bandwidth, core.engine, core.measures
-    streams, zedm = core.streams, core.zedm
-
-__all__ = ["available_sets", "bandwidth", "core", "engine", "measures", "streams", "zedm"]
+    stats, engine, reflection = core.stats, core.engine, core.reflection
+    bandwidth, density, measures = core.bandwidth, core.density, core.measures
+    regression, streams, zedm = core.regression, core.streams, core.zedm

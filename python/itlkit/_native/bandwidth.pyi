@@ -1,57 +1,56 @@
 from collections.abc import Sequence
+from typing import Any, TypedDict
 
-from .._options import Options
-from .._validation import FloatArray
-from .engine import KernelSums
-
-# The step, the step of the heaps, the narrowest width allowed, and the atoms.
-_ColumnReport = tuple[float, float, float, tuple[float, ...]]
+from .._base.options import Options
+from .._base.validation import FloatArray
 
 class Degenerate(Exception):
-    """The likelihood has no maximum. The arguments are the cause and the column (or -1)."""
+    """No width fits the data."""
+
+    cause: str
+    column: int  # -1 where no single column is at fault.
+
+class Evaluation(TypedDict):
+    value: float  # Eq. 6. The others come with the moments only.
+    scatter: FloatArray  # E[z zᵀ]
+    stepped: FloatArray  # Eq. 10.
+
+class Selection(TypedDict):
+    """The fields are those of `BandwidthFit`."""
+
+    history: FloatArray
+    log_likelihood: float
+    n_iter: int
+    converged: bool
+    n_passes: int
+    n_merged: float
+    n_set_aside: float
+    columns: list[dict[str, Any]]  # For each column, the fields that have an entry per column.
+    curve: list[float]  # The criterion at `multiples` of the result.
 
 def evaluate(
     points: FloatArray,
     weights: FloatArray | None,
     width: FloatArray,
-    with_moments: bool,
     options: Options,
-    /,
-) -> tuple[float, FloatArray, FloatArray]: ...
+    with_moments: bool,
+) -> Evaluation: ...
 def select(
     points: FloatArray,
     weights: FloatArray | None,
-    rank: int,
+    options: Options,
+    *,
+    shape: str,
     robust: bool,
-    init: FloatArray | None,
+    start: FloatArray | None,
     bounds: FloatArray | None,
-    fixed_point: bool,
+    solver: str,
     tol: float,
     max_passes: int,
     multiples: Sequence[float],
-    options: Options,
-    /,
-) -> tuple[FloatArray, float, int, bool, int, float, float, list[_ColumnReport], list[float]]:
-    """The last climb's history, value, passes and convergence; all passes; the rows merged and set
-    aside; a report on each column; and the criterion at `multiples` of the result."""
-
-def folded_log_sums(
-    kernels: KernelSums,
-    targets: FloatArray,
-    bounds: FloatArray,
-    width: FloatArray,
-    log_total_weight: float,
-    options: Options,
-    /,
-) -> FloatArray:
-    """The log of the kernel sums over each target and its mirror images in the bounds."""
-
-def cumulative(
-    ascending: FloatArray,
-    weights: FloatArray | None,
-    width: float,
-    targets: FloatArray,
-    options: Options,
-    /,
-) -> FloatArray:
-    """The weighted sum of the kernels' distribution functions at each target."""
+) -> Selection: ...
+def rule_of_thumb(
+    rule: str, points: FloatArray, weights: FloatArray | None, shape: str, /
+) -> FloatArray: ...
+def normal_width(rows: float, columns: int, /) -> float:
+    """The width that suits the density of standard normal rows."""

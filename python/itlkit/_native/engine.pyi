@@ -1,7 +1,7 @@
-from collections.abc import Sequence
+from typing import Any, TypedDict
 
-from .._options import Options
-from .._validation import FloatArray
+from .._base.options import Options
+from .._base.validation import FloatArray
 
 class KernelSums:
     """Kernel sums over fixed points at one width (lower triangular, if it is a matrix)."""
@@ -16,23 +16,36 @@ class KernelSums:
         """`reused` says that many calls will follow, so that indexing the points pays sooner."""
 
     def sums(
-        self, targets: FloatArray | None, leave_one_out: bool, log: bool, options: Options, /
+        self, targets: FloatArray | None, options: Options, leave_one_out: bool = False
     ) -> FloatArray:
         """Shape (targets, weight columns)."""
 
     def gradients(
-        self, targets: FloatArray | None, leave_one_out: bool, log: bool, options: Options, /
+        self, targets: FloatArray | None, options: Options, leave_one_out: bool = False
     ) -> FloatArray:
         """Shape (targets, weight columns, 1 + d): each sum, then its gradient in the target."""
+
+    log_sums = sums
+    log_gradients = gradients  # The sum's logarithm, and the gradient of that.
+
+class Query(TypedDict):
+    widths: FloatArray
+    terms: list[dict[str, Any]]
+    leave_one_out: bool
+
+class BlockSums(TypedDict):
+    at_targets: FloatArray
+    at_sources: FloatArray | None  # Only if the block is mutual.
 
 def pair_block(
     sources: FloatArray,
     weights: FloatArray | None,
     targets: FloatArray | None,
     target_weights: FloatArray | None,
-    widths: Sequence[float],
-    terms: Sequence[Sequence[int]],
-    leave_one_out: bool,
+    query: Query,
     mutual: bool,
-    /,
-) -> tuple[FloatArray, FloatArray | None]: ...
+) -> BlockSums:
+    """Exact sums on one thread. Without targets, they are over the sources themselves."""
+
+def log_volume(width: FloatArray, columns: int, /) -> float:
+    """The logarithm of the integral of the kernel, whose peak is 1."""

@@ -1,26 +1,29 @@
 from collections.abc import Callable, Sequence
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._mlp import Job
-from .._validation import FloatArray
+from .._base.validation import FloatArray
+from .._zedm.mlp.network import Job
+
+class Outcome(TypedDict):
+    curve: list[float]
+    rate: float
+    steps: int
 
 def loss_and_gradient(
     errors: FloatArray, bandwidth: float, threads: int, /
 ) -> tuple[float, FloatArray]: ...
 def log_mean_kernel(errors: FloatArray, bandwidth: float, threads: int, /) -> float: ...
-def distinct_rows(
-    inputs: FloatArray, labels: NDArray[np.int64], weights: FloatArray, threads: int, /
-) -> tuple[FloatArray, NDArray[np.intp], NDArray[np.intp]]: ...
 def column_moments(table: FloatArray, weights: FloatArray, threads: int, /) -> FloatArray: ...
 def scale_in_place(table: FloatArray, moments: FloatArray, threads: int) -> None: ...
 def train(
     jobs: tuple[Job, ...], threads: int, progress: Callable[[float], None] | None, /
-) -> list[tuple[list[float], float, int]]: ...
+) -> list[Outcome]: ...
 def scores(
     sizes: Sequence[int],
-    activation: int,
+    activation: str,
     parameters: FloatArray,
     inputs: FloatArray | NDArray[np.float32],
     moments: FloatArray | None,

@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from .._config import show_config
+from .._base.config import show_config
 from . import pair_sums, streams, zedm
 from .harness import run_cases
 

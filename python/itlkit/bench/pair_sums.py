@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .. import reference
-from .._kernel_sum import kernel_sum
-from .._likelihood import fixed_point_step
+from .._bandwidth.likelihood import fixed_point_step
+from .._engine.sums import kernel_sum
 from .harness import Case
 
 

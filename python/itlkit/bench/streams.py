@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .. import filters, reference
-from .._trackers import OnlineBandwidth
-from .._validation import FloatArray
+from .._base.validation import FloatArray
+from .._streams.trackers import OnlineBandwidth
 from .harness import Call, Case
 
 

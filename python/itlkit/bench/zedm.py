@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import reference
-from .._zedm import zedm_loss
+from .._zedm.loss import zedm_loss
 from .harness import Case
 
 

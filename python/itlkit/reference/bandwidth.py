@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._validation import FloatArray
+from .._base.validation import FloatArray
 
 __all__ = [
     "fixed_point_step",

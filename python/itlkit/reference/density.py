@@ -6,7 +6,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._validation import FloatArray
+from .._base.validation import FloatArray
 from .bandwidth import _as_matrix, _rows, kernel_sum
 
 __all__ = ["KernelDensity"]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._validation import FloatArray
+from .._base.validation import FloatArray
 
 __all__ = [
     "correntropy",

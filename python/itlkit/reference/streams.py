@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._filter import FilterResult
-from .._validation import FloatArray
+from .._base.validation import FloatArray
+from .._streams.adaptive_filter import FilterResult
 
 __all__ = ["LMS", "MCC", "MEE", "RLS", "GradientBandwidth", "OnlineBandwidth", "RecursiveMCC"]
 

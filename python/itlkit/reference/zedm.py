@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._validation import FloatArray
+from .._base.validation import FloatArray
 
 __all__ = ["zedm_loss", "zero_error_density"]
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from .._validation import FloatArray
+from .._base.validation import FloatArray
 
 
 class BlockedSums:

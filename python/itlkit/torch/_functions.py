@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from .. import _quadratic
-from .._measure_widths import shared_scales
-from .._native import measures
-from .._quadratic import Array
-from .._scales import divergence_factor, information_factor
-from .._validation import FloatArray, as_choice, as_matrix, as_samples, is_auto
-from .._width import as_width
+from .._base.public import public
+from .._base.validation import FloatArray, as_choice, as_matrix, as_samples, is_auto
+from .._engine.width import as_width
+from .._measures import quadratic
+from .._measures.quadratic import Array
+from .._measures.width_factors import divergence_factor, information_factor
+from .._measures.widths import shared_scales
+from .._native import stats
 from ._pairwise import attach, like, operand, sums_for, wants_gradient
 from ._tensors import check_real, on_host, promoted
 
@@ -28,8 +29,9 @@ class _Batch:
 
     def measure(self, with_slopes: bool) -> FloatArray:
         """Return each column's standard deviation, and keep its logarithm's gradient."""
-        deviations, self._slopes = measures.deviations(self.host, with_slopes)
-        return deviations
+        found = stats.trimmed_deviations(self.host, with_slopes)
+        self._slopes = found["slopes"]
+        return found["deviations"]
 
     def moments(self, gradient: Array, origin: Array) -> FloatArray:
         """Return the value's derivative in the logarithm of a stretch of each column."""
@@ -60,6 +62,7 @@ def _as_width(bandwidth: ArrayLike | Tensor, columns: int) -> FloatArray:
     return width
 
 
+@public("itlkit.torch")
 @np.errstate(over="ignore", invalid="ignore")  # `attach` reports an overflow.
 def cs_divergence(
     X: Tensor, Y: Tensor, bandwidth: float | str | Sequence[float] | Tensor = "auto"
@@ -86,7 +89,7 @@ def cs_divergence(
     tensor([-100.])
     """
     x, y = _batches(X, Y)
-    _quadratic.check_same_columns(x.host, y.host)
+    quadratic.check_same_columns(x.host, y.host)
     (n, columns), auto, wanted = x.host.shape, is_auto(bandwidth), (x.wanted, y.wanted)
     if auto:
         deviations = x.measure(x.wanted), y.measure(y.wanted)
@@ -95,7 +98,7 @@ def cs_divergence(
         wanted = (any(wanted),) * 2  # The width's part of either gradient needs both.
     else:
         width = _as_width(bandwidth, columns)
-    value, gradients = _quadratic.divergence(sums_for(x.tensor), x.rows, y.rows, width, wanted)
+    value, gradients = quadratic.divergence(sums_for(x.tensor), x.rows, y.rows, width, wanted)
     if auto and any(wanted):
         # Widening the kernel is the same as shrinking both batches.
         rates = -(x.moments(gradients[0], x.rows[0]) + y.moments(gradients[1], x.rows[0]))
@@ -107,6 +110,7 @@ def cs_divergence(
     return attach(value, gradients, x.tensor, y.tensor)
 
 
+@public("itlkit.torch")
 @np.errstate(over="ignore", invalid="ignore")
 def quadratic_mutual_information(
     X: Tensor,
@@ -135,9 +139,9 @@ def quadratic_mutual_information(
     >>> bool(itl.torch.quadratic_mutual_information(x, x**2) > 0.5)
     True
     """
-    form = as_choice(form, "form", _quadratic.FORMS)
+    form = as_choice(form, "form", quadratic.FORMS)
     x, y = _batches(X, Y)
-    _quadratic.check_same_rows(x.host, y.host)
+    quadratic.check_same_rows(x.host, y.host)
     (n, d), e, auto = x.host.shape, y.host.shape[1], is_auto(bandwidth)
     if auto:
         deviations = np.concatenate([x.measure(x.wanted), y.measure(y.wanted)])
@@ -145,7 +149,7 @@ def quadratic_mutual_information(
     else:
         width = _as_width(bandwidth, d + e)
     sums, wanted = sums_for(x.tensor), (x.wanted, y.wanted)
-    value, gradients = _quadratic.mutual_information(sums, x.rows, y.rows, width, form, wanted)
+    value, gradients = quadratic.mutual_information(sums, x.rows, y.rows, width, form, wanted)
     for k, batch in enumerate((x, y)):
         if auto and batch.wanted:
             # The Euclidean form is also inversely proportional to each width.

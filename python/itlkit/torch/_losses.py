@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .. import _quadratic
-from .._native import measures
-from .._scales import fixed_width
-from .._validation import as_choice, as_number
+from .._base.public import public
+from .._base.validation import as_choice, as_number, fixed_width
+from .._measures import quadratic
+from .._native import stats
 from ._pairwise import attach, operand, sums_for, wants_gradient
 from ._tensors import check_real, explain_non_finite, on_host, promoted
 
@@ -110,6 +110,7 @@ def _median_size(errors: Tensor) -> float:
     return sizes.median().item() or sizes[sizes > 0].median().item()
 
 
+@public("itlkit.torch")
 class ZEDMLoss(_ErrorLoss):
     """The correntropy loss h² (1 − exp(−‖e‖² / 2h²)) of Silva, Marques de Sá and Alexandre.
 
@@ -180,6 +181,7 @@ class ZEDMLoss(_ErrorLoss):
         return loss
 
 
+@public("itlkit.torch")
 class ErrorEntropyLoss(_ErrorLoss):
     """Rényi's quadratic entropy of a batch's errors, as `itlkit.renyi_entropy` gives it.
 
@@ -225,10 +227,10 @@ class ErrorEntropyLoss(_ErrorLoss):
         if not np.isfinite(host).all():
             raise _overflow(input, target)
         width, keep = self._width(
-            lambda: _ENTROPY_WIDTH * math.hypot(*measures.deviations(host, False)[0])
+            lambda: _ENTROPY_WIDTH * math.hypot(*stats.trimmed_deviations(host)["deviations"])
         )
         rows = operand(errors, host)
-        value, gradient = _quadratic.entropy(
+        value, gradient = quadratic.entropy(
             sums_for(errors), rows, np.asarray(width), wants_gradient(errors)
         )
         loss = attach(value, [gradient], errors)

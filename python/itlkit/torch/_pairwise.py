@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._options import Options
-from .._quadratic import Array, EngineSums, PairSums
-from .._validation import FloatArray
+from .._base.options import Options
+from .._base.validation import FloatArray
+from .._measures.quadratic import Array, EngineSums, PairSums
 from ._blocked import BlockedSums
 
 _FLOAT32_RTOL = 1e-7

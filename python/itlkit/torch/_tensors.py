@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from .._validation import FloatArray, check_finite
+from .._base.validation import FloatArray, check_finite
 
 
 def check_real(values: object, name: str) -> None:

@@ -1,0 +1,31 @@
+"""select_bandwidth over every pair, beside the other likelihood selectors."""
+
+from functools import partial
+
+import numpy as np
+
+import itlkit as itl
+from bench.speed.selection_peers import kernelsmooth, peers_for, statsmodels
+from itlkit.bench import Case
+
+
+def likelihood_lead(X, values):
+    widths = {**values, "itlkit": values["itlkit"].bandwidth}
+    scores = {name: itl.loo_log_likelihood(X, np.abs(width)) for name, width in widths.items()}
+    ours = scores.pop("itlkit")
+    return f"eq. 6 is {ours - max(scores.values(), default=ours):+.0e} above"
+
+
+def case(n, d, peer, target):
+    X = np.random.default_rng([n, d]).normal(size=(n, d))
+    ours = partial(itl.select_bandwidth, X, method="exact")
+    name = f"exact selection, n={n}, d={d}, {peer.__name__}"
+    return Case(name, ours, peers_for(X, peer), target, partial(likelihood_lead, X))
+
+
+def cases():
+    for n in (200, 2000, 20_000):
+        for d in (1, 2, 3, 5) if n < 20_000 else (1, 3):
+            yield case(n, d, kernelsmooth, 5)
+    for n, d in ((200, 1), (200, 5), (1000, 3), (5000, 1)):
+        yield case(n, d, statsmodels, 100)

@@ -1,0 +1,42 @@
+// The solvers, which climb a criterion from a starting width to a local maximum.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "bandwidth/solver/moves.hpp"
+
+namespace itl::bandwidth {
+
+enum class Solver { kNewton, kFixedPoint };
+
+// The range allowed to each entry on a width's diagonal. No entries mean no limits.
+struct Limits {
+  std::vector<double> lowest, highest;
+
+  // The nearest step that stays within the limits.
+  Step confine(const Width& from, Step step) const;
+  Width confine(const Width& width) const;
+};
+
+struct ClimbOptions {
+  Solver solver = Solver::kNewton;
+  double tol = 1e-8;  // On the relative change of the width.
+  Index max_passes = 500;
+  // Sees each width that the climb reaches, and may end the climb by throwing.
+  std::function<void(const Width&, const Evaluation&)> inspect;
+  Limits limits;
+};
+
+struct Climb {
+  std::vector<Width> history;  // The start, then each accepted width; the last is the result.
+  double value = 0;            // The criterion at the result.
+  double rows_aside = 0, share_aside = 0;  // As in Evaluation.
+  Index passes = 0;                        // Over the pairs.
+  bool converged = false;
+};
+
+Climb climb(const Likelihood& criterion, const Width& start, const ClimbOptions& options,
+            Context& context);
+
+}  // namespace itl::bandwidth

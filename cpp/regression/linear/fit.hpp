@@ -1,0 +1,15 @@
+// Linear regression by maximum correntropy.
+#pragma once
+
+#include "infra/parallel.hpp"
+#include "regression/linear/problem.hpp"
+
+namespace itl::regression {
+
+// Maximises the sum of weights[i] exp(-(y[i] - x[i] · b - b0)² / 2 bandwidth²), climbing from a
+// start that outliers cannot capture. All values are finite; `weights` is null or non-negative,
+// and not all zero.
+Fit fit(const MatrixView& x, const double* y, const double* weights, const Settings& settings,
+        Context& context);
+
+}  // namespace itl::regression

@@ -1,0 +1,128 @@
+#include "regression/linear/leverage.hpp"
+
+#include <cmath>
+
+#include "stats/quantile.hpp"
+
+namespace itl::regression {
+namespace {
+
+constexpr int kConcentrationSteps = 2, kPowerSteps = 8;
+constexpr double kOrdinaryQuantile = 2.6;  // Of the normal distribution: 99.5%.
+constexpr double kLargestTiedValue = 10;
+
+// A squared distance beyond which few normal rows lie, from the median one by Wilson and
+// Hilferty's approximation to the chi-squared distribution.
+double ordinary_limit(const Vector& squares, const Vector& weights, Index dims) {
+  const double variance = 2.0 / (9 * dims);
+  const double ratio = 1 + kOrdinaryQuantile * std::sqrt(variance) / (1 - variance);
+  return ratio * ratio * ratio * stats::median(squares, weights);
+}
+
+void discount(Vector& discounts, const Vector& squares, double limit) {
+  for (Index i = 0; i < length(squares); ++i) {
+    if (limit > 0 && squares[i] > limit) {
+      discounts[i] = std::min(discounts[i], std::pow(limit / squares[i], 4) + 1e-100);
+    }
+  }
+}
+
+Vector within(Vector weights, const Vector& squares, double limit) {
+  for (Index i = 0; i < length(weights); ++i) weights[i] *= squares[i] <= limit * (1 + 1e-9);
+  return weights;
+}
+
+void centre(Columns& x, const Vector& weights, Context& context) {
+  const Vector sums = transposed_times(x, weights, context);
+  const double mass = total(weights);
+  for (Index c = 0; c < x.cols(); ++c) {
+    for (Index i = 0; i < x.rows(); ++i) x(i, c) -= sums[c] / mass;
+  }
+}
+
+// Squared Mahalanobis distances from the rows that have weight. Their scatter is shrunk towards
+// the identity as far as they are too few to estimate it.
+Vector distances(Columns& x, const Vector& weights, Context& context) {
+  centre(x, weights, context);
+  Columns scatter = gram(x, weights, context);
+  const double mass = total(weights), crowding = x.cols() * dot(weights, weights) / (mass * mass);
+  const double ridge = mass * (4 * crowding * crowding + 1e-6);
+  for (Index c = 0; c < x.cols(); ++c) scatter(c, c) += ridge;
+  return leverages_of(x, Cholesky(scatter), context);
+}
+
+// Power iterations from the rows' `scores`: `axis_of` turns them into an axis, whose projections
+// are the next scores. Rows far from the median along the last axis are discounted.
+template <class AxisOf>
+void discount_along(Vector& discounts, const Columns& x, const Vector& weights, Vector scores,
+                    AxisOf axis_of, Context& context) {
+  for (int step = 0; step < kPowerSteps; ++step) {
+    const Vector axis = axis_of(product(scores, weights), scores);
+    const double norm = std::sqrt(dot(axis, axis));
+    if (!(norm > 0)) return;
+    scores = times(x, scaled(axis, 1 / norm), context);
+  }
+  const double median = stats::median(scores, weights);
+  for (double& score : scores) score = (score - median) * (score - median);
+  discount(discounts, scores, ordinary_limit(scores, weights, 1));
+}
+
+// Among many columns, a cluster can be no farther from the centre than ordinary rows are, yet
+// stand out along the axis of greatest variance or that of greatest skewness.
+void discount_clusters(Vector& discounts, Columns& x, const Vector& weights, Context& context) {
+  const Vector kept = product(discounts, weights);
+  centre(x, kept, context);
+  const Cholesky scatter(gram(x, kept, context));
+  const auto widest = [&](const Vector& weighted, const Vector&) {
+    return transposed_times(x, weighted, context);
+  };
+  const auto most_skewed = [&](const Vector& weighted, const Vector& scores) {
+    return scatter.solve(transposed_times(x, product(weighted, scores), context));
+  };
+  Vector radii = leverages_of(x, scatter, context);
+  for (double& radius : radii) radius = radius < kInfinity ? std::sqrt(radius) : 0;
+  discount_along(discounts, x, kept, squared_norms(x), widest, context);
+  discount_along(discounts, x, kept, radii, most_skewed, context);
+}
+
+// Too few rows can agree closely by chance, so in a small table at most a quarter are discounted.
+Vector with_enough_whole(Vector discounts, Index columns) {
+  Vector ranked = discounts;
+  const Index enough = std::min(ceil_div(3 * length(ranked), 4), 3 * columns + 15);
+  const double whole =
+      stats::order_statistic(ranked.data(), length(ranked), length(ranked) - enough);
+  for (double& entry : discounts) entry = std::min(entry / whole, 1.0);
+  return discounts;
+}
+
+}  // namespace
+
+Vector leverage_discounts(const Columns& inputs, const std::vector<bool>& tied,
+                          const Vector& weights, Context& context) {
+  const Index n = inputs.rows(), dims = std::count(tied.begin(), tied.end(), false);
+  Vector discounts(n, 1);
+  Columns x(n, dims);
+  for (Index c = 0, next = 0; c < length(tied); ++c) {
+    const Vector column(inputs.col(c), inputs.col(c) + n);
+    if (tied[c]) {
+      discount(discounts, product(column, column), kLargestTiedValue * kLargestTiedValue);
+    } else {
+      std::copy(column.begin(), column.end(), x.col(next++));
+    }
+  }
+  if (dims == 0 || dims >= n) return discounts;
+
+  // From the half nearest to the medians, concentration steps as in Rousseeuw and Van Driessen's
+  // minimum covariance determinant; then once more with every ordinary row.
+  Vector squares = squared_norms(x);
+  for (int step = 0; step <= kConcentrationSteps; ++step) {
+    const double limit = step < kConcentrationSteps ? stats::median(squares, weights)
+                                                    : ordinary_limit(squares, weights, dims);
+    squares = distances(x, within(weights, squares, limit), context);
+  }
+  discount(discounts, squares, ordinary_limit(squares, weights, dims));
+  if (dims > 1) discount_clusters(discounts, x, weights, context);
+  return with_enough_whole(std::move(discounts), inputs.cols());
+}
+
+}  // namespace itl::regression

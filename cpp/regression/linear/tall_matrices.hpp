@@ -1,0 +1,27 @@
+// Dense linear algebra on tall matrices. No result depends on the number of threads.
+#pragma once
+
+#include <vector>
+
+#include "infra/buffer.hpp"
+#include "infra/parallel.hpp"
+#include "stats/decompositions.hpp"
+
+namespace itl::regression {
+
+using stats::Cholesky;
+
+Vector squared_norms(const Columns& x);  // Of the rows.
+
+Vector times(const Columns& x, const Vector& v, Context& context);             // X v
+Columns times(const Columns& x, const Columns& right, Context& context);       // X R
+Vector transposed_times(const Columns& x, const Vector& v, Context& context);  // Xᵀ v
+Columns gram(const Columns& x, const Vector& weights, Context& context);       // Xᵀ W X, lower half
+
+// A matrix B of full column rank such that X B spans what X does and (X B)ᵀ W (X B) = I.
+Columns whitening(const Columns& x, const Vector& weights, Context& context);
+
+// xᵀ G⁻¹ x for each row x; infinite if it points in a direction that G knows nothing of.
+Vector leverages_of(const Columns& rows, const Cholesky& gram, Context& context);
+
+}  // namespace itl::regression

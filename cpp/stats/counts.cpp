@@ -1,0 +1,32 @@
+#include "stats/counts.hpp"
+
+#include <cmath>
+
+namespace itl::stats {
+
+Amounts amounts_of(const double* weights, Index count) {
+  if (count == 0) return {};
+  const double *begin = weights, *end = begin + count;
+  const auto [least, most] = std::minmax_element(begin, end);
+  Buffer<double> values(begin, end);
+  if (*most < 1e15 && std::all_of(begin, end, [](double w) { return w == std::rint(w); })) {
+    return {std::move(values), {}};
+  }
+  const auto whole = [unit = *least](double w) {
+    return w / unit < 1e8 && std::abs(w / unit - std::rint(w / unit)) < 1e-7;
+  };
+  const bool counts = std::all_of(begin, end, whole);
+  for (double& w : values) w = counts ? std::rint(w / *least) : w / *most;
+  return counts ? Amounts{std::move(values), {}} : Amounts{{}, std::move(values)};
+}
+
+double sample_size(const Amounts& amounts, Index rows) {
+  double total = 0, squares = 0;
+  for (Index i = 0; i < rows; ++i) {
+    total += amounts.mass(i);
+    squares += amounts.mass(i) * amounts.mass(i) / amounts.count(i);
+  }
+  return amounts.masses.empty() ? total : total * total / squares;
+}
+
+}  // namespace itl::stats

@@ -1,0 +1,86 @@
+#include "stats/decompositions.hpp"
+
+#include <cmath>
+#include <stdexcept>
+
+#include "infra/eigen.hpp"
+
+#include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
+
+namespace itl::stats {
+namespace {
+
+using Matrix = Eigen::Ref<Eigen::MatrixXd>;
+
+constexpr double kLeastDamping = 1e-16, kDampingGrowth = 100;
+
+Matrix as_matrix(const Columns& x) {
+  return Eigen::Map<Eigen::MatrixXd, 0, Eigen::OuterStride<>>(
+      const_cast<double*>(x.col(0)), x.rows(), x.cols(), Eigen::OuterStride<>(x.stride()));
+}
+
+}  // namespace
+
+Cholesky::Cholesky(const Columns& matrix, double damping) {
+  for (Index c = 0; c < matrix.cols(); ++c) largest_ = std::max(largest_, std::abs(matrix(c, c)));
+  for (;; damping = std::max(kDampingGrowth * damping, kLeastDamping), definite_ = false) {
+    damping_ = damping * largest_;
+    if (!(damping_ < kInfinity)) throw std::invalid_argument("the fit overflows float64");
+    factor_ = matrix;
+    Matrix factor = as_matrix(factor_);
+    factor.diagonal().array() += damping_;
+    if (Eigen::LLT<Matrix>(factor).info() == Eigen::Success && factor.diagonal().allFinite()) break;
+  }
+}
+
+double Cholesky::smallest_pivot() const {
+  return as_matrix(factor_).diagonal().array().square().minCoeff() / largest_;
+}
+
+Vector Cholesky::solve(Vector right) const {
+  const Matrix factor = as_matrix(factor_);
+  Eigen::Map<Eigen::VectorXd> values(right.data(), length(right));
+  factor.triangularView<Eigen::Lower>().solveInPlace(values);
+  factor.transpose().triangularView<Eigen::Upper>().solveInPlace(values);
+  return right;
+}
+
+Columns Cholesky::inverse_transposed() const {
+  Columns inverse(factor_.rows(), factor_.cols());
+  Matrix result = as_matrix(inverse);
+  result.setIdentity();
+  const Matrix factor = as_matrix(factor_);
+  factor.transpose().triangularView<Eigen::Upper>().solveInPlace<Eigen::OnTheRight>(result);
+  return inverse;
+}
+
+SemidefiniteFactor semidefinite_factor(const Vector& matrix, Index size) {
+  Vector units(size);
+  Columns correlations(size, size, 0.0);
+  for (Index a = 0; a < size; ++a) {
+    units[a] = std::sqrt(std::max(matrix[a * (size + 1)], 0.0));
+    for (Index b = 0; b < a; ++b) {
+      const double correlation = matrix[a * size + b] / units[a] / units[b];
+      correlations(a, b) = std::isfinite(correlation) ? correlation : 0;
+    }
+    correlations(a, a) = 1;
+  }
+  const Cholesky factor(correlations, 0);
+  Vector lower(size * size, 0.0);
+  for (Index a = 0; a < size; ++a) {
+    for (Index b = 0; b <= a; ++b) lower[a * size + b] = units[a] * factor(a, b);
+  }
+  return {std::move(lower), factor.is_definite()};
+}
+
+Spectrum spectrum_of(const MatrixView& matrix) {
+  Spectrum spectrum{{}, Columns(matrix)};
+  Matrix vectors = as_matrix(spectrum.vectors);
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(vectors);
+  spectrum.values.assign(solver.eigenvalues().begin(), solver.eigenvalues().end());
+  vectors = solver.eigenvectors();
+  return spectrum;
+}
+
+}  // namespace itl::stats

@@ -1,0 +1,71 @@
+#include "zedm/mlp/network.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "zedm/mlp/propagator.hpp"
+
+namespace itl::zedm {
+namespace {
+
+constexpr double kTaskCycles = 5e4;
+
+// Fills `units` by row, reading along whichever direction is contiguous.
+template <class Real>
+void read_tile(const Queries<Real>& queries, Index first, Index rows, Index cols, Units& units) {
+  const Real* from = queries.data + first * queries.row_stride;
+  if (queries.row_stride == 1) {
+    for (Index c = 0; c < cols; ++c) {
+      const Real* column = from + c * queries.col_stride;
+      for (Index row = 0; row < rows; ++row) units.by_unit().row(c)[row] = column[row];
+    }
+    return units.update_by_row(rows);
+  }
+  for (Index row = 0; row < rows; ++row, from += queries.row_stride) {
+    double* to = units.by_row().row(row);
+    for (Index c = 0; c < cols; ++c) to[c] = from[c * queries.col_stride];
+  }
+}
+
+}  // namespace
+
+template <class Real>
+bool predict(const Network& network, const double* parameters, const Queries<Real>& queries,
+             const Scaling& scaling, double* scores, Context& context) {
+  const Index cols = network.inputs(), outputs = network.outputs();
+  const double row_cycles = network.parameters() / 16.0 + 20;
+  const Index task_rows = round_up(static_cast<Index>(1 + kTaskCycles / row_cycles), kTileRows);
+  const Index tasks = ceil_div(queries.rows, task_rows);
+  struct Scratch {
+    Units units;
+    Propagator propagator;
+  };
+  std::vector<Scratch> scratch;
+  for (int worker = context.workers(tasks, row_cycles * queries.rows); worker > 0; --worker) {
+    scratch.push_back({Units(cols), Propagator(network)});
+  }
+  std::atomic<bool> finite{true};
+  context.parallel_for(tasks, row_cycles * queries.rows, [&](Index task, int worker) {
+    auto& [units, propagator] = scratch[worker];
+    const Index end = std::min(queries.rows, (task + 1) * task_rows);
+    for (Index first = task * task_rows; first < end; first += kTileRows) {
+      const Index rows = std::min(kTileRows, end - first);
+      read_tile(queries, first, rows, cols, units);
+      if (!scaling.apply(units.by_row().data, rows, cols, units.by_row().stride)) finite = false;
+      units.update_by_unit(rows);
+      const Panel sums = propagator.forward(parameters, units.by_unit(), rows);
+      for (Index k = 0; k < outputs; ++k) {
+        for (Index row = 0; row < rows; ++row)
+          scores[(first + row) * outputs + k] = sums.row(k)[row];
+      }
+    }
+  });
+  return finite;
+}
+
+template bool predict(const Network&, const double*, const Queries<float>&, const Scaling&, double*,
+                      Context&);
+template bool predict(const Network&, const double*, const Queries<double>&, const Scaling&,
+                      double*, Context&);
+
+}  // namespace itl::zedm

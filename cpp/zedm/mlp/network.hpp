@@ -1,0 +1,59 @@
+// A multi-layer perceptron: its shape, its losses and its outputs.
+#pragma once
+
+#include <vector>
+
+#include "infra/common.hpp"
+#include "infra/parallel.hpp"
+#include "zedm/mlp/scaling.hpp"
+
+namespace itl::zedm {
+
+enum class Activation { relu, tanh, logistic, identity };
+enum class LossKind { zedm, squared_error, cross_entropy };
+
+// Two classes share one score z; more have one each. Cross-entropy takes softmax(2 z), or
+// logistic(2 z) of one score. The other two losses compare outputs y with targets of ±1.
+struct Loss {
+  LossKind kind;
+  double bandwidth;
+  // y = 2 softmax(2 z) - 1 instead of tanh z. For two classes they are the same.
+  bool softmax;
+  // Fahlman's cure for saturated outputs: this share of the error passes back as if dy/dz were 1.
+  // At zero the gradient is exact.
+  double least_slope;
+};
+
+// The parameters are one flat array that holds, layer by layer, a row of weights for each unit
+// and then the units' biases.
+struct Network {
+  std::vector<Index> sizes;  // The inputs, each hidden layer, the outputs.
+  Activation activation;
+
+  Index layers() const { return length(sizes) - 1; }
+  Index inputs() const { return sizes.front(); }
+  Index outputs() const { return sizes.back(); }
+  Index layer_parameters(Index layer) const { return (sizes[layer] + 1) * sizes[layer + 1]; }
+  Index parameters() const {
+    Index count = 0;
+    for (Index layer = 0; layer < layers(); ++layer) count += layer_parameters(layer);
+    return count;
+  }
+};
+
+// Rows to predict, as float or double: converting them beforehand would cost as much as a layer.
+template <class Real>
+struct Queries {
+  const Real* data;
+  Index rows;
+  Index row_stride;
+  Index col_stride;
+};
+
+// Writes the last layer's sums for each query to a row of `scores`. False if an input is not
+// finite.
+template <class Real>
+bool predict(const Network& network, const double* parameters, const Queries<Real>& queries,
+             const Scaling& scaling, double* scores, Context& context);
+
+}  // namespace itl::zedm

@@ -1,0 +1,1 @@
+"""The single width: its criterion, its selection and the rules of thumb."""

@@ -1,0 +1,25 @@
+"""Words the reasons why no width fits the data."""
+
+from .._base.validation import column_label
+from .._native import bandwidth
+
+_CURE = "so the likelihood grows without bound as the width goes to 0; use robust=True"
+_DEGENERATE = {
+    "constant": "X has no spread: {column} is constant",
+    "singular": (
+        "the data are singular, so no full width fits them: {column} is a linear function of "
+        "the columns before it; use shape='diagonal' or 'scalar'"
+    ),
+    "twin rows": "every row of X has a twin (the width of {column} collapses), " + _CURE,
+    "twin values": "every value of {column} has a twin, " + _CURE,
+    "layers": (
+        "every row has a twin in a linear combination of {column} and the columns before it, "
+        + _CURE
+    ),
+}
+
+
+def degenerate_error(found: bandwidth.Degenerate, source: object) -> ValueError:
+    """Return the error for users, with the column's name taken from `source`."""
+    label = column_label(source, found.column) if found.column >= 0 else "every column"
+    return ValueError(_DEGENERATE[found.cause].format(column=label))

@@ -1,0 +1,1 @@
+"""What every topic shares: input checks, options, progress, saving and clusters."""

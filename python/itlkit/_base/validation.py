@@ -1,0 +1,223 @@
+"""The one place where users' input becomes clean float64 arrays and checked numbers."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+FloatArray = NDArray[np.float64]
+
+METHODS = ("auto", "exact", "fast")
+# Beyond this, OpenMP runtimes abort the process when they cannot start a thread.
+_MOST_THREADS = 1024
+
+
+def as_floats(values: ArrayLike, name: str) -> FloatArray:
+    """Return aligned float64 values of any shape, with NaN for each missing cell.
+
+    The result may share memory with `values`, so never write to it.
+    """
+    if type(values) is np.ndarray and values.dtype == np.float64 and values.flags.aligned:
+        return values
+    if type(values) is float:
+        return np.array(values)
+    if hasattr(type(values), "toarray"):  # On the type, since a frame would search its columns.
+        raise TypeError(f"{name} must be dense; got a sparse matrix. Convert it with .toarray()")
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
+    if array is not values and np.ma.isMaskedArray(values) and array.dtype.kind in "biufO":
+        array = np.where(np.ma.getmaskarray(values), np.nan, array)
+    if array.dtype == object:
+        cells = [_cell_as_float(cell, name) for cell in array.flat]
+        return np.array(cells, dtype=np.float64).reshape(array.shape)
+    if array.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} must hold real numbers")
+    if array.dtype.kind not in "biuf":
+        found = "strings" if array.dtype.kind in "SUT" else f"dtype {array.dtype}"
+        raise TypeError(f"{name} must hold real numbers; got {found}")
+    if array.itemsize > 8:
+        with np.errstate(over="ignore"):  # What overflows is reported as infinite later.
+            return array.astype(np.float64)
+    return array.astype(np.float64, copy=not array.flags.aligned)
+
+
+def _cell_as_float(cell: Any, name: str) -> float:
+    if cell is None or type(cell).__name__ in ("NAType", "MaskedConstant"):
+        return math.nan
+    if isinstance(cell, np.complexfloating) or not isinstance(cell, numbers.Number | np.bool_):
+        raise TypeError(
+            f"{name} must hold real numbers; got {type(cell).__name__} {cell!r} (each argument "
+            "must be free of strings and of anything else that is not a number)"
+        )
+    try:
+        return float(cell)  # type: ignore[arg-type]
+    except OverflowError:
+        return math.inf
+    except TypeError:
+        raise TypeError(f"{name} must hold real numbers; got {cell!r}") from None
+
+
+def finite_rows(array: FloatArray) -> NDArray[np.bool_]:
+    """Say for each row whether all of its cells are finite."""
+    return np.asarray(np.isfinite(array).all(axis=tuple(range(1, array.ndim))))
+
+
+def check_finite(array: FloatArray, name: str) -> None:
+    """Raise an error that gives the first row with a missing or infinite cell."""
+    if np.count_nonzero(np.isfinite(array)) == array.size:
+        return
+    rows = np.atleast_1d(array)
+    row = int(np.argmin(finite_rows(rows)))
+    found = "a missing value (NaN)" if np.isnan(rows[row]).any() else "infinity"
+    raise ValueError(f"{name} must be finite; got {found} in row {row}")
+
+
+def as_samples(
+    values: ArrayLike, name: str, *, min_rows: int = 1, finite: bool = True
+) -> FloatArray:
+    """Return float64 samples of shape (n,) or (n, d), with any strides."""
+    array = as_floats(values, name)
+    if array.ndim not in (1, 2):
+        raise ValueError(
+            f"{name} must have shape (n,) or (n, d); got {array.ndim} dimensions, "
+            f"shape {array.shape}"
+        )
+    if len(array) < min_rows:
+        found = {0: "no rows", 1: "only one row (1 sample)"}.get(len(array), f"{len(array)} rows")
+        raise ValueError(f"{name} needs at least {min_rows} row(s); got {found}")
+    if array.ndim == 2 and array.shape[1] == 0:
+        raise ValueError(f"{name} needs at least one column; got shape {array.shape}")
+    if finite:
+        check_finite(array, name)
+    return array
+
+
+def as_table(X: ArrayLike) -> NDArray[Any]:
+    """Return an estimator's input as float64 or float32, or refuse it in scikit-learn's words."""
+    single = type(X) is np.ndarray and X.dtype == np.float32 and X.flags.aligned
+    inputs = np.asarray(X) if single else as_floats(X, "X")
+    if inputs.ndim != 2:
+        raise ValueError(
+            f"X must have shape (n, d); got {inputs.shape}. Reshape your data with "
+            "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row"
+        )
+    if inputs.size == 0:
+        found = "0 feature(s)" if len(inputs) else "0 sample(s)"
+        raise ValueError(f"X has {found} (shape={inputs.shape}) while a minimum of 1 is required.")
+    return inputs
+
+
+def as_matrix(samples: FloatArray) -> FloatArray:
+    """View samples of shape (n,) as one column."""
+    return samples if samples.ndim == 2 else samples[:, None]
+
+
+def column_label(values: object, column: int) -> str:
+    """Name a column for an error message: by its name in a frame, otherwise by its number."""
+    names = getattr(values, "columns", None)
+    return f"column {column}" if names is None else f"column {list(names)[column]!r}"
+
+
+def as_weights(values: ArrayLike, rows: int, name: str = "weights") -> FloatArray:
+    """Return one non-negative weight per row, not all of them zero."""
+    weights = as_floats(values, name)
+    if weights.shape != (rows,):
+        raise ValueError(f"{name} must have shape ({rows},), one per row; got {weights.shape}")
+    check_finite(weights, name)
+    check_not_negative(weights, name)
+    if not weights.any():
+        raise ValueError(f"{name} must not be all zero: every row has zero weight")
+    return weights
+
+
+def check_not_negative(array: FloatArray, name: str) -> None:
+    """Raise an error that gives the first row with a negative cell."""
+    if array.size and array.min() < 0:
+        cell = tuple(np.argwhere(array < 0)[0])
+        raise ValueError(f"{name} must not be negative; got {array[cell]} in row {cell[0]}")
+
+
+def as_bandwidth(value: ArrayLike, columns: int, name: str = "bandwidth") -> FloatArray:
+    """Return a width of shape (), (d,) or (d, d): positive values, or a matrix of full rank."""
+    width = as_floats(value, name)
+    if width.shape not in ((), (columns,), (columns, columns)):
+        raise ValueError(
+            f"{name} must be a number, or have shape ({columns},) or ({columns}, {columns}) "
+            f"to match the data's columns; got shape {width.shape}"
+        )
+    if width.ndim == 2:
+        check_finite(width, name)
+        row_scales = np.abs(width).max(axis=1, keepdims=True)
+        if row_scales.min() < 1e-300 or np.linalg.matrix_rank(width / row_scales) < columns:
+            raise ValueError(f"{name} must be a matrix of full rank; got a singular one")
+    elif not all(1e-300 <= entry <= 1e300 for entry in width.ravel().tolist()):
+        raise ValueError(f"{name} must be positive and finite (1e-300 to 1e300); got {value!r}")
+    return width
+
+
+def as_number(
+    value: object, name: str, low: float = 0.0, high: float = math.inf, *, allow_low: bool = False
+) -> float:
+    """Return a finite float in (low, high], or in [low, high] with `allow_low`."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, float | numbers.Real) or isinstance(value, bool):
+        raise TypeError(f"{name} must be a real number; got {value!r}")
+    number = _cell_as_float(value, name) if type(value) is not float else value
+    if not (math.isfinite(number) and (low < number <= high or (allow_low and number == low))):
+        interval = f"{'[' if allow_low else '('}{low:g}, {high:g}{']' if high < math.inf else ')'}"
+        raise ValueError(f"{name} must be a finite number in {interval}; got {value!r}")
+    return number
+
+
+def as_single_width(value: object, name: str = "bandwidth") -> float:
+    """Return one kernel width, within the range that `as_bandwidth` allows."""
+    return as_number(value, name, 1e-300, 1e300, allow_low=True)
+
+
+def as_count(value: object, name: str, low: int = 1, high: int = 2**62) -> int:
+    """Return an integer in [low, high]."""
+    if not isinstance(value, int | np.integer) or isinstance(value, bool):
+        raise TypeError(f"{name} must be an integer; got {value!r}")
+    if not low <= value <= high:
+        limit = f"at least {low}" if value < low else f"at most {high}"
+        raise ValueError(f"{name} must be {limit}; got {value}")
+    return int(value)
+
+
+def as_flag(value: object, name: str) -> bool:
+    """Return a bool, refusing values such as "False" that are merely truthy."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False; got {value!r}")
+    return bool(value)
+
+
+def as_choice(value: object, name: str, choices: Collection[str]) -> str:
+    """Return one of the named variants."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
+    return value
+
+
+def is_auto(value: object, name: str = "bandwidth") -> bool:
+    """Say whether a setting is "auto", and refuse any other string."""
+    if isinstance(value, str) and value != "auto":
+        raise ValueError(f"{name} must be 'auto' or a number; got {value!r}")
+    return isinstance(value, str)
+
+
+def fixed_width(bandwidth: object) -> float | None:
+    """Return a single width, or None for "auto"."""
+    if is_auto(bandwidth):
+        return None
+    return as_single_width(bandwidth)
+
+
+def as_threads(n_threads: object) -> int:
+    """Return the core's thread count, in which 0 follows OpenMP's setting."""
+    return 0 if n_threads is None else as_count(n_threads, "n_threads", high=_MOST_THREADS)

@@ -1,0 +1,1 @@
+"""Kernel sums, and the core's form of a width."""

@@ -1,0 +1,23 @@
+"""The core's form of a bandwidth."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._base.validation import FloatArray, as_bandwidth
+
+
+def lower_factor(matrix: FloatArray) -> FloatArray:
+    """Return the lower Cholesky factor of ``matrix @ matrix.T``, without forming that product."""
+    lower = np.linalg.qr(matrix.T)[1].T if np.triu(matrix, 1).any() else matrix
+    return np.asarray(lower * np.where(np.diag(lower) < 0, -1.0, 1.0), dtype=np.float64)
+
+
+def as_width(value: ArrayLike, columns: int, name: str = "bandwidth") -> FloatArray:
+    """Check a bandwidth, and turn a matrix into the lower triangular one with the same kernel."""
+    width = as_bandwidth(value, columns, name)
+    return lower_factor(width) if width.ndim == 2 else width
+
+
+def as_result(width: FloatArray) -> float | FloatArray:
+    """Hand a single width back as a float."""
+    return float(width) if width.ndim == 0 else width

@@ -1,0 +1,1 @@
+"""Entropies, correntropy, divergence and mutual information."""

@@ -1,0 +1,327 @@
+"""Entropies, correntropy, divergence and mutual information of samples, in nats.
+
+Use `renyi_entropy` or `shannon_entropy` for one sample, `cs_divergence` to compare two samples'
+distributions, `quadratic_mutual_information` for the dependence between paired rows, and
+`correntropy` for how closely paired rows agree.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _native
+from .._bandwidth.likelihood import loo_log_likelihood
+from .._bandwidth.selection import select_bandwidth
+from .._base.options import Options, as_options
+from .._base.public import public
+from .._base.validation import (
+    FloatArray,
+    as_choice,
+    as_matrix,
+    as_number,
+    as_samples,
+    as_threads,
+    check_finite,
+    is_auto,
+)
+from .._engine.ordering import sorted_if_one_column
+from .._engine.sums import kernel_sum
+from .._engine.width import as_width
+from . import quadratic, widths
+from .quadratic import EngineSums
+
+# Beyond this share of repeated rows, only the guarded criterion leaves each row out whole.
+_FEW_COPIES = 0.1
+
+
+def _as_rows(values: ArrayLike, name: str) -> FloatArray:
+    """Return rows whose order does not matter, as a matrix."""
+    return as_matrix(sorted_if_one_column(as_samples(values, name), None)[0])
+
+
+def _renyi(X: ArrayLike, alpha: float, bandwidth: ArrayLike, options: Options) -> float:
+    rows, sums = _as_rows(X, "X"), EngineSums(options)
+    if is_auto(bandwidth):
+        width = widths.entropy_width(widths.describe_varying(rows, X), options)
+    else:
+        width = as_width(bandwidth, rows.shape[1])
+    if alpha == 2:
+        return quadratic.entropy(sums, rows, width)[0]
+    logs = np.log(sums(rows, quadratic.PAIR_WIDENING * width, False).ravel() / len(rows))
+    if alpha == 1:
+        log_mean = logs.mean()
+    elif alpha > 1e20:
+        log_mean = logs.max()
+    else:
+        # The power mean, about its dominant term, in a form that stays accurate near alpha = 1.
+        pivot = logs.max() if alpha > 1 else logs.min()
+        log_mean = pivot + math.log1p(np.expm1((alpha - 1) * (logs - pivot)).mean()) / (alpha - 1)
+    return quadratic.log_kernel_volume(width, rows.shape[1]) - float(log_mean)
+
+
+def _log_likelihood_with_tails(rows: FloatArray, width: ArrayLike, how: dict[str, Any]) -> float:
+    """Return eq. 6, with the nearest-neighbour density (Kozachenko and Leonenko) at isolated rows.
+
+    The kernel's own tail is far too low there, and the guarded criterion's background too high.
+    """
+    n, d = rows.shape
+    log_sums = kernel_sum(rows, bandwidth=width, leave_one_out=True, log=True, **how)
+    log_unit = d / 2 * math.log(2 * math.pi)
+    logs = log_sums.copy()
+    # An isolated row's sum is its nearest neighbour's kernel, which tells their distance.
+    isolated = log_sums < -(d + 1) / 2
+    squares = -2 * log_sums[isolated].clip(-1e300)
+    log_ball = d / 2 * np.log(math.pi * squares) - math.lgamma(d / 2 + 1)
+    logs[isolated] = np.maximum(logs[isolated], log_unit - log_ball - np.euler_gamma)
+    return float(logs.mean() - math.log(n - 1) - _native.engine.log_volume(np.asarray(width), d))
+
+
+@public()
+def information_potential(
+    X: ArrayLike,
+    bandwidth: ArrayLike = "auto",
+    *,
+    method: str = "auto",
+    rtol: float = 1e-10,
+    n_threads: int | None = None,
+) -> float:
+    """Return the integral of the squared kernel density estimate.
+
+    This is the mean of G(x_i − x_j) over all pairs, i = j included, where G is the Gaussian
+    density √2 times as wide as `bandwidth`. It equals ``exp(-renyi_entropy(X))``.
+
+    Parameters
+    ----------
+    X : array of shape (n,) or (n, d)
+    bandwidth : "auto", float, or array of shape (d,) or (d, d)
+        The density estimate's width. "auto" is that of `renyi_entropy`.
+    method, rtol, n_threads
+        As for `kernel_sum`.
+
+    Examples
+    --------
+    >>> round(itl.information_potential([0.0, 1.0], bandwidth=1.0), 4)
+    0.2509
+    """
+    entropy = _renyi(X, 2.0, bandwidth, as_options(method, rtol, n_threads))
+    return quadratic.exp_or_error(-entropy, "the information potential")
+
+
+@public()
+def renyi_entropy(
+    X: ArrayLike,
+    alpha: float = 2,
+    bandwidth: ArrayLike = "auto",
+    *,
+    method: str = "auto",
+    rtol: float = 1e-10,
+    n_threads: int | None = None,
+) -> float:
+    """Return Rényi's entropy of order `alpha`.
+
+    ``log(mean_i p_i^(alpha − 1)) / (1 − alpha)``, where p_i is the mean of G(x_i − x_j) over all
+    j, and G is the Gaussian density √2 times as wide as `bandwidth`. For order 2 that is exactly
+    the entropy of the kernel density estimate. The same p_i serve every order, so the result is
+    continuous in `alpha` and never rises with it.
+
+    Parameters
+    ----------
+    X : array of shape (n,) or (n, d)
+    alpha : float
+        From 0 to ``math.inf``. Orders 1 and infinity are the limits. For order 1,
+        `shannon_entropy` is the better estimate; orders far below 1 rest on the tails, which a
+        sample hardly shows.
+    bandwidth : "auto", float, or array of shape (d,) or (d, d)
+        The density estimate's width. "auto" takes the width at which, for normal rows, the error
+        of smoothing cancels that of the pairs i = j (in one column, about (2/n)^(1/3) standard
+        deviations). It narrows that where `select_bandwidth` finds modes or ridges, follows
+        strong correlations between the columns, and stays wide enough to bridge rounded values.
+    method, rtol, n_threads
+        As for `kernel_sum`.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=100_000)
+    >>> round(itl.renyi_entropy(x), 1)  # The true value is log(4 π) / 2 = 1.2655.
+    1.3
+    """
+    endless = isinstance(alpha, float | np.floating) and alpha == math.inf
+    order = math.inf if endless else as_number(alpha, "alpha", allow_low=True)
+    return _renyi(X, order, bandwidth, as_options(method, rtol, n_threads))
+
+
+@public()
+def shannon_entropy(
+    X: ArrayLike,
+    bandwidth: ArrayLike = "auto",
+    *,
+    method: str = "auto",
+    rtol: float = 1e-10,
+    n_threads: int | None = None,
+) -> float:
+    """Return the leave-one-out estimate of Shannon's differential entropy.
+
+    This is minus `loo_log_likelihood` (Paiva and Príncipe, eq. 6).
+
+    Parameters
+    ----------
+    X : array of shape (n,) or (n, d)
+    bandwidth : "auto", float, or array of shape (d,) or (d, d)
+        The kernel's standard deviation. The estimate errs upwards at any width, so "auto" takes
+        the one that makes it least: that of `select_bandwidth`, after undoing strong correlations
+        between the columns. Repeated rows are then left out together, and isolated rows take the
+        density that their nearest neighbour implies, so neither distorts the estimate.
+    method, rtol, n_threads
+        As for `kernel_sum`.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).normal(size=100_000)
+    >>> round(itl.shannon_entropy(x), 2)  # The true value is log(2 π e) / 2 = 1.4189.
+    1.42
+    """
+    how: dict[str, Any] = {"method": method, "rtol": rtol, "n_threads": n_threads}
+    if not is_auto(bandwidth):
+        return -loo_log_likelihood(X, bandwidth, **how)
+    rows, log_volume = as_samples(X, "X", min_rows=2), 0.0
+    if rows.size > len(rows):
+        frame = widths.best_frame(widths.describe_varying(rows, X), as_options(**how))
+        rows, log_volume = frame.rows, frame.log_stretch
+    # The likelihood is flat at its maximum, so a rough width gives an accurate value.
+    fit = select_bandwidth(rows, tol=1e-4, **how)
+    if fit.n_set_aside == 0 or fit.n_merged > _FEW_COPIES * len(rows):
+        return log_volume - fit.log_likelihood
+    return log_volume - _log_likelihood_with_tails(_as_rows(rows, "X"), fit.bandwidth, how)
+
+
+@public()
+def correntropy(
+    x: ArrayLike, y: ArrayLike, bandwidth: ArrayLike = "auto", *, n_threads: int | None = None
+) -> float:
+    """Return the mean of exp(−‖x_i − y_i‖² / 2σ²) over paired rows, between 0 and 1.
+
+    It is 1 for equal signals, and a gross error costs no more than any other miss.
+
+    Parameters
+    ----------
+    x, y : arrays of the same shape, (n,) or (n, d)
+    bandwidth : "auto", float, or array of shape (d,) or (d, d)
+        The kernel's standard deviation σ. "auto" is the signals' own standard deviation (the root
+        mean square of the two, without outliers, for each column, times √d). It ignores the
+        errors' size, which is what is being measured: unrelated normal signals score 0.58.
+    n_threads : int, optional
+        By default, OpenMP's setting.
+
+    Examples
+    --------
+    >>> itl.correntropy([0.0, 1.0, 2.0, 3.0], [0.0, 1.0, 2.0, 300.0], bandwidth=1.0)
+    0.75
+    """
+    threads, auto = as_threads(n_threads), is_auto(bandwidth)
+    # At a given width, the core's own pass finds a value that is not finite.
+    first = as_matrix(as_samples(x, "x", finite=auto))
+    second = as_matrix(as_samples(y, "y", finite=auto))
+    if first.shape != second.shape:
+        raise ValueError(f"x and y must have the same shape; got {first.shape} and {second.shape}")
+    width = widths.correntropy_width(first, second) if auto else as_width(bandwidth, first.shape[1])
+    with np.errstate(over="ignore", invalid="ignore"):
+        errors: Any = first - second
+        if width.size > 1:
+            errors = errors / width if width.ndim == 1 else np.linalg.solve(width, errors.T).T
+    unit = width.item() if width.size == 1 else 1.0
+    log_mean = _native.zedm.log_mean_kernel(errors, unit, threads)
+    if math.isnan(log_mean):
+        check_finite(first, "x")
+        check_finite(second, "y")
+        # An error that overflowed is too far away to count.
+        log_mean = _native.zedm.log_mean_kernel(np.nan_to_num(errors, nan=1e308), unit, threads)
+    return min(math.exp(log_mean), 1.0)
+
+
+@public()
+def cs_divergence(
+    X: ArrayLike,
+    Y: ArrayLike,
+    bandwidth: ArrayLike = "auto",
+    *,
+    method: str = "auto",
+    rtol: float = 1e-10,
+    n_threads: int | None = None,
+) -> float:
+    """Return the Cauchy-Schwarz divergence between two samples' kernel density estimates.
+
+    ``−log((∫pq)² / (∫p² ∫q²))`` is symmetric, 0 for equal samples, and large but finite for
+    samples that lie far apart.
+
+    Parameters
+    ----------
+    X : array of shape (n,) or (n, d)
+    Y : array of shape (m,) or (m, d)
+    bandwidth : "auto", float, or array of shape (d,) or (d, d)
+        The width of both estimates. "auto" takes the geometric mean of the samples' own scales
+        in each column (finer where `select_bandwidth` finds modes or ridges), times the factor at
+        which the estimate is unbiased for normal samples one standard deviation apart.
+    method, rtol, n_threads
+        As for `kernel_sum`.
+
+    Examples
+    --------
+    >>> round(itl.cs_divergence([0.0], [1000.0], bandwidth=1.0), 6)
+    500000.0
+    """
+    options = as_options(method, rtol, n_threads)
+    x, y = _as_rows(X, "X"), _as_rows(Y, "Y")
+    quadratic.check_same_columns(x, y)
+    auto = is_auto(bandwidth)
+    width = widths.divergence_width(x, y, options) if auto else as_width(bandwidth, x.shape[1])
+    return quadratic.divergence(EngineSums(options), x, y, width)[0]
+
+
+@public()
+def quadratic_mutual_information(
+    X: ArrayLike,
+    Y: ArrayLike,
+    bandwidth: ArrayLike = "auto",
+    *,
+    form: str = "cauchy_schwarz",
+    method: str = "auto",
+    rtol: float = 1e-10,
+    n_threads: int | None = None,
+) -> float:
+    """Return how far the joint density of paired rows is from the product of its marginals.
+
+    It is never negative, and tends to 0 only for independent variables.
+
+    Parameters
+    ----------
+    X : array of shape (n,) or (n, d)
+    Y : array of shape (n,) or (n, e)
+    bandwidth : "auto", float, or array of shape (d + e,) or (d + e, d + e)
+        The joint estimate's width: for the columns of X, then those of Y. A matrix must be block
+        diagonal. "auto" takes each column's scale within its own sample (finer where
+        `select_bandwidth` finds modes or ridges), times the factor at which the estimate is
+        unbiased for normal columns with a correlation of 0.7. Shuffling Y leaves it unchanged, as
+        a permutation test needs.
+    form : {"cauchy_schwarz", "euclidean"}
+        With p the joint density and q the product: ``−log((∫pq)² / (∫p² ∫q²))``, in nats, or
+        ``∫(p − q)²``, which has the units of a density.
+    method, rtol, n_threads
+        As for `kernel_sum`.
+
+    Examples
+    --------
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+    >>> itl.quadratic_mutual_information(x, x**2) > 10 * itl.quadratic_mutual_information(x, noise)
+    True
+    """
+    options = as_options(method, rtol, n_threads)
+    form = as_choice(form, "form", quadratic.FORMS)
+    x, y = as_matrix(as_samples(X, "X")), as_matrix(as_samples(Y, "Y"))
+    quadratic.check_same_rows(x, y)
+    if is_auto(bandwidth):
+        width = widths.information_width(x, y, options)
+    else:
+        width = as_width(bandwidth, x.shape[1] + y.shape[1])
+    return quadratic.mutual_information(EngineSums(options), x, y, width, form)[0]

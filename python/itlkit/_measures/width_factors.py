@@ -1,0 +1,67 @@
+"""The automatic widths of the quadratic measures: a scale for each column, times a factor.
+
+Smoothing lowers each of these measures' pair sums, and the pairs i = j raise them. A factor is the
+width, in standard deviations, at which the two errors cancel for normal rows.
+"""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+
+_REFERENCE_DIVERGENCE = 0.5  # That of two normal distributions one standard deviation apart.
+_REFERENCE_CORRELATION = 0.7
+
+
+def _balance(bias: Callable[[float], float]) -> float:
+    """Return the width at whose square a falling `bias` crosses zero, or the nearest limit."""
+    low, high = 1e-5, 1e2
+    while high > low * (1 + 1e-7):
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if bias(middle * middle) > 0 else (low, middle)
+    return low
+
+
+def _own_excess(variance: float, columns: int) -> float:
+    """Return a row's own kernel over its mean kernel with another row, less 1."""
+    return math.expm1(min(columns / 2 * math.log1p(1 / variance), 300.0))
+
+
+@lru_cache(maxsize=256)
+def entropy_factor(rows: int, columns: int) -> float:
+    """Return the factor that makes the information potential of normal rows unbiased."""
+    # In logarithms, the estimate is the mean of (1 + v)^(-d/2) for i ≠ j and v^(-d/2) for i = j.
+    return _balance(
+        lambda v: (
+            math.log1p((rows - 1) * (v / (1 + v)) ** (columns / 2))
+            - math.log(rows)
+            - columns / 2 * math.log(v)
+        )
+    )
+
+
+@lru_cache(maxsize=256)
+def divergence_factor(rows: int, other_rows: int, columns: int) -> float:
+    """Return the factor that is right for normal samples one standard deviation apart."""
+    return _balance(
+        lambda v: (
+            sum(math.log1p(_own_excess(v, columns) / n) for n in (rows, other_rows))
+            - _REFERENCE_DIVERGENCE * v / (1 + v)
+        )
+    )
+
+
+def _normal_information(correlation: float) -> float:
+    return math.log1p(-(correlation**2) / 4) - math.log1p(-(correlation**2)) / 2
+
+
+@lru_cache(maxsize=256)
+def information_factor(rows: int, columns: int, other_columns: int) -> float:
+    """Return the factor that is right for normal columns of which one pair is correlated."""
+
+    def bias(v: float) -> float:
+        first, second = _own_excess(v, columns), _own_excess(v, other_columns)
+        chance = math.log1p(first * second / (rows + first + second + 2))
+        blurred = _normal_information(_REFERENCE_CORRELATION / (1 + v))
+        return chance + blurred - _normal_information(_REFERENCE_CORRELATION)
+
+    return _balance(bias)

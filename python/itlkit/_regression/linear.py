@@ -1,0 +1,154 @@
+"""Linear regression by maximum correntropy, as a scikit-learn estimator."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import column_or_1d
+
+from .._base.convergence import warn_unconverged
+from .._base.estimators import check_columns, check_fitted, record_columns
+from .._base.public import public
+from .._base.saving import Saved, unchanged
+from .._base.validation import (
+    FloatArray,
+    as_count,
+    as_flag,
+    as_floats,
+    as_number,
+    as_table,
+    as_threads,
+    as_weights,
+    check_finite,
+    fixed_width,
+)
+from .._native import regression
+
+
+def _as_targets(y: ArrayLike | None, rows: int) -> FloatArray:
+    if y is None:
+        raise ValueError("the regressor requires y to be passed, but the target y is None")
+    targets = as_floats(y, "y")
+    if targets.ndim != 1:
+        targets = column_or_1d(targets, warn=True)
+    if len(targets) != rows:
+        raise ValueError(f"y must have a value for each of {rows} rows; got {len(targets)}")
+    check_finite(targets, "y")
+    return targets
+
+
+@public()
+class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Linear regression that ignores gross outliers, in the target or in the inputs.
+
+    It maximises the mean of exp(−r² / 2h²) over the residuals r. That criterion has many local
+    maxima, so the climb starts from a fit that outliers cannot capture, and h stays fixed
+    throughout. The result is deterministic, and does not depend on the order of the rows or the
+    units of the columns.
+
+    Parameters
+    ----------
+    bandwidth : "auto" or float, default="auto"
+        The kernel's standard deviation h, in the target's units. "auto" is 2.25 times `scale_`,
+        which keeps 96% of least squares' efficiency on normal noise. It is wider where no row is
+        in doubt or there are few rows for each column, and narrower where outliers lie near enough
+        to pull.
+    fit_intercept : bool, default=True
+    max_iter : int, default=500
+        The most steps of the climb.
+    tol : float, default=1e-8
+        The climb stops once the fitted values move by less than this share of `scale_`.
+    n_threads : int or None, default=None
+        By default, OpenMP's setting.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features_in_,)
+        A constant column gets 0, and dependent columns share their effect.
+    intercept_ : float
+    bandwidth_ : float
+        The bandwidth in use.
+    scale_ : float
+        The standard deviation of the inliers' residuals at the start.
+    n_iter_ : int
+        The steps of the climb.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Only when X has names for its columns.
+
+    Examples
+    --------
+    >>> X = np.arange(20.0).reshape(-1, 1)
+    >>> y = 3 * X[:, 0] + 1
+    >>> y[-4:] = -500
+    >>> model = itl.CorrentropyRegressor().fit(X, y)
+    >>> model.coef_.round(6), round(model.intercept_, 6)
+    (array([3.]), 1.0)
+    """
+
+    _migrations = (unchanged,)
+
+    def __init__(
+        self,
+        bandwidth: float | str = "auto",
+        *,
+        fit_intercept: bool = True,
+        max_iter: int = 500,
+        tol: float = 1e-8,
+        n_threads: int | None = None,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_threads = n_threads
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> "CorrentropyRegressor":
+        """Fit the coefficients.
+
+        Parameters
+        ----------
+        X : array-like of shape (n, d)
+        y : array-like of shape (n,)
+        sample_weight : array-like of shape (n,), optional
+            Non-negative and relative. Whole numbers act as repeated rows.
+        """
+        inputs = as_floats(as_table(X), "X")
+        check_finite(inputs, "X")
+        rows = len(inputs)
+        found = regression.fit_linear(
+            inputs,
+            _as_targets(y, rows),
+            None if sample_weight is None else as_weights(sample_weight, rows, "sample_weight"),
+            bandwidth=fixed_width(self.bandwidth),
+            intercept=as_flag(self.fit_intercept, "fit_intercept"),
+            max_iter=as_count(self.max_iter, "max_iter"),
+            tol=as_number(self.tol, "tol", allow_low=True),
+            threads=as_threads(self.n_threads),
+        )
+        if not np.isfinite([*found["coef"], found["intercept"], found["bandwidth"]]).all():
+            raise ValueError("the fit overflows float64: scale y down, or X up")
+        if not found["converged"]:
+            warn_unconverged(
+                f"the fit did not converge in {found['n_iter']} steps; raise max_iter or tol"
+            )
+        record_columns(self, X, inputs)
+        self.coef_, self.intercept_ = found["coef"], found["intercept"]
+        self.bandwidth_, self.scale_, self.n_iter_ = (
+            found["bandwidth"],
+            found["scale"],
+            found["n_iter"],
+        )
+        return self
+
+    def predict(self, X: ArrayLike) -> FloatArray:
+        """Return the fitted value of each row."""
+        check_fitted(self)
+        inputs = as_floats(as_table(X), "X")
+        check_columns(self, X, inputs)
+        check_finite(inputs, "X")
+        with np.errstate(over="ignore", invalid="ignore"):
+            fitted: FloatArray = inputs @ self.coef_ + self.intercept_
+        check_finite(fitted, "the prediction")
+        return fitted

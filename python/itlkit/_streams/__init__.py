@@ -1,0 +1,1 @@
+"""Trackers, and what the adaptive filters share."""

@@ -1,0 +1,1 @@
+"""The Z-EDM loss and its classifier."""

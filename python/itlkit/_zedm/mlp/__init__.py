@@ -1,0 +1,1 @@
+"""The classifier's multi-layer perceptron."""

@@ -1,0 +1,91 @@
+"""Importing, choosing an instruction set, and the bundled benchmark harness."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import sklearn.exceptions
+
+import itlkit as itl
+from itlkit import _native
+from itlkit.bench import Case, run_cases
+
+
+def run(script, **environment):
+    command = [sys.executable, "-c", script]
+    return subprocess.run(
+        command, env={**os.environ, **environment}, capture_output=True, text=True, timeout=300
+    )
+
+
+def test_every_public_name_exists():
+    assert [name for name in itl.__all__ if not hasattr(itl, name)] == []
+    assert set(itl.__all__) <= set(dir(itl))
+    assert not hasattr(itl, "kernel_density")
+
+
+def test_both_names_filter_every_warning_about_convergence(rng):
+    assert itl.ConvergenceWarning is sklearn.exceptions.ConvergenceWarning
+    X = rng.standard_cauchy((300, 2))
+    with pytest.warns(itl.ConvergenceWarning) as selecting:
+        itl.select_bandwidth(X[:, 0], max_iter=1)
+    with pytest.warns(itl.ConvergenceWarning) as regressing:
+        itl.CorrentropyRegressor(max_iter=1).fit(X[:, :1], X[:, 1])
+    assert selecting[0].filename == regressing[0].filename == __file__
+
+
+@pytest.mark.process
+def test_the_import_and_the_benchmarks_need_numpy_alone():
+    others = ["sklearn", "scipy", "torch", "dask", "matplotlib", "pandas", "tqdm"]
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys({others}))
+import itlkit
+from itlkit.bench import pair_sums, streams, zedm
+for topic in (pair_sums, streams, zedm):
+    case = next(topic.cases())
+    case.ours(), case.peers["NumPy"]()()
+print(round(itlkit.select_bandwidth([0, 1], robust=False).bandwidth, 6))
+"""
+    result = run(script)
+    assert result.stdout == "1.0\n", result.stderr
+
+
+@pytest.mark.process
+@pytest.mark.parametrize("name", _native.available_sets)
+def test_an_instruction_set_can_be_forced(name):
+    assert f"set: {name}\n" in run("import itlkit; itlkit.show_config()", ITLKIT_ISA=name).stdout
+
+
+@pytest.mark.process
+def test_an_unknown_instruction_set_is_refused():
+    assert "ITLKIT_ISA must be one of" in run("import itlkit", ITLKIT_ISA="avx9000").stderr
+
+
+@pytest.mark.process
+@pytest.mark.parametrize(
+    "order", ["itlkit, sklearn.cluster, torch", "torch, sklearn.cluster, itlkit"]
+)
+def test_either_import_order_with_other_openmp_users(order):
+    pytest.importorskip("torch")
+    script = f"""
+import {order}, numpy as np
+X = np.random.default_rng(0).normal(size=(3000, 4))
+before = itlkit.kernel_sum(X, bandwidth=1.0, n_threads=2)
+sklearn.cluster.KMeans(3, n_init=1).fit(X)
+theirs = torch.cdist(*[torch.from_numpy(X)] * 2).square().div(-2).exp().sum(1).numpy()
+after = itlkit.kernel_sum(X, bandwidth=1.0, n_threads=2)
+print(np.array_equal(before, after), np.allclose(after, theirs))
+"""
+    result = run(script)
+    assert result.stdout == "True True\n", result.stderr
+
+
+def test_the_harness_names_a_missing_peer_and_leaves_it_out(capsys):
+    def absent():
+        raise ModuleNotFoundError
+
+    (result,) = run_cases([Case("work", int, {"here": lambda: float, "absent": absent})])
+    assert list(result.peers) == ["here"]
+    assert "left out: absent" in capsys.readouterr().out

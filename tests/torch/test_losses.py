@@ -1,0 +1,320 @@
+import copy
+import io
+import math
+import re
+import runpy
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+import itlkit as itl
+
+torch = pytest.importorskip("torch")
+
+from itlkit.torch import ErrorEntropyLoss, ZEDMLoss, _pairwise  # noqa: E402
+from itlkit.torch._blocked import BlockedSums  # noqa: E402
+
+# Each takes a bandwidth, and returns a function of two batches.
+LOSSES = {
+    "zedm": ZEDMLoss,
+    "entropy": ErrorEntropyLoss,
+    "divergence": lambda width: partial(itl.torch.cs_divergence, bandwidth=width),
+    "information": lambda width: partial(itl.torch.quadratic_mutual_information, bandwidth=width),
+    "euclidean": lambda width: partial(LOSSES["information"](width), form="euclidean"),
+}
+IN_NUMPY = {
+    "zedm": lambda x, y, width: itl.zedm_loss(x - y, width)[0],
+    "entropy": lambda x, y, width: itl.reference.renyi_entropy(x - y, 2, width),
+    "divergence": itl.reference.cs_divergence,
+    "information": itl.reference.quadratic_mutual_information,
+    "euclidean": partial(itl.reference.quadratic_mutual_information, form="euclidean"),
+}
+every_loss = pytest.mark.parametrize("name", LOSSES)
+both_modules = pytest.mark.parametrize("make", [ZEDMLoss, ErrorEntropyLoss])
+
+
+@pytest.fixture(params=["core", "blocked"])
+def route(request, monkeypatch):
+    """Also send CPU tensors the way of other devices, in blocks of a few rows."""
+    if request.param == "blocked":
+        monkeypatch.setattr(_pairwise, "uses_core", lambda _: False)
+        monkeypatch.setattr(_pairwise, "BlockedSums", partial(BlockedSums, cells=100))
+
+
+def batches(*shape, dtype=torch.float64, seed=0):
+    x, y = torch.randn(
+        2, *shape, generator=torch.Generator().manual_seed(seed), dtype=torch.float64
+    )
+    return tuple(half.to(dtype, copy=True).requires_grad_() for half in (x, 0.5 * x + y))
+
+
+def with_gradients(loss, x, y):
+    value = loss(x, y)
+    return value, *torch.autograd.grad(value, (x, y))
+
+
+@every_loss
+@pytest.mark.usefixtures("route")
+@pytest.mark.parametrize("shape", [(37,), (37, 1), (50, 4)])
+@pytest.mark.parametrize(("dtype", "rel"), [(torch.float64, 1e-9), (torch.float32, 1e-4)])
+def test_values_are_those_of_numpy(name, shape, dtype, rel):
+    x, y = batches(*shape, dtype=dtype)
+    value, gradient, _ = with_gradients(LOSSES[name](0.7), x, y)
+    assert (value.dtype, value.shape, gradient.dtype, gradient.shape) == (dtype, (), dtype, shape)
+    expected = IN_NUMPY[name](x.detach().double().numpy(), y.detach().double().numpy(), 0.7)
+    assert value.item() == pytest.approx(expected, rel=rel)
+
+
+@every_loss
+@pytest.mark.usefixtures("route")
+@pytest.mark.parametrize("width", [0.7, "auto"])
+@pytest.mark.parametrize("shape", [(9,), (7, 2)])
+def test_gradcheck(name, width, shape):
+    loss, (x, y) = LOSSES[name](width), batches(*shape)
+    if isinstance(loss, torch.nn.Module):
+        loss(x, y)
+        loss.eval()
+    assert torch.autograd.gradcheck(loss, (x, y), atol=1e-8)
+    assert torch.autograd.gradcheck(loss, (x.detach(), y), atol=1e-8)
+
+
+@pytest.mark.usefixtures("route")
+def test_gradcheck_with_unequal_shapes_and_an_outlier():
+    x, (y, z) = batches(8, 2)[0], batches(5, 2, seed=1)
+    x.data[0] = 40
+    assert torch.autograd.gradcheck(itl.torch.cs_divergence, (x, y))
+    assert torch.autograd.gradcheck(LOSSES["divergence"]([0.5, 2]), (x, y))
+    assert torch.autograd.gradcheck(LOSSES["information"]([0.5, 2, 1]), (y, z[:, 0]))
+
+
+@every_loss
+def test_the_fast_path_agrees_with_the_blocks(name, monkeypatch):
+    x, y = batches(700)
+    by_core = with_gradients(LOSSES[name]("auto"), x, y)
+    monkeypatch.setattr(_pairwise, "uses_core", lambda _: False)
+    by_blocks = with_gradients(LOSSES[name]("auto"), x, y)
+    torch.testing.assert_close(by_core, by_blocks, rtol=1e-7, atol=1e-11)
+
+
+@pytest.mark.usefixtures("route")
+def test_far_apart_batches_pull_on_each_other():
+    x, y = batches(30, 2, dtype=torch.float32)
+    value, on_x, on_y = with_gradients(itl.torch.cs_divergence, x, y + 1000)
+    assert 1e5 < value < math.inf
+    assert (on_x.sum(0) < -100).all()
+    assert (on_y.sum(0) > 100).all()
+
+
+@every_loss
+@pytest.mark.usefixtures("route")
+@pytest.mark.parametrize("width", [1.0, "auto"])
+def test_degenerate_batches_stay_finite(name, width):
+    x = batches(8, 2, dtype=torch.float32)[0]
+    wild = torch.cat([x[1:], x[:1] + 1e30])
+    for first, second in [(0 * x, 0 * x + 1), (x[:1], x[1:2]), (x, x + 0), (wild, x)]:
+        assert all(t.isfinite().all() for t in with_gradients(LOSSES[name](width), first, second))
+
+
+@every_loss
+@pytest.mark.usefixtures("route")
+def test_autocast_computes_in_float32(name):
+    layer, (x, y) = torch.nn.Linear(2, 2), batches(20, 2, dtype=torch.float32)
+    with torch.autocast("cpu", torch.bfloat16):
+        output = layer(x)
+        value = LOSSES[name]("auto")(output, y)
+    value.backward()
+    assert (output.dtype, value.dtype) == (torch.bfloat16, torch.float32)
+    assert value == LOSSES[name]("auto")(output.float(), y)
+    assert layer.weight.grad.abs().sum() > 0
+
+
+@every_loss
+def test_strides_and_no_grad(name):
+    x, y = batches(3, 40)
+    loss = LOSSES[name](0.7)
+    with torch.inference_mode():
+        expected = loss(x.T[::2].contiguous(), y.T[::2].contiguous())
+    assert not expected.requires_grad
+    assert loss(x.T[::2], y.T[::2]).item() == pytest.approx(expected.item())
+
+
+@both_modules
+def test_the_running_width(make):
+    loss, (x, y) = make(), batches(500)
+    loss(x, y).backward()
+    first = loss.running_bandwidth.item()
+    assert 1 < first / (x - y).std().item() < 2.5
+    loss(10 * x, 10 * y)
+    assert loss.running_bandwidth.item() == pytest.approx(first * 10**0.1)
+    assert not loss.running_bandwidth.requires_grad
+    assert not list(loss.parameters())
+
+    file = io.BytesIO()
+    torch.save(loss.eval().state_dict(), file)
+    file.seek(0)
+    restored = make().eval()
+    restored.load_state_dict(torch.load(file))
+    fixed = make(loss.running_bandwidth.item())
+    for frozen in (loss, restored, copy.deepcopy(loss)):
+        assert frozen(99 * x, y) == fixed(99 * x, y)
+        assert frozen.running_bandwidth == fixed.bandwidth
+    assert restored.train()(x, y) == loss.train()(x, y)
+
+
+@both_modules
+def test_only_sound_training_batches_move_the_width(make):
+    loss, (x, y) = make(), batches(50)
+    assert loss.eval()(x, y) == make()(x, y)
+    assert loss.running_bandwidth == 0
+    loss.train()(x, y)
+    before = loss.running_bandwidth.item()
+    loss(x, x)
+    with pytest.raises(ValueError, match="row 3"):
+        loss(9 * x.index_fill(0, torch.tensor(3), math.inf), y)
+    assert loss.running_bandwidth == before
+    loss.load_state_dict({"running_bandwidth": torch.tensor(math.nan)})
+    with pytest.raises(ValueError, match="damaged"):
+        loss(x, y)
+
+
+@both_modules
+@pytest.mark.parametrize(("dtype", "factor"), [(torch.float64, 1e-150), (torch.float32, 1e12)])
+def test_the_width_has_the_errors_units_and_ignores_outliers(make, dtype, factor):
+    x, y = batches(400, 3, dtype=dtype)
+    plain, scaled = make(), make()
+    plain(x, y)
+    scaled(factor * x, factor * torch.cat([y[:-40], y[-40:] + 1e4]))
+    assert 0.9 < scaled.running_bandwidth / plain.running_bandwidth / factor < 1.1
+
+
+@both_modules
+def test_further_dimensions_are_samples(make):
+    x, y = batches(4, 3, 5)
+    rows = [t.movedim(1, -1).reshape(-1, 3) for t in (x, y)]
+    torch.testing.assert_close(make()(x, y), make()(*rows))
+    assert torch.autograd.gradcheck(make(1.0), (x, y), fast_mode=True)
+
+
+def test_reductions():
+    x, y = batches(6, 3)
+    each = ZEDMLoss(2.0, "none")(x, y)
+    torch.testing.assert_close(each, 4 * (1 - torch.exp(-((x - y) ** 2).sum(1) / 8)))
+    torch.testing.assert_close(ZEDMLoss(2.0, "sum")(x, y), each.sum())
+    torch.testing.assert_close(ZEDMLoss(1e9)(x, y), ((x - y) ** 2).sum(1).mean() / 2)
+
+
+def test_class_indices_are_targets_of_plus_and_minus_one():
+    x, loss = batches(5, 3)[0], ZEDMLoss(1.5)
+    labels = torch.tensor([0, 2, 1, 1, 0])
+    assert loss(x, labels) == loss(x, 2.0 * torch.eye(3)[labels] - 1)
+    for output in (x[:, 0], x[:, :1]):
+        assert loss(output, labels % 2) == loss(x[:, 0], 2.0 * (labels % 2) - 1)
+    automatic = ZEDMLoss()
+    automatic(0.999 * (2.0 * torch.eye(3)[labels] - 1), labels)
+    assert automatic.running_bandwidth == math.sqrt(2)
+
+
+@pytest.mark.slow
+@both_modules
+def test_training_ignores_outliers(make):
+    x, noise = (t.detach() for t in batches(300, 2))
+    y = x @ torch.tensor([3.0, -2.0]).double() + 0.1 * batches(300, seed=1)[0].detach()
+    y[:60] += 30 + 10 * noise[:60, 0]
+    weights = torch.zeros(2, dtype=torch.float64, requires_grad=True)
+    loss, optimiser = make(), torch.optim.Adam([weights], 0.1)
+    for _ in range(200):
+        optimiser.zero_grad()
+        loss(x @ weights, y).backward()
+        optimiser.step()
+    assert weights.tolist() == pytest.approx([3, -2], abs=0.03)
+
+
+@pytest.mark.slow
+def test_the_example_beats_squared_error_and_huber(tmp_path, capsys):
+    script = Path(__file__).parents[2] / "docs" / "examples" / "robust_network.py"
+    runpy.run_path(str(script))["main"](["--plot", str(tmp_path / "fit.png")])
+    squared, huber, *ours = map(float, re.findall(r": ([\d.]+)", capsys.readouterr().out))
+    assert max(ours) < 0.6 * huber < 0.2 * squared
+    assert (tmp_path / "fit.png").stat().st_size > 10_000
+
+
+@every_loss
+def test_bad_batches_are_refused(name):
+    loss, (x, y) = LOSSES[name]("auto"), batches(6, 2)
+    for cell in (math.nan, math.inf):
+        spoiled = x.index_fill(0, torch.tensor(3), cell)
+        for arguments in [(spoiled, y), (y, spoiled)]:
+            with pytest.raises(ValueError, match="row 3"):
+                loss(*arguments)
+    for bad, cause in [(x + 1j, "real"), (x[:0], "at least one"), (y[:5, :1], "must have")]:
+        with pytest.raises(ValueError, match=cause):
+            loss(x, bad)
+    with pytest.raises(TypeError, match="Tensor"):
+        loss(x, y.tolist())
+    for width in ("scott", 0, -1.0, math.nan):
+        with pytest.raises(ValueError, match="bandwidth"):
+            LOSSES[name](width)(x, y)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda x: ZEDMLoss()(x[:, :1], x[:, 0]), "shape of input"),
+        (lambda x: ErrorEntropyLoss()(x[:, :1], x[:, 0]), "shape of input"),
+        (lambda x: ZEDMLoss()(x, torch.tensor([0, 1, 2])), "from 0 to 1"),
+        (lambda x: ZEDMLoss()(x, torch.tensor([0, -1, 1])), "from 0 to 1"),
+        (lambda x: ZEDMLoss()(x, x.long()), "must be floats"),
+        (lambda x: ZEDMLoss(reduction="max"), "reduction"),
+        (lambda x: ZEDMLoss(momentum=0), "momentum"),
+        (lambda x: itl.torch.cs_divergence(x, x, x[0].abs()), "no gradient"),
+        (lambda x: itl.torch.cs_divergence(x, x, np.eye(2)), "matrix"),
+        (lambda x: itl.torch.cs_divergence(x, x.to("meta")), "one device"),
+    ],
+)
+def test_errors_name_their_cause(call, cause):
+    with pytest.raises(ValueError, match=cause):
+        call(batches(3, 2)[0])
+
+
+def test_a_second_derivative_is_refused_rather_than_wrong():
+    x, y = batches(5)
+    with pytest.raises(RuntimeError, match="second derivative"):
+        torch.autograd.grad(ErrorEntropyLoss()(x, y), x, create_graph=True)
+
+
+@every_loss
+@pytest.mark.usefixtures("route")
+@settings(max_examples=25)
+@given(st.data(), st.integers(1, 9), st.integers(1, 3), st.sampled_from([32, 64]))
+def test_any_finite_batch_gives_finite_results_or_a_clear_error(name, data, rows, columns, bits):
+    cells = st.floats(-9, 9, width=bits) | st.floats(
+        allow_nan=False, allow_infinity=False, width=bits
+    )
+    values = data.draw(arrays(f"f{bits // 8}", (2, rows, columns), elements=cells))
+    x, y = (torch.tensor(half, requires_grad=True) for half in values)
+    width = data.draw(st.just("auto") | st.floats(1e-300, 1e300))
+    try:
+        results = with_gradients(LOSSES[name](width), x, y)
+    except ValueError as problem:
+        refusal = str(problem)
+    else:
+        assert all(result.isfinite().all() for result in results)
+        return
+    assert "overflows" in refusal
+
+
+@pytest.mark.parametrize("name", ["ZEDMLoss", "ErrorEntropyLoss"])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_casting_a_model_to_half_precision_keeps_the_running_width(name, dtype):
+    errors, zeros = 1e5 * torch.linspace(-1, 1, 50), torch.zeros(50)
+    plain, cast = getattr(itl.torch, name)(), getattr(itl.torch, name)()
+    for growth in (1.0, 1.01, 1.02):
+        plain(growth * errors, zeros)
+        cast(growth * errors, zeros)
+        torch.nn.Sequential(cast).to(dtype)
+        assert cast.running_bandwidth.item() == pytest.approx(plain.running_bandwidth.item())
