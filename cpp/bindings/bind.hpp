@@ -12,13 +12,13 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "bindings/gil.hpp"
 #include "infra/buffer.hpp"
 #include "infra/parallel.hpp"
 #include "infra/vectors.hpp"
 
 namespace itl::bindings {
 
-namespace py = pybind11;
 using namespace py::literals;
 
 using Array = py::array_t<double, py::array::c_style | py::array::forcecast>;
@@ -44,9 +44,12 @@ inline Columns to_weights(const std::optional<StridedArray>& weights, Index rows
   return Columns(view_of(*weights));
 }
 
+// Results are copied here, since NumPy's own copy lets go of the GIL behind gil.hpp's back.
 template <class Values>
 py::array_t<typename Values::value_type> array_of(const Values& values) {
-  return py::array_t<typename Values::value_type>(length(values), values.data());
+  py::array_t<typename Values::value_type> result(length(values));
+  std::copy_n(values.data(), values.size(), result.mutable_data());
+  return result;
 }
 
 // A string literal as a Python string. Each is made once, or it would show in a small call's time.
@@ -93,11 +96,11 @@ std::string_view name_of(Variant variant, Names<Variant> names) {
 template <class Work>
 auto run_released(int threads, py::handle progress, Work work) {
   Context context(threads, [progress](double share) {
-    py::gil_scoped_acquire acquire;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (!progress.is_none()) progress(share);
+    const WithGil held;
+    handle_signals();
+    if (!progress.is_none()) call_python(progress, py::make_tuple(share));
   });
-  py::gil_scoped_release release;
+  const WithoutGil released;
   return work(context);
 }
 

@@ -44,8 +44,11 @@ Query read_query(const py::dict& described, const Columns* targets, Index dims) 
 }
 
 py::array_t<double> copy_of(const Columns& matrix) {
-  constexpr Index kSize = sizeof(double);
-  return {{matrix.rows(), matrix.cols()}, {kSize, matrix.stride() * kSize}, matrix.col(0)};
+  py::array_t<double, py::array::f_style> result({matrix.rows(), matrix.cols()});
+  for (Index c = 0; c < matrix.cols(); ++c) {
+    std::copy_n(matrix.col(c), matrix.rows(), result.mutable_data() + c * matrix.rows());
+  }
+  return result;
 }
 
 py::object copy_or_none(const Columns* matrix) {
@@ -55,11 +58,12 @@ py::object copy_or_none(const Columns* matrix) {
 // The handles are borrowed from the options, which outlive the call.
 decltype(engine::SumOptions::remote) through_python(py::handle remote, py::handle progress) {
   return [=](const Columns& sources, const Columns& weights, const Query& query) {
-    py::gil_scoped_acquire acquire;
+    const WithGil held;
     const StridedArray sums =
-        remote("sources"_a = copy_of(sources), "weights"_a = copy_or_none(&weights),
-               "targets"_a = copy_or_none(query.targets), "query"_a = describe_query(query),
-               "progress"_a = progress);
+        call_python(remote, py::tuple(),
+                    record("sources"_a = copy_of(sources), "weights"_a = copy_or_none(&weights),
+                           "targets"_a = copy_or_none(query.targets),
+                           "query"_a = describe_query(query), "progress"_a = progress));
     const MatrixView view = view_of(sums);
     require(view.rows == (query.targets ? *query.targets : sources).rows() &&
                 view.cols == std::max<Index>(weights.cols(), 1) * length(query.terms),
@@ -115,7 +119,8 @@ Width to_width(const Array& values, Index dims) {
 }
 
 Array to_array(const Width& width) {
-  return Array(std::vector<Index>(static_cast<int>(width.shape), width.dims), width.values.data());
+  return array_of(width.values)
+      .reshape(std::vector<Index>(static_cast<int>(width.shape), width.dims));
 }
 
 Shape to_shape(py::handle name) {
@@ -142,7 +147,7 @@ void bind_engine(py::module_ module) {
              require(view.rows > 0, "there are no points");
              Columns own_weights = to_weights(weights, view.rows);
              Width own_width = to_width(width, view.cols);
-             py::gil_scoped_release release;
+             const WithoutGil released;
              return std::make_unique<KernelSums>(view, std::move(own_weights), std::move(own_width),
                                                  reused);
            }),

@@ -23,7 +23,7 @@ class Shared {
   auto use(Work work) {
     std::unique_lock turn(mutex_, std::try_to_lock);
     if (!turn) {
-      py::gil_scoped_release release;
+      const WithoutGil released;
       turn.lock();
     }
     return work(*stream_);

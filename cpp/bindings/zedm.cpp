@@ -88,7 +88,8 @@ py::list train_jobs(const py::tuple& jobs, int threads, py::object progress) {
   if (single && !progress.is_none()) {
     // The core's own share is that of one batch.
     progress = py::cpp_function([&training = trainings[0], report = progress](double) {
-      report(static_cast<double>(training.curve.size()) / training.stopping.epochs);
+      const double share = static_cast<double>(training.curve.size()) / training.stopping.epochs;
+      call_python(report, py::make_tuple(share));
     });
   }
   run_released(threads, progress, [&](Context& context) {
