@@ -66,7 +66,8 @@ foreach(set IN LISTS ITLKIT_INSTRUCTION_SETS)
   if(NOT set STREQUAL "baseline")
     target_compile_options(core_${set} PRIVATE -march=${set})
   endif()
-  target_link_libraries(core_${set} PRIVATE Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+  target_link_libraries(core_${set} PRIVATE
+    Threads::Threads ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 endforeach()
 
 if(NOT ITLKIT_PYTHON)

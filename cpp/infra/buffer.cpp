@@ -15,7 +15,7 @@ constexpr std::uintptr_t kAlignment = kMaxLanes * sizeof(double);
 // With no slack on either side, a sanitizer sees every access that strays.
 void* allocate_aligned(std::size_t bytes) {
   void* memory = nullptr;
-  if (posix_memalign(&memory, kAlignment, bytes) != 0) throw std::bad_alloc();
+  if (posix_memalign(&memory, kAlignment, bytes) != 0) throw OutOfMemory(bytes);
   return memory;
 }
 
@@ -25,7 +25,7 @@ void free_aligned(void* memory) noexcept { std::free(memory); }
 // split blocks defeat. The block's own address is kept just before the aligned one.
 void* allocate_aligned(std::size_t bytes) {
   void* block = bytes < PTRDIFF_MAX - kAlignment ? std::malloc(bytes + kAlignment) : nullptr;
-  if (!block) throw std::bad_alloc();
+  if (!block) throw OutOfMemory(bytes);
   const std::uintptr_t start = (reinterpret_cast<std::uintptr_t>(block) | (kAlignment - 1)) + 1;
 #if defined(__linux__)
   // Faulting a large block in by 4 KiB pages takes longer than most passes over it.

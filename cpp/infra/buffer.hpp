@@ -11,6 +11,11 @@
 
 namespace itl {
 
+struct OutOfMemory : std::bad_alloc {
+  explicit OutOfMemory(std::size_t wanted) : bytes(wanted) {}
+  std::size_t bytes;
+};
+
 void* allocate_aligned(std::size_t bytes);
 void free_aligned(void* memory) noexcept;
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #if defined(_OPENMP)
+#include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
 #endif
@@ -19,12 +20,33 @@ constexpr std::chrono::milliseconds kReportInterval{50};
 // Unwinds the other tasks once one has failed; never leaves a parallel loop.
 struct Stopped {};
 
-#if defined(_OPENMP)
-// A child forked while libgomp has idle threads would wait for them for ever.
-[[maybe_unused]] const int fork_handler =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+std::atomic<int> most_default_threads{std::numeric_limits<int>::max()};
 
-int default_threads() { return omp_get_max_threads(); }
+#if defined(_OPENMP)
+using Pause = int(omp_pause_resource_t);
+
+// The runtime in use is whichever was loaded first, and PyTorch 2.4 brings one without this
+// function. Linking to it would fail there, or find it in a second runtime that has no threads.
+Pause* find_pause() {
+  Dl_info runtime;
+  if (!dladdr(reinterpret_cast<void*>(&omp_get_max_threads), &runtime)) return nullptr;
+  void* library = dlopen(runtime.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  return library ? reinterpret_cast<Pause*>(dlsym(library, "omp_pause_resource_all")) : nullptr;
+}
+
+Pause* const pause_runtime = find_pause();
+bool threads_lost = false;
+
+// A child forked while libgomp has idle threads would wait for them for ever. So they are ended
+// before the fork, or else the child does without threads.
+[[maybe_unused]] const int fork_handler =
+    pause_runtime ? pthread_atfork([] { pause_runtime(omp_pause_soft); }, nullptr, nullptr)
+                  : pthread_atfork(nullptr, nullptr, [] { threads_lost = true; });
+
+int usable_threads(int wanted) {
+  if (threads_lost) return 1;
+  return wanted > 0 ? wanted : std::min<int>(omp_get_max_threads(), most_default_threads);
+}
 
 template <class Work>
 void on_each_worker(int workers, Work work) {
@@ -32,7 +54,7 @@ void on_each_worker(int workers, Work work) {
   work(omp_get_thread_num());
 }
 #else
-int default_threads() { return 1; }
+int usable_threads(int wanted) { return std::max(wanted, 1); }
 
 template <class Work>
 void on_each_worker(int, Work work) {
@@ -43,7 +65,7 @@ void on_each_worker(int, Work work) {
 }  // namespace
 
 Context::Context(int threads, Monitor monitor)
-    : threads_(threads > 0 ? threads : default_threads()), monitor_(std::move(monitor)) {}
+    : threads_(usable_threads(threads)), monitor_(std::move(monitor)) {}
 
 void Context::checkpoint() {
   if (stopping_.load(std::memory_order_relaxed)) throw Stopped{};
@@ -86,6 +108,8 @@ void Context::run(Index tasks, int workers, void* body, void (*call)(void*, Inde
   stopping_ = false;
   if (failure) std::rethrow_exception(failure);
 }
+
+void limit_default_threads(int most) { most_default_threads = most; }
 
 const char* instruction_set() { return ITLKIT_INSTRUCTION_SET; }
 

@@ -18,7 +18,7 @@ class Context {
   // current parallel loop. It stops the work by throwing.
   using Monitor = std::function<void(double)>;
 
-  // `threads` = 0 follows OpenMP's setting at this moment.
+  // `threads` = 0 follows OpenMP's setting at this moment, within `limit_default_threads`.
   explicit Context(int threads = 0, Monitor monitor = nullptr);
 
   int threads() const { return threads_; }
@@ -67,6 +67,9 @@ class Context {
   std::atomic<Index> finished_{0};
   Index tasks_ = 1;
 };
+
+// For a process that may use fewer CPUs than OpenMP sees. `most` is at least 1.
+void limit_default_threads(int most);
 
 const char* instruction_set();
 int openmp_version();  // As yyyymm, or 0 in a build without OpenMP.

@@ -1,8 +1,11 @@
 """Importing, choosing an instruction set, and the bundled benchmark harness."""
 
 import os
+import platform
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import sklearn.exceptions
@@ -10,6 +13,8 @@ import sklearn.exceptions
 import itlkit as itl
 from itlkit import _native
 from itlkit.bench import Case, run_cases
+
+EMULATOR = shutil.which("qemu-x86_64-static")
 
 
 def run(script, **environment):
@@ -37,7 +42,7 @@ def test_both_names_filter_every_warning_about_convergence(rng):
 
 @pytest.mark.process
 def test_the_import_and_the_benchmarks_need_numpy_alone():
-    others = ["sklearn", "scipy", "torch", "dask", "matplotlib", "pandas", "tqdm"]
+    others = ["sklearn", "scipy", "torch", "dask", "matplotlib", "pandas", "narwhals", "tqdm"]
     script = f"""
 import sys
 sys.modules.update(dict.fromkeys({others}))
@@ -80,6 +85,23 @@ print(np.array_equal(before, after), np.allclose(after, theirs))
 """
     result = run(script)
     assert result.stdout == "True True\n", result.stderr
+
+
+def test_the_core_loads_with_an_openmp_runtime_older_than_version_5():
+    """The loader refuses a module that names a version of the symbols which the runtime lacks."""
+    assert b"OMP_5." not in Path(_native.core.__file__).read_bytes()
+
+
+@pytest.mark.process
+@pytest.mark.skipif(not EMULATOR or platform.machine() != "x86_64", reason="needs QEMU, on x86-64")
+@pytest.mark.parametrize("hidden", [None, "abm", "movbe", "f16c", "fma", "bmi2", "popcnt", "cx16"])
+def test_avx2_is_chosen_only_with_every_feature_of_its_level(hidden):
+    """QEMU calls LZCNT abm."""
+    script = "import cpu; print(cpu.runnable)"
+    model = f"Haswell,-{hidden}" if hidden else "Haswell"
+    command = [EMULATOR, "-cpu", model, sys.executable, "-S", "-c", script]
+    found = subprocess.check_output(command, cwd=Path(_native.cpu.__file__).parent, text=True)
+    assert found.split() == (["baseline"] if hidden else ["baseline", "x86-64-v3"])
 
 
 def test_the_harness_names_a_missing_peer_and_leaves_it_out(capsys):

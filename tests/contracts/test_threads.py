@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import joblib
 import numpy as np
@@ -16,6 +17,8 @@ from threadpoolctl import threadpool_limits
 
 import itlkit as itl
 from itlkit import _native
+from itlkit._base.cpu_quota import cpu_quota
+from itlkit._base.progress import progress_bar
 
 
 @pytest.mark.parametrize("method", ["exact", "fast"])
@@ -70,19 +73,67 @@ def test_other_python_threads_run_during_a_call(rng):
 
 @pytest.mark.skipif(not _native.core.openmp_version, reason="built without OpenMP")
 def test_threadpoolctl_sets_the_thread_count(capsys):
-    for limit in (1, 3):
+    for limit in (1, min(3, cpu_quota() or 3)):
         with threadpool_limits(limit):
             itl.show_config()
         assert f"threads: {limit}" in capsys.readouterr().out
+
+
+V1, V2 = "4:memory:/\n2:cpu,cpuacct:/pod/box\n0::/\n", "0::/pod/box\n"
+V1_LIMIT = {"cpu/cpu.cfs_quota_us": "150000\n", "cpu/cpu.cfs_period_us": "50000\n"}
+
+
+@pytest.mark.process
+@pytest.mark.skipif(not _native.core.openmp_version, reason="built without OpenMP")
+@pytest.mark.parametrize(
+    ("groups", "files", "asked", "expected"),
+    [
+        (V2, {"cpu.max": "250000 100000\n"}, "", 3),
+        (V2, {"cpu.max": "1000 100000\n"}, "", 1),
+        (V2, {"pod/cpu.max": "400000 100000\n", "pod/box/cpu.max": "900000 100000\n"}, "", 4),
+        (V2, {"cpu.max": "max 100000\n", "other/cpu.max": "100000 100000\n"}, "", 16),
+        (V2, {"cpu.max": "250000 100000\n"}, "8", 16),
+        (V1, V1_LIMIT, "", 3),
+        (V1, {**V1_LIMIT, "cpu/cpu.cfs_quota_us": "-1\n"}, "", 16),
+        (None, {}, "", 16),
+    ],
+)
+def test_the_default_keeps_within_a_cpu_quota(tmp_path, groups, files, asked, expected):
+    """On a machine of 16 cores, whose /proc and /sys are in a temporary folder."""
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | ({"proc/self/cgroup": groups} if groups else {})).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    script = f"""
+import pathlib, numpy, threadpoolctl
+read = pathlib.Path.read_text
+pathlib.Path.read_text = lambda path: read(pathlib.Path({str(tmp_path)!r} + str(path)))
+import itlkit
+pathlib.Path.read_text = read
+with threadpoolctl.threadpool_limits(16, "openmp"):
+    itlkit.show_config()
+"""
+    environment = {name: text for name, text in os.environ.items() if name != "OMP_NUM_THREADS"}
+    environment |= {"OMP_NUM_THREADS": asked} if asked else {}
+    shown = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert f"threads: {expected}\n" in shown
 
 
 def test_a_long_call_shows_its_progress(rng, capsys, monkeypatch):
     monkeypatch.setattr("itlkit._base.progress._DELAY_SECONDS", 0)
     X = rng.normal(size=(500, 2))
     shown = itl.kernel_sum(X, bandwidth=1.0, progress=True)
-    assert "kernel_sum:" in capsys.readouterr().err
+    assert capsys.readouterr().err.split("\r")[-1].startswith("kernel_sum: 100%")
     np.testing.assert_array_equal(shown, itl.kernel_sum(X, bandwidth=1.0))
     assert not capsys.readouterr().err
+
+
+def test_the_bar_of_a_failed_call_stays_short(capsys, monkeypatch):
+    monkeypatch.setattr("itlkit._base.progress._DELAY_SECONDS", 0)
+    with suppress(KeyboardInterrupt), progress_bar("work") as report:
+        report(0.5)
+        raise KeyboardInterrupt
+    assert capsys.readouterr().err.split("\r")[-1].startswith("work:  50%")
 
 
 @pytest.mark.process
@@ -128,9 +179,12 @@ except KeyboardInterrupt:
 
 @pytest.mark.process
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_forked_child_can_call_it():
-    script = """
-import os, signal, numpy as np, itlkit as itl
+@pytest.mark.parametrize("first", ["numpy", "torch"])
+def test_a_forked_child_can_call_it(first):
+    """PyTorch brings an OpenMP runtime of its own, which is then the one in use."""
+    pytest.importorskip(first)
+    script = f"""
+import {first}, os, signal, numpy as np, itlkit as itl
 X = np.random.default_rng(0).normal(size=(4000, 4))
 call = lambda: itl.kernel_sum(X, bandwidth=1.0, n_threads=2)
 expected = call()
@@ -154,10 +208,12 @@ itl.fixed_point_step(X[:2], width, n_threads=2)
 itl.kernel_sum(X.ravel()[:4000], bandwidth=1.0, method="exact", n_threads=2)
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 60 * 2**20, -1))
-with pytest.raises(MemoryError):
+with pytest.raises(MemoryError, match="not enough memory"):
     itl.fixed_point_step(X, width, method="exact", n_threads=2)
 with pytest.raises(MemoryError):
     itl.kernel_sum(np.zeros(10), np.zeros(10**5), bandwidth=1.0, weights=np.ones((10, 10**5)))
+with pytest.raises(MemoryError, match="n_taps=100000.*not enough memory"):
+    itl.filters.RLS(10**5)
 assert itl.kernel_sum(np.zeros(4000), bandwidth=1.0, method="exact", n_threads=2)[0] == 4000
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=120)

@@ -197,3 +197,16 @@ def test_ctrl_c_leaves_the_state_as_it_was(rng, make):
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
     assert_array_equal(run(stream, x[:20], x[:20]), run(make(), x[:20], x[:20]))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: RLS(2**23), r"RLS\(n_taps=8388608.*bytes. Lower n_taps$"),
+        (lambda: RecursiveMCC(2**23), "not enough memory.*Lower n_taps$"),
+        (lambda: MEE(2**23, window=2**22), "not enough memory.*n_taps or window$"),
+    ],
+)
+def test_a_filter_too_large_for_any_memory_names_its_sizes(make, message):
+    with pytest.raises(MemoryError, match=message):
+        make()

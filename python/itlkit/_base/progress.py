@@ -16,3 +16,5 @@ def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
         total=1.0, desc=description, delay=_DELAY_SECONDS, bar_format=layout, miniters=0
     ) as bar:
         yield lambda share: bar.update(share - bar.n)
+        # The core's last report comes before its end, and a notebook shows a short bar as failed.
+        bar.n = bar.total

@@ -46,14 +46,21 @@ class Stream(Saved, Generic[Core]):
 
     def __init__(self, **settings: Any) -> None:
         self._settings = settings
-        self._core: Core = self._new_core()
+        self._core: Core = self._fresh_core()
 
     def _new_core(self) -> Core:
         raise NotImplementedError
 
+    def _fresh_core(self) -> Core:
+        try:
+            return self._new_core()
+        except MemoryError as error:
+            sizes = " or ".join(name for name in ("n_taps", "window") if name in self._settings)
+            raise MemoryError(f"{self!r} is too large: {error}. Lower {sizes}") from None
+
     def reset(self) -> None:
         """Forget every sample, as if newly made."""
-        self._core.load(self._new_core().save())
+        self._core.load(self._fresh_core().save())
 
     def _fields(self) -> Fields:
         fields = {name: value for name, value in vars(self).items() if name != "_core"}
@@ -63,7 +70,7 @@ class Stream(Saved, Generic[Core]):
         names = [name for name in fields if name.startswith(CORE)]
         state = {name.removeprefix(CORE): fields.pop(name) for name in names}
         super()._restore(fields)
-        self._core = self._new_core()
+        self._core = self._fresh_core()
         self._core.load(state)
 
     def __repr__(self) -> str:

@@ -123,7 +123,4 @@ def network_scores(
 def run_jobs(jobs: Sequence[Job], threads: int, bar_title: str | None) -> list["zedm.Outcome"]:
     """Run the jobs, and return each one's loss curve, last rate and count of steps."""
     with progress_bar(bar_title) if bar_title else nullcontext() as progress:
-        results = zedm.train(tuple(jobs), threads, progress)
-        if progress:
-            progress(1.0)
-    return results
+        return zedm.train(tuple(jobs), threads, progress)
