@@ -7,6 +7,8 @@ model, tap, coefficient and gain. Without one, a random decaying path is used.
 """
 
 import argparse
+import csv
+import struct
 import warnings
 from pathlib import Path
 
@@ -24,9 +26,17 @@ FRAME = RATE // 4
 
 def read_wav(path):
     """Return the sound as one channel at 8 kHz, with a peak near 1."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Chunk")  # Tags such as the title.
-        rate, samples = wavfile.read(path)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Chunk")  # Tags such as the title.
+            rate, samples = wavfile.read(path)
+    # SciPy has no one error for a damaged header.
+    except (OSError, ValueError, struct.error, ArithmeticError, UnboundLocalError) as error:
+        raise SystemExit(f"cannot read {path} as a PCM or float WAV file: {error}") from None
+    if not samples.size or not rate:
+        raise SystemExit(f"{path} holds no sound")
+    if not np.isfinite(samples).all():
+        raise SystemExit(f"{path} holds samples that are not finite")
     sound = samples.reshape(len(samples), -1).mean(axis=1)
     sound -= 128 * (samples.dtype == np.uint8)
     if not sound.any():
@@ -39,11 +49,17 @@ def read_echo_path(path, model, rng):
         return rng.normal(size=96) * np.exp(-np.arange(96) / 15) / 4
     if path.suffix.lower() == ".wav":
         return read_wav(path)
-    table = np.genfromtxt(path, delimiter=",", names=True, dtype=None, encoding="utf-8")
-    rows = table[table["model"] == model]
-    if not len(rows):
-        raise SystemExit(f"{path} has the models {', '.join(np.unique(table['model']))}")
-    return rows["coefficient"] * rows["gain"]
+    paths = {}
+    try:
+        with path.open(encoding="utf-8", newline="") as table:
+            for row in csv.DictReader(table, restval=""):
+                tap = float(row["coefficient"]) * float(row["gain"])
+                paths.setdefault(row["model"], []).append(tap)
+    except (OSError, ValueError, KeyError, csv.Error) as error:
+        raise SystemExit(f"cannot read {path} as a table of echo paths: {error!r}") from None
+    if model not in paths:
+        raise SystemExit(f"{path} has no model {model}; it has {', '.join(paths) or 'none'}")
+    return np.array(paths[model])
 
 
 def reduction(echo, estimate):
