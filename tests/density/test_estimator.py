@@ -222,6 +222,8 @@ FRAME = pd.DataFrame({"mass": [0.0, 1, 2, 4], "twice": [0.0, 2, 4, 8], "site": 7
         ({"bandwidth": [1, 2]}, "shape"),
         ({"kernel": "tophat"}, "kernel must be"),
         ({"metric": "haversine"}, "metric must be"),
+        ({"metric": "minkowski", "metric_params": {"p": 1}}, "only the Euclidean"),
+        ({"metric": "minkowski", "metric_params": {"p": 2, "w": [1, 2]}}, "only the Euclidean"),
         ({"adjust": 0}, "adjust"),
         ({"bounds": (0, 7)}, "column 'twice' has 8"),
         ({"log_scale": True}, "column 'mass' has 0"),

@@ -1,15 +1,19 @@
 import os
+import re
 import signal
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import itlkit as itl
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
+psutil = pytest.importorskip("psutil")
 
 pytestmark = pytest.mark.process
 
@@ -26,6 +30,22 @@ def start_counting(dask_scheduler):
 
 def pair_tasks(client):
     return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.plugins["pairs"].finished)
+
+
+def waiting_tasks(dask_scheduler):
+    return sum(task.state not in ("memory", "released") for task in dask_scheduler.tasks.values())
+
+
+def listening_hosts():
+    process = psutil.Process()
+    sockets = [s for p in (process, *process.children(recursive=True)) for s in p.net_connections()]
+    return {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN}
+
+
+def test_the_manuals_cluster_listens_on_this_machine_alone():
+    page = (Path(__file__).parents[2] / "docs" / "engine.md").read_text("utf-8")
+    with eval(re.search(r"with (Client\(.*\)):", page)[1], {"Client": distributed.Client}):
+        assert listening_hosts() == {"127.0.0.1"}
 
 
 def test_without_a_client_a_dask_array_is_summed_here(rng):
@@ -80,6 +100,53 @@ class TestOnTwoWorkers:
         assert pair_tasks(client) > before
         expected = itl.select_bandwidth(X, shape=shape, robust=robust)
         np.testing.assert_allclose(actual.bandwidth, expected.bandwidth, rtol=1e-9, atol=1e-10)
+
+    def test_it_listens_on_this_machine_alone(self, client):
+        assert listening_hosts() == {"127.0.0.1"}
+
+    @pytest.mark.parametrize(
+        "options",
+        [{}, {"bounds": [(0, None)] + [None] * 4, "log_scale": [False] * 4 + [True]}],
+        ids=["plain", "bounded"],
+    )
+    def test_densities_equal_those_in_memory(self, client, rng, options):
+        X, Y = rng.random((2, 1100, 5))
+        kde = itl.KernelDensity(0.3, **options).fit(X, sample_weight=rng.random(len(X)))
+        before = pair_tasks(client)
+        actual = kde.score_samples(da.from_array(Y, chunks=400))
+        assert pair_tasks(client) >= before + 9
+        np.testing.assert_allclose(actual, kde.score_samples(Y), rtol=1e-9)
+
+    def test_an_xarray_goes_to_the_cluster_only_if_it_is_chunked(self, client, rng):
+        X, before = xr.DataArray(rng.normal(size=(600, 6))), pair_tasks(client)
+        here = itl.kernel_sum(X, bandwidth=1.0)
+        assert pair_tasks(client) == before
+        np.testing.assert_allclose(itl.kernel_sum(X.chunk(200), bandwidth=1.0), here, rtol=1e-9)
+        assert pair_tasks(client) > before
+
+    def test_tasks_on_every_thread_can_use_the_cluster(self, client, rng):
+        X = rng.normal(size=(600, 4))
+
+        def select():
+            return itl.select_bandwidth(da.from_array(X, chunks=200), robust=False).bandwidth
+
+        before = pair_tasks(client)
+        futures = [client.submit(select, workers=[name], pure=False) for name in client.nthreads()]
+        for future in futures:
+            expected = itl.select_bandwidth(X, robust=False).bandwidth
+            np.testing.assert_allclose(future.result(timeout=60), expected, rtol=1e-9)
+        assert pair_tasks(client) > before
+
+    def test_ctrl_c_cancels_the_work_while_its_traceback_lives(self, client, monkeypatch):
+        X, before = da.random.default_rng(0).normal(size=(300_000, 8)), pair_tasks(client)
+        # It comes with the first result.
+        monkeypatch.setattr("tqdm.auto.tqdm.update", lambda *_: signal.raise_signal(signal.SIGINT))
+        with pytest.raises(KeyboardInterrupt) as kept:  # As a notebook keeps it.
+            itl.kernel_sum(X, bandwidth=1.0, method="exact", progress=True)
+        while client.run_on_scheduler(waiting_tasks):
+            time.sleep(0.05)
+        assert pair_tasks(client) - before < 95  # Half of the pairs of 19 blocks.
+        assert kept.tb
 
     def test_a_worker_killed_half_way_changes_nothing(self, client, rng):
         X = rng.normal(size=(70_000, 8))

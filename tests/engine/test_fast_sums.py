@@ -159,6 +159,13 @@ def test_gradients_of_log_sums_near_and_far(rng, d, method):
 def test_an_rtol_beyond_the_fast_path_is_exact_or_refused(rng):
     X = rng.normal(size=3000)
     exact = itl.kernel_sum(X, bandwidth=0.3, method="exact")
-    np.testing.assert_array_equal(itl.kernel_sum(X, bandwidth=0.3, rtol=0), exact)
+    np.testing.assert_array_equal(itl.kernel_sum(X, bandwidth=0.3, rtol=1e-15), exact)
     with pytest.raises(ValueError, match="at least 1e-12"):
         itl.kernel_sum(X, bandwidth=0.3, method="fast", rtol=1e-15)
+
+
+@pytest.mark.parametrize("method", ["auto", "fast"])
+def test_an_rtol_of_zero_is_the_finest_of_the_fast_path(rng, method):
+    X = rng.normal(size=20_000)
+    finest = itl.kernel_sum(X, bandwidth=0.3, method="fast", rtol=1e-12)
+    np.testing.assert_array_equal(itl.kernel_sum(X, bandwidth=0.3, method=method, rtol=0), finest)

@@ -5,6 +5,7 @@ import tempfile
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 
 
 def _read_only(values):
@@ -28,6 +29,20 @@ def _pandas(values):
     return pd.Series(values) if values.ndim == 1 else pd.DataFrame(values)
 
 
+def _pandas_levels(values):
+    return _pandas(values).astype("category")
+
+
+def _arrow_levels(values):
+    if values.ndim == 2:
+        return [_arrow_levels(row) for row in values]
+    return pa.chunked_array([pa.array(values, from_pandas=True).dictionary_encode()])
+
+
+def _masked(values):
+    return np.ma.array(values, mask=_with_row_3(np.zeros_like(values), 1))
+
+
 # Each takes float64 whole numbers from 0 to 255, of shape (n,) or (n, d), and keeps their values.
 CONTAINERS = {
     "int64": lambda values: values.astype(np.int64),
@@ -46,6 +61,8 @@ CONTAINERS = {
     "filtered pandas": lambda values: _pandas(np.repeat(values, 2, axis=0)).iloc[1::2],
     "nullable pandas": lambda values: _pandas(values).astype("Int64"),
     "polars": lambda values: pl.Series(values) if values.ndim == 1 else pl.DataFrame(values),
+    "pandas categories": _pandas_levels,
+    "pyarrow dictionaries": _arrow_levels,
 }
 
 
@@ -60,7 +77,10 @@ MISSING = {
     "nan": lambda values: _with_row_3(values, np.nan),
     "infinity": lambda values: _with_row_3(values, -np.inf),
     "pd.NA": lambda values: _pandas(_with_row_3(values, np.nan)).astype("Float64"),
-    "masked": lambda values: np.ma.array(values, mask=_with_row_3(np.zeros_like(values), 1)),
+    "masked": _masked,
+    "list of masked rows": lambda values: list(_masked(values)),
+    "pandas categories": lambda values: _pandas_levels(_with_row_3(values, np.nan)),
+    "pyarrow dictionaries": lambda values: _arrow_levels(_with_row_3(values, np.nan)),
 }
 
 # Each must raise ValueError or TypeError.

@@ -2,13 +2,15 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import _native
+from .containers import is_lazy
 from .options import Options
 from .validation import FloatArray
 
@@ -21,6 +23,7 @@ _LEAST_BLOCK_ROWS = 512
 _FEWEST_BLOCKS, _MOST_BLOCKS = 8, 128
 
 _Block = tuple[FloatArray, FloatArray | None]
+_Task = tuple[slice, slice, Any]  # The targets' rows, the sources' rows, and the future.
 
 
 def gathered(options: Options, *arrays: Any) -> tuple[Options, tuple[Any, ...]]:
@@ -28,7 +31,7 @@ def gathered(options: Options, *arrays: Any) -> tuple[Options, tuple[Any, ...]]:
 
     Without a ``distributed.Client`` there is no cluster, and the sums use this machine's threads.
     """
-    if "dask" not in sys.modules or not any(hasattr(type(a), "__dask_graph__") for a in arrays):
+    if "dask" not in sys.modules or not any(map(is_lazy, arrays)):
         return options, arrays
     arrays = sys.modules["dask"].compute(*arrays, traverse=False)
     try:
@@ -57,6 +60,17 @@ def _pair_block(
     return _native.engine.pair_block(*sources, rows, weights, query, mutual=mutual)
 
 
+def _freeing_the_thread() -> AbstractContextManager[object]:
+    """A task that waits for other tasks must give up its place, or they may never start."""
+    distributed = sys.modules["distributed"]
+    try:
+        distributed.get_worker()
+    except ValueError:
+        return nullcontext()
+    seceded: AbstractContextManager[object] = distributed.worker_client()
+    return seceded
+
+
 def _sums_on(
     client: Any,
     sources: FloatArray,
@@ -67,26 +81,39 @@ def _sums_on(
 ) -> FloatArray:
     """The core's `pair_sums`, with each pair of blocks as one task."""
     submit = partial(client.submit, pure=False)
+    held: list[Any] = []
 
     # As tasks, not scattered data, so that the scheduler can restore what a lost worker held.
-    def blocks(points: FloatArray, masses: FloatArray | None) -> list[tuple[slice, Any]]:
-        return [
-            (cut, submit(_block, points[cut], None if masses is None else masses[cut]))
-            for cut in _cuts(len(points))
-        ]
+    def blocks(points: FloatArray, masses: FloatArray | None) -> Iterator[tuple[slice, Any]]:
+        for cut in _cuts(len(points)):
+            held.append(submit(_block, points[cut], None if masses is None else masses[cut]))
+            yield cut, held[-1]
 
-    mutual = targets is None
-    source_blocks = blocks(sources, weights)
-    target_blocks = source_blocks if targets is None else blocks(targets, None)
-    tasks: deque[tuple[slice, slice, Any]] = deque()
-    for i, (rows, target) in enumerate(target_blocks):
-        for columns, source in source_blocks[i if mutual else 0 :]:
-            own = source is target
-            future = submit(_pair_block, source, None if own else target, query, mutual and not own)
-            tasks.append((rows, columns, future))
+    def pairs() -> Iterator[_Task]:
+        mutual = targets is None
+        source_blocks = list(blocks(sources, weights))
+        target_blocks = source_blocks if targets is None else blocks(targets, None)
+        for i, (rows, target) in enumerate(target_blocks):
+            for columns, source in source_blocks[i if mutual else 0 :]:
+                own = source is target
+                task = (source, None if own else target, query, mutual and not own)
+                yield rows, columns, submit(_pair_block, *task)
 
     outputs = len(query["terms"]) * (1 if weights is None else weights.shape[1])
     sums = np.zeros((len(sources if targets is None else targets), outputs), order="F")
+    with _freeing_the_thread():
+        try:
+            _add_up(deque(pairs()), sums, progress)
+        except BaseException:
+            # A traceback keeps the futures alive. The pairs are cancelled with their blocks.
+            client.cancel(held)
+            raise
+    return sums
+
+
+def _add_up(
+    tasks: deque[_Task], sums: FloatArray, progress: Callable[[float], None] | None
+) -> None:
     total = len(tasks)
     while tasks:  # In a fixed order; dropping each future frees its result on the cluster.
         rows, columns, future = tasks.popleft()
@@ -97,4 +124,3 @@ def _sums_on(
                 sums[columns] += part["at_sources"]
         if progress:
             progress(1 - len(tasks) / total)
-    return sums

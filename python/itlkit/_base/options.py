@@ -23,7 +23,8 @@ class Options(NamedTuple):
 def as_options(method: object, rtol: object, n_threads: object) -> Options:
     """Check the `method`, `rtol` and `n_threads` arguments that every pair sum takes."""
     chosen = as_choice(method, "method", METHODS)
-    tolerance = as_number(rtol, "rtol", high=1.0, allow_low=True)
+    # 0 is scikit-learn's default, so it seldom asks for quadratic time.
+    tolerance = as_number(rtol, "rtol", high=1.0, allow_low=True) or _FINEST_FAST_RTOL
     if tolerance < _FINEST_FAST_RTOL:
         if chosen == "fast":
             raise ValueError(

@@ -8,11 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .containers import as_array, column_names
+
 FloatArray = NDArray[np.float64]
 
 METHODS = ("auto", "exact", "fast")
 # Beyond this, OpenMP runtimes abort the process when they cannot start a thread.
 _MOST_THREADS = 1024
+_NUMBERS = (numbers.Number, np.bool_)
+_NOT_REAL = (np.complexfloating, np.timedelta64)  # NumPy counts a duration among its integers.
 
 
 def as_floats(values: ArrayLike, name: str) -> FloatArray:
@@ -24,17 +28,9 @@ def as_floats(values: ArrayLike, name: str) -> FloatArray:
         return values
     if type(values) is float:
         return np.array(values)
-    if hasattr(type(values), "toarray"):  # On the type, since a frame would search its columns.
-        raise TypeError(f"{name} must be dense; got a sparse matrix. Convert it with .toarray()")
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
-    if array is not values and np.ma.isMaskedArray(values) and array.dtype.kind in "biufO":
-        array = np.where(np.ma.getmaskarray(values), np.nan, array)
+    array = as_array(values, name)
     if array.dtype == object:
-        cells = [_cell_as_float(cell, name) for cell in array.flat]
-        return np.array(cells, dtype=np.float64).reshape(array.shape)
+        return _objects_as_floats(array, name, values)
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must hold real numbers")
     if array.dtype.kind not in "biuf":
@@ -46,20 +42,37 @@ def as_floats(values: ArrayLike, name: str) -> FloatArray:
     return array.astype(np.float64, copy=not array.flags.aligned)
 
 
-def _cell_as_float(cell: Any, name: str) -> float:
+def _objects_as_floats(array: NDArray[Any], name: str, source: object) -> FloatArray:
+    cells = [_cell_as_float(cell) for cell in array.flat]
+    if None in cells:
+        index = np.unravel_index(cells.index(None), array.shape)
+        raise TypeError(
+            f"{name} must hold real numbers; got {type(array[index]).__name__} {array[index]!r}"
+            f"{_place(index, source)} (each argument must be free of strings and of anything else "
+            "that is not a number)"
+        )
+    return np.array(cells, dtype=np.float64).reshape(array.shape)
+
+
+def _cell_as_float(cell: Any) -> float | None:
+    """Return None for what is not a real number."""
+    if type(cell) is float:
+        return cell
     if cell is None or type(cell).__name__ in ("NAType", "MaskedConstant"):
         return math.nan
-    if isinstance(cell, np.complexfloating) or not isinstance(cell, numbers.Number | np.bool_):
-        raise TypeError(
-            f"{name} must hold real numbers; got {type(cell).__name__} {cell!r} (each argument "
-            "must be free of strings and of anything else that is not a number)"
-        )
+    if isinstance(cell, _NOT_REAL) or not isinstance(cell, _NUMBERS):
+        return None
     try:
         return float(cell)  # type: ignore[arg-type]
     except OverflowError:
         return math.inf
     except TypeError:
-        raise TypeError(f"{name} must hold real numbers; got {cell!r}") from None
+        return None
+
+
+def _place(index: tuple[Any, ...], source: object) -> str:
+    row = f" in row {index[0]}" if index else ""
+    return f"{row}, {column_label(source, int(index[1]))}" if len(index) == 2 else row
 
 
 def finite_rows(array: FloatArray) -> NDArray[np.bool_]:
@@ -67,14 +80,14 @@ def finite_rows(array: FloatArray) -> NDArray[np.bool_]:
     return np.asarray(np.isfinite(array).all(axis=tuple(range(1, array.ndim))))
 
 
-def check_finite(array: FloatArray, name: str) -> None:
-    """Raise an error that gives the first row with a missing or infinite cell."""
+def check_finite(array: FloatArray, name: str, source: object = None) -> None:
+    """Raise an error that gives the first missing or infinite cell, by `source`'s column names."""
     if np.count_nonzero(np.isfinite(array)) == array.size:
         return
     rows = np.atleast_1d(array)
-    row = int(np.argmin(finite_rows(rows)))
-    found = "a missing value (NaN)" if np.isnan(rows[row]).any() else "infinity"
-    raise ValueError(f"{name} must be finite; got {found} in row {row}")
+    index = np.unravel_index(np.argmin(np.isfinite(rows)), rows.shape)
+    found = "a missing value (NaN)" if np.isnan(rows[index]) else "infinity"
+    raise ValueError(f"{name} must be finite; got {found}{_place(index, source)}")
 
 
 def as_samples(
@@ -93,7 +106,7 @@ def as_samples(
     if array.ndim == 2 and array.shape[1] == 0:
         raise ValueError(f"{name} needs at least one column; got shape {array.shape}")
     if finite:
-        check_finite(array, name)
+        check_finite(array, name, values)
     return array
 
 
@@ -119,13 +132,15 @@ def as_matrix(samples: FloatArray) -> FloatArray:
 
 def column_label(values: object, column: int) -> str:
     """Name a column for an error message: by its name in a frame, otherwise by its number."""
-    names = getattr(values, "columns", None)
-    return f"column {column}" if names is None else f"column {list(names)[column]!r}"
+    names = column_names(values)
+    return f"column {column}" if names is None else f"column {names[column]!r}"
 
 
 def as_weights(values: ArrayLike, rows: int, name: str = "weights") -> FloatArray:
-    """Return one non-negative weight per row, not all of them zero."""
+    """Return one non-negative weight per row, not all of them zero. A number serves every row."""
     weights = as_floats(values, name)
+    if weights.ndim == 0:
+        weights = np.full(rows, weights)
     if weights.shape != (rows,):
         raise ValueError(f"{name} must have shape ({rows},), one per row; got {weights.shape}")
     check_finite(weights, name)
@@ -135,11 +150,11 @@ def as_weights(values: ArrayLike, rows: int, name: str = "weights") -> FloatArra
     return weights
 
 
-def check_not_negative(array: FloatArray, name: str) -> None:
-    """Raise an error that gives the first row with a negative cell."""
+def check_not_negative(array: FloatArray, name: str, source: object = None) -> None:
+    """Raise an error that gives the first negative cell."""
     if array.size and array.min() < 0:
         cell = tuple(np.argwhere(array < 0)[0])
-        raise ValueError(f"{name} must not be negative; got {array[cell]} in row {cell[0]}")
+        raise ValueError(f"{name} must not be negative; got {array[cell]}{_place(cell, source)}")
 
 
 def as_bandwidth(value: ArrayLike, columns: int, name: str = "bandwidth") -> FloatArray:
@@ -166,9 +181,9 @@ def as_number(
     """Return a finite float in (low, high], or in [low, high] with `allow_low`."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
-    if not isinstance(value, float | numbers.Real) or isinstance(value, bool):
+    real = isinstance(value, float | numbers.Real) and not isinstance(value, bool)
+    if not real or (number := _cell_as_float(value)) is None:
         raise TypeError(f"{name} must be a real number; got {value!r}")
-    number = _cell_as_float(value, name) if type(value) is not float else value
     if not (math.isfinite(number) and (low < number <= high or (allow_low and number == low))):
         interval = f"{'[' if allow_low else '('}{low:g}, {high:g}{']' if high < math.inf else ')'}"
         raise ValueError(f"{name} must be a finite number in {interval}; got {value!r}")

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 from .._bandwidth.result import BandwidthFit
 from .._bandwidth.rules import RULES, rule_of_thumb
 from .._bandwidth.selection import SHAPES, Request, run_selection
+from .._base.cluster import gathered
 from .._base.estimators import check_columns, check_fitted, record_columns
 from .._base.options import as_options, reporting
 from .._base.public import public
@@ -25,12 +26,15 @@ from .._base.validation import (
     as_samples,
     as_table,
     as_weights,
+    check_finite,
     column_label,
 )
 from .._engine.ordering import sorted_if_one_column
 from .._engine.width import as_result, as_width
 from .._reflection.bounds import as_bounds, check_within
 from .single_width import SingleWidthDensity
+
+_MINKOWSKI = ("minkowski", "p")  # scikit-learn's names for it; its p is 2 by default.
 
 
 @public()
@@ -58,8 +62,8 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
     method, rtol, n_threads, progress
         As for `kernel_sum`.
     algorithm, metric, atol, breadth_first, leaf_size, metric_params
-        Taken so that calls written for scikit-learn run. The metric must be Euclidean. The others
-        tune its tree, and have no effect here.
+        Taken so that calls written for scikit-learn run. The metric must be Euclidean, which
+        "minkowski" with p = 2 is. The others tune its tree, and have no effect here.
 
     Attributes
     ----------
@@ -134,7 +138,7 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         X : array of shape (n, d), or (n,) if there is no `y`
         y : ignored
-        sample_weight : array of shape (n,), optional
+        sample_weight : float or array of shape (n,), optional
             Non-negative. Whole numbers are counts of repeated rows.
         """
         adjust = self._check_parameters()
@@ -163,9 +167,12 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def score_samples(self, X: ArrayLike) -> FloatArray:
-        """Return the log density at each row: accurate far into the tails, -inf out of bounds."""
+        """Return the log density at each row: accurate far into the tails, -inf out of bounds.
+
+        If X is a Dask array, the blocks of pairs go to the current cluster, as in `kernel_sum`.
+        """
+        options, (X,) = gathered(as_options(self.method, self.rtol, self.n_threads), X)
         targets = self._as_targets(X)
-        options = as_options(self.method, self.rtol, self.n_threads)
         with reporting(options, self.progress, "score_samples") as options:
             if not np.count_nonzero(self.log_scale_):
                 return self._estimate.log_density(targets, options)
@@ -214,9 +221,12 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def _check_parameters(self) -> float:
         as_choice(self.kernel, "kernel", ("gaussian",))
-        as_choice(self.metric, "metric", ("euclidean", "l2"))
-        if self.metric_params:
-            raise ValueError(f"metric_params must be None; got {self.metric_params!r}")
+        metric = as_choice(self.metric, "metric", ("euclidean", "l2", *_MINKOWSKI))
+        if self.metric_params and (metric not in _MINKOWSKI or self.metric_params != {"p": 2}):
+            raise ValueError(
+                "metric_params must be None, or {'p': 2} with metric='minkowski', since only the "
+                f"Euclidean metric is supported; got {self.metric_params!r}"
+            )
         as_choice(self.shape, "shape", SHAPES)
         as_options(self.method, self.rtol, self.n_threads)
         as_flag(self.progress, "progress")
@@ -264,7 +274,8 @@ def _as_fitting_samples(X: ArrayLike, y: object) -> FloatArray:
             "y is ignored, so X must have shape (n, d) if y is given. Reshape your data, stack "
             "the columns, or pass weights as sample_weight"
         )
-    return as_samples(samples, "X")
+    check_finite(as_samples(samples, "X", finite=False), "X", X)
+    return samples
 
 
 def _as_log_scale(log_scale: ArrayLike, rows: FloatArray, source: object) -> NDArray[np.bool_]:

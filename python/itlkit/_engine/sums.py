@@ -49,9 +49,10 @@ def kernel_sum(
         Visit every pair, or use expansions and pruning. "auto" takes the cheaper.
     rtol : float
         The fast method's error in each sum, relative to that sum (with signed weights, to the sum
-        of magnitudes). For ``log=True`` the bound is ``rtol * max(1, |log s|)``.
+        of magnitudes). For ``log=True`` the bound is ``rtol * max(1, |log s|)``. 0 means the
+        finest that it can hold, 1e-12.
     n_threads : int, optional
-        By default, OpenMP's setting.
+        By default, OpenMP's setting, within a container's CPU quota.
     progress : bool
         Show a progress bar once the call has run for a second.
 
@@ -81,7 +82,7 @@ def kernel_sum(
     if masses is not None and len(masses) != rows:
         raise ValueError(f"weights must have {rows} rows, as X has; got {len(masses)}")
     if masses is not None and log:
-        check_not_negative(masses, "with log=True, weights")
+        check_not_negative(masses, "with log=True, weights", weights)
 
     kernels = _native.engine.KernelSums(points, masses, as_width(bandwidth, columns))
     with reporting(options, progress, "kernel_sum") as options:

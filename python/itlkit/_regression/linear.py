@@ -111,11 +111,11 @@ class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignor
         ----------
         X : array-like of shape (n, d)
         y : array-like of shape (n,)
-        sample_weight : array-like of shape (n,), optional
+        sample_weight : float or array-like of shape (n,), optional
             Non-negative and relative. Whole numbers act as repeated rows.
         """
         inputs = as_floats(as_table(X), "X")
-        check_finite(inputs, "X")
+        check_finite(inputs, "X", X)
         rows = len(inputs)
         found = regression.fit_linear(
             inputs,
@@ -147,7 +147,7 @@ class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignor
         check_fitted(self)
         inputs = as_floats(as_table(X), "X")
         check_columns(self, X, inputs)
-        check_finite(inputs, "X")
+        check_finite(inputs, "X", X)
         with np.errstate(over="ignore", invalid="ignore"):
             fitted: FloatArray = inputs @ self.coef_ + self.intercept_
         check_finite(fitted, "the prediction")

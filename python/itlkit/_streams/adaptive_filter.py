@@ -138,7 +138,7 @@ class AdaptiveFilter(Stream[streams.Filter]):
         """
         inputs = as_floats(x, "x")
         if inputs.shape[1:] == (self.n_taps,):
-            check_finite(inputs, "x")
+            check_finite(inputs, "x", x)
         elif inputs.ndim > 0 and inputs.shape[1:] in ((), (1,)):
             inputs = as_signal(inputs, "x")
         else:

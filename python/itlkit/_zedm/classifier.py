@@ -171,7 +171,7 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         X : array-like of shape (n, d)
         y : array-like of shape (n,)
             Strings or whole numbers.
-        sample_weight : array-like of shape (n,), optional
+        sample_weight : float or array-like of shape (n,), optional
             Whole numbers, or whole multiples of the smallest, act as repeated rows. Other weights
             are relative.
         """
@@ -248,7 +248,7 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         parameters, inputs = self._parameters(), self._inputs_as_before(X)
         threads = as_threads(self.n_threads)
         scores = network.network_scores(
-            self._sizes, self._activation, parameters, inputs, self._moments, threads
+            self._sizes, self._activation, parameters, inputs, self._moments, threads, X
         )
         scores *= self._sharpness
         return scores
@@ -270,7 +270,7 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         """Do the work of `fit` and `partial_fit`. The estimator changes only if it all succeeds."""
         threads, verbose = as_threads(self.n_threads), bool(self.verbose)
         inputs = as_floats(self._inputs_as_before(X) if resumes else as_table(X), "X")
-        check_finite(inputs, "X")
+        check_finite(inputs, "X", X)
         rows = len(inputs)
         weights = (
             np.ones(rows)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import column_or_1d
 
+from .._base.containers import as_array
 from .._base.validation import FloatArray, as_floats, check_finite
 from .mlp.network import Labels
 
@@ -14,17 +15,13 @@ def as_labels(values: ArrayLike | None, name: str) -> NDArray[Any]:
     """Return a vector of strings or of whole numbers, none of them missing."""
     if values is None:
         raise ValueError("the classifier requires y to be passed, but the target y is None")
-    if isinstance(values, np.ma.MaskedArray):
-        check_finite(np.where(values.mask, np.nan, 0.0), name)
-    labels: NDArray[Any] = np.asarray(values)
+    labels = as_array(values, name)
     # NumPy turns a list's numbers and NaNs into strings if there is one string among them.
-    mixed = labels.dtype == object or (
-        labels.dtype.kind == "U" and isinstance(values, list | tuple)
-    )
+    listed = labels.dtype.kind == "U" and isinstance(values, list | tuple)
+    cells = (np.asarray(values, dtype=object) if listed else labels).ravel()
     if labels.ndim != 1:
         labels = column_or_1d(labels, warn=True)
-    if mixed:
-        cells = np.asarray(values, dtype=object).ravel()
+    if cells.dtype == object:
         is_text = [isinstance(cell, str) for cell in cells]
         if all(is_text):
             return labels

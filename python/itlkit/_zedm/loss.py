@@ -53,7 +53,7 @@ def zero_error_density(
     if width.ndim == 0:
         scaled, scale = values, float(width)
     else:
-        check_finite(values, "errors")
+        check_finite(values, "errors", errors)
         with np.errstate(over="ignore", invalid="ignore"):
             scaled = np.asarray(
                 values / width if width.ndim == 1 else np.linalg.solve(width, values.T).T
@@ -62,7 +62,7 @@ def zero_error_density(
         scaled, scale = np.nan_to_num(scaled, copy=False, nan=1e300), 1.0
     log_mean = zedm.log_mean_kernel(scaled, scale, as_threads(n_threads))
     if math.isnan(log_mean):
-        check_finite(values, "errors")
+        check_finite(values, "errors", errors)
     try:
         return math.exp(log_mean - engine.log_volume(width, columns))
     except OverflowError:
@@ -107,6 +107,6 @@ def zedm_loss(
     width = as_single_width(bandwidth)
     loss, gradient = zedm.loss_and_gradient(values, width, as_threads(n_threads))
     if math.isnan(loss):
-        check_finite(values, "errors")
+        check_finite(values, "errors", errors)
         raise ValueError("the loss overflows float64: scale the errors and the bandwidth down")
     return loss, gradient

@@ -110,11 +110,15 @@ def network_scores(
     inputs: NDArray[Any],
     moments: FloatArray | None,
     threads: int,
+    source: object = None,
 ) -> FloatArray:
-    """Return the last layer's sums for float64 or float32 rows, scaled by `moments` if given."""
+    """Return the last layer's sums for float64 or float32 rows, scaled by `moments` if given.
+
+    Errors take the columns' names from `source`.
+    """
     scores = zedm.scores(sizes, activation, parameters, inputs, moments, threads)
     if scores is None:
-        check_finite(inputs, "X")
+        check_finite(inputs, "X", source)
     if scores is None or not -1e300 < scores.min() <= scores.max() < 1e300:
         raise ValueError("X is too large for this network: its outputs overflow float64")
     return scores

@@ -1,0 +1,161 @@
+"""Frames and other containers: no cell becomes a number that it is not, and errors say where."""
+
+import datetime as dt
+import subprocess
+import sys
+from collections import deque
+from decimal import Decimal
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+
+import itlkit as itl
+from itlkit._base.validation import as_floats
+
+GAP, FULL = [1, None, 0], [4, 5, 6]
+LEVELS = pa.chunked_array([pa.array(GAP).dictionary_encode()])
+MASKED = np.ma.array([[4, 1], [5, 9], [6, 0]], mask=[[0, 0], [0, 1], [0, 0]])
+DATES = [dt.date(2020, 1, day) for day in (1, 2, 3)]
+
+
+def beside_numbers(library, column):
+    return library({"full": FULL, "odd": column})
+
+
+FRAMES_WITH_A_GAP = {
+    "pandas categories": beside_numbers(pd.DataFrame, pd.Categorical(GAP)),
+    "pandas categories of flags": beside_numbers(pd.DataFrame, pd.Categorical([True, None, False])),
+    "pandas flags": beside_numbers(pd.DataFrame, pd.array(GAP, "boolean")),
+    "pandas sparse": beside_numbers(
+        pd.DataFrame, pd.array([1, np.nan, 0], pd.SparseDtype(int, np.nan))
+    ),
+    "pandas objects": beside_numbers(pd.DataFrame, [Decimal(1), pd.NA, False]),
+    "polars integers": beside_numbers(pl.DataFrame, GAP),
+    "polars flags": beside_numbers(pl.DataFrame, [True, None, False]),
+    "polars decimals": beside_numbers(pl.DataFrame, [Decimal(1), None, Decimal(0)]),
+    "pyarrow integers": beside_numbers(pa.table, GAP),
+    "pyarrow dictionary": beside_numbers(pa.table, LEVELS),
+}
+OTHERS_WITH_A_GAP = {
+    "repeated names": FRAMES_WITH_A_GAP["pandas categories"].set_axis(["a", "a"], axis=1),
+    "masked rows": list(MASKED),
+    "a deque of masked rows": deque(MASKED),
+    "rows of pyarrow levels": [
+        pa.chunked_array([pa.array(row).dictionary_encode()]) for row in zip(FULL, GAP, strict=True)
+    ],
+    "masked in dask": da.from_array(MASKED, asarray=False),
+    "polars vectors": pl.Series(MASKED.tolist(), dtype=pl.Array(pl.Int64, 2)),
+}
+
+
+@pytest.mark.parametrize("name", FRAMES_WITH_A_GAP | OTHERS_WITH_A_GAP)
+def test_a_missing_cell_stays_missing(name):
+    held = (FRAMES_WITH_A_GAP | OTHERS_WITH_A_GAP)[name]
+    assert_array_equal(as_floats(held, "X"), [[4, 1], [5, np.nan], [6, 0]])
+    column = "'odd'" if name in FRAMES_WITH_A_GAP else "1"
+    with pytest.raises(ValueError, match=f"missing value .* in row 1, column {column}$"):
+        itl.kernel_sum(held, bandwidth=1.0)
+
+
+def fitted(model, frame):
+    return model.fit(frame.fillna(0), [0, 1, 0])
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        itl.select_bandwidth,
+        itl.shannon_entropy,
+        lambda X: itl.zedm_loss(X, 1.0),
+        lambda X: itl.zero_error_density(X, 1.0),
+        lambda X: itl.filters.LMS(2).run(X, FULL),
+        lambda X: itl.KernelDensity().fit(X),
+        lambda X: fitted(itl.KernelDensity(1.0), X).score_samples(X),
+        lambda X: itl.CorrentropyRegressor().fit(X, FULL),
+        lambda X: fitted(itl.CorrentropyRegressor(), X).predict(X),
+        lambda X: itl.ZEDMClassifier().fit(X, FULL),
+        lambda X: fitted(itl.ZEDMClassifier(max_iter=1), X).predict(X),
+    ],
+)
+def test_every_function_names_the_column(call):
+    with pytest.raises(ValueError, match="row 1, column 'odd'"):
+        call(beside_numbers(pd.DataFrame, GAP))
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize(
+    "column",
+    [DATES, [dt.datetime(2020, 1, 1)] * 3, [dt.timedelta(1)] * 3, ["1", "2", "3"], [[1], [2], [3]]],
+    ids=["dates", "times", "durations", "strings", "lists"],
+)
+def test_a_column_of_something_else_is_refused_by_name(library, column):
+    with pytest.raises(TypeError, match=r"X must hold real numbers; .* column 'odd'"):
+        itl.kernel_sum(library({"full": [0.5, 1.5, 2.5], "odd": column}), bandwidth=1.0)
+
+
+@pytest.mark.parametrize(
+    "held",
+    [
+        pl.DataFrame({"a": DATES, "b": [0.5, 1.5, 2.5]}).to_struct("both"),
+        pl.LazyFrame({"a": FULL}),
+        beside_numbers(pd.DataFrame, pd.Categorical(pd.to_timedelta([1, 2, 3]))),
+        [1.5, np.timedelta64(3, "ns")],
+    ],
+    ids=["struct", "lazy", "categories of durations", "list"],
+)
+def test_other_things_that_could_pass_for_numbers_are_refused(held):
+    with pytest.raises(TypeError, match="X must hold real numbers"):
+        itl.kernel_sum(held, bandwidth=1.0)
+
+
+def test_a_constant_pyarrow_column_is_named():
+    with pytest.raises(ValueError, match="column 'odd'"):
+        itl.select_bandwidth(beside_numbers(pa.table, [2, 2, 2]))
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        LEVELS,
+        pa.chunked_array([pa.array(["a", None, "b"]).dictionary_encode()]),
+        pl.Series(["a", None, "b"], dtype=pl.Categorical),
+        np.ma.array(["a", "a", "b"], mask=[0, 1, 0]),
+        da.from_array(MASKED[:, 1], asarray=False),
+    ],
+    ids=["pyarrow numbers", "pyarrow strings", "polars", "masked strings", "masked in dask"],
+)
+def test_a_missing_label_is_not_a_class(y):
+    with pytest.raises(ValueError, match="in row 1"):
+        itl.ZEDMClassifier(max_iter=1).fit(np.eye(3), y)
+
+
+@pytest.mark.parametrize("labels", [[7, 2**60 + 1, 7], ["b", "a", "b"], [True, False, True]])
+@pytest.mark.parametrize(
+    "hold",
+    [
+        pd.Series,
+        lambda y: pd.Series(y, dtype="category"),
+        pl.Series,
+        lambda y: pa.chunked_array([y]),
+    ],
+)
+def test_labels_keep_their_values(hold, labels):
+    classes = itl.ZEDMClassifier(max_iter=1).fit(np.eye(3), hold(labels)).classes_.tolist()
+    assert repr(classes) == repr(sorted(set(labels)))
+
+
+@pytest.mark.process
+def test_frames_of_plain_numbers_go_round_narwhals():
+    script = """
+import sys, pandas as pd, polars as pl, itlkit as itl
+for library in (pd, pl):
+    frame = library.DataFrame({"a": [1, 2], "b": [0.5, 1.5], "c": [True, False]})
+    itl.kernel_sum(frame, bandwidth=1.0, weights=frame["a"])
+assert "narwhals" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
