@@ -1,5 +1,6 @@
 """Importing, choosing an instruction set, and the bundled benchmark harness."""
 
+import importlib.metadata
 import os
 import platform
 import shutil
@@ -102,6 +103,16 @@ def test_avx2_is_chosen_only_with_every_feature_of_its_level(hidden):
     command = [EMULATOR, "-cpu", model, sys.executable, "-S", "-c", script]
     found = subprocess.check_output(command, cwd=Path(_native.cpu.__file__).parent, text=True)
     assert found.split() == (["baseline"] if hidden else ["baseline", "x86-64-v3"])
+
+
+def test_an_installation_carries_the_notices_of_the_code_compiled_into_it():
+    home = Path(itl.__file__).parents[1]
+    found = list(importlib.metadata.distributions(name="itlkit", path=[str(home)]))
+    if not found:
+        pytest.skip("itlkit is not installed from a wheel")
+    notices = [file.read_text("utf-8") for file in found[0].files if "licenses" in file.parts]
+    for words in ("Mozilla Public License Version 2.0", "Wenzel Jakob", "libeigen", "MIT License"):
+        assert any(words in notice for notice in notices), words
 
 
 def test_the_harness_names_a_missing_peer_and_leaves_it_out(capsys):

@@ -153,6 +153,7 @@ def test_results_and_functions_of_format_1_load():
     assert len(functions) == 14
 
 
+@pytest.mark.filterwarnings("ignore:You are using `torch.load`")  # PyTorch 2.4, on any tensor.
 def test_losses_of_format_1_load():
     pytest.importorskip("torch")
     zedm, entropy = pickle.loads((SAVED / "v1" / "torch_losses.pickle").read_bytes())

@@ -179,10 +179,11 @@ except KeyboardInterrupt:
 
 @pytest.mark.process
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.parametrize("first", ["numpy", "torch"])
+@pytest.mark.parametrize("first", ["itlkit", "torch, itlkit", "itlkit, torch"])
 def test_a_forked_child_can_call_it(first):
-    """PyTorch brings an OpenMP runtime of its own, which is then the one in use."""
-    pytest.importorskip(first)
+    """PyTorch brings an OpenMP runtime of its own, which may become the one in use."""
+    if "torch" in first:
+        pytest.importorskip("torch")
     script = f"""
 import {first}, os, signal, numpy as np, itlkit as itl
 X = np.random.default_rng(0).normal(size=(4000, 4))

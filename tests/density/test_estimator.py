@@ -285,7 +285,7 @@ VALUES = st.sampled_from([0.0, 1.0, -1.0, 0.5, 3.0, 1e-300, 1e-20, 1e20, 1e150, 
 def reason_to_refuse(x, bandwidth, bounds, log_scale):
     low, high = bounds or (None, None)
     causes = {
-        "within ±1e300": low == -1.5e308,
+        "range ±1e300": low == -1.5e308,
         "positive values": log_scale and min(x) <= 0,
         "within bounds": (low and min(x) < low) or (high and max(x) > high),
         "2 rows|constant": isinstance(bandwidth, str) and len(set(x)) == 1,

@@ -44,7 +44,7 @@ def listening_hosts():
 
 def test_the_manuals_cluster_listens_on_this_machine_alone():
     page = (Path(__file__).parents[2] / "docs" / "engine.md").read_text("utf-8")
-    with eval(re.search(r"with (Client\(.*\)):", page)[1], {"Client": distributed.Client}):
+    with eval(re.search(r"LocalCluster\(.*?\)", page, re.DOTALL)[0], dict(vars(distributed))):
         assert listening_hosts() == {"127.0.0.1"}
 
 
@@ -66,7 +66,11 @@ class TestOnTwoWorkers:
     def client():
         with (
             distributed.LocalCluster(
-                n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+                n_workers=2,
+                threads_per_worker=1,
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                worker_dashboard_address="127.0.0.1:0",
             ) as cluster,
             distributed.Client(cluster) as client,
         ):

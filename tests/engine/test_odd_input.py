@@ -5,7 +5,7 @@ from decimal import Decimal, localcontext
 
 import numpy as np
 import pytest
-from hypothesis import given, reject, settings
+from hypothesis import assume, given, reject, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
@@ -93,6 +93,8 @@ def test_plain_selection_of_extreme_values_is_a_fixed_point(X, shape, method):
     width = np.atleast_1d(fit.bandwidth)
     stepped = np.atleast_1d(itl.fixed_point_step(X, fit.bandwidth, method="exact"))
     diagonal = np.diag if shape == "full" else np.asarray
+    # Whitening errs by 1e-16 of a row's distance from the median, in widths.
+    assume(shape != "full" or (np.ptp(X / 2, axis=0) / 1e11 < diagonal(width)).all())
     np.testing.assert_allclose(diagonal(stepped), diagonal(width), rtol=1e-3)
 
 

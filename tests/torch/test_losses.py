@@ -158,7 +158,7 @@ def test_the_running_width(make):
     torch.save(loss.eval().state_dict(), file)
     file.seek(0)
     restored = make().eval()
-    restored.load_state_dict(torch.load(file))
+    restored.load_state_dict(torch.load(file, weights_only=True))
     fixed = make(loss.running_bandwidth.item())
     for frozen in (loss, restored, copy.deepcopy(loss)):
         assert frozen(99 * x, y) == fixed(99 * x, y)

@@ -3,6 +3,7 @@
 import io
 import pickle
 import struct
+import sys
 import zlib
 from collections.abc import Callable
 from typing import Any, ClassVar
@@ -87,6 +88,8 @@ class _AnyNumPyUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if module in ("numpy.core.numeric", "numpy._core.numeric"):
             module = np.ones(1).__reduce_ex__(5)[0].__module__
+            # NumPy 1 lacks the new name, which the arrays saved beside this object use too.
+            sys.modules.setdefault("numpy._core.numeric", sys.modules[module])
         return super().find_class(module, name)
 
 

@@ -26,7 +26,7 @@ def as_bounds(bounds: object, columns: int) -> FloatArray | None:
     if not (ends[:, 0] < ends[:, 1]).all():
         raise ValueError(f"bounds must have low < high; got {bounds!r}")
     if (np.isfinite(ends) & (np.abs(ends) > 1e300)).any():
-        raise ValueError(f"bounds must be infinite or within ±1e300; got {bounds!r}")
+        raise ValueError(f"bounds must be infinite or in the range ±1e300; got {bounds!r}")
     return ends if np.isfinite(ends).any() else None
 
 
