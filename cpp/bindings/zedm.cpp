@@ -4,6 +4,7 @@
 
 #include "bindings/bind.hpp"
 #include "zedm/loss.hpp"
+#include "zedm/mlp/prediction.hpp"
 #include "zedm/mlp/training.hpp"
 
 namespace itl::bindings {

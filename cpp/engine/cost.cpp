@@ -6,7 +6,8 @@
 #include <cmath>
 
 #include "engine/crowding.hpp"
-#include "engine/grid/grid_sums.hpp"
+#include "engine/grid/cells.hpp"
+#include "engine/grid/stencil.hpp"
 #include "engine/tree/tree.hpp"
 
 namespace itl::engine {

@@ -1,11 +1,10 @@
-// A multi-layer perceptron: its shape, its losses and its outputs.
+// A multi-layer perceptron: its shape, its losses and the problem of fitting it.
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "infra/common.hpp"
-#include "infra/parallel.hpp"
-#include "zedm/mlp/scaling.hpp"
 
 namespace itl::zedm {
 
@@ -41,19 +40,14 @@ struct Network {
   }
 };
 
-// Rows to predict, as float or double: converting them beforehand would cost as much as a layer.
-template <class Real>
-struct Queries {
-  const Real* data;
-  Index rows;
-  Index row_stride;
-  Index col_stride;
+// Minimise the weighted mean of the loss, plus penalty / 2 times the squared weights (not biases).
+struct Problem {
+  Network network;
+  Loss loss;
+  double penalty;
+  MatrixView inputs;  // Finite, with contiguous rows.
+  const std::int64_t* labels;
+  const double* weights;  // Rows of weight zero are left out.
 };
-
-// Writes the last layer's sums for each query to a row of `scores`. False if an input is not
-// finite.
-template <class Real>
-bool predict(const Network& network, const double* parameters, const Queries<Real>& queries,
-             const Scaling& scaling, double* scores, Context& context);
 
 }  // namespace itl::zedm

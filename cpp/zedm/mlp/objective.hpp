@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "infra/parallel.hpp"
 #include "zedm/mlp/propagator.hpp"
-#include "zedm/mlp/training.hpp"
 
 namespace itl::zedm {
 

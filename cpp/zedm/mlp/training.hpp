@@ -4,19 +4,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "infra/parallel.hpp"
 #include "zedm/mlp/network.hpp"
 
 namespace itl::zedm {
-
-// Minimise the weighted mean of the loss, plus penalty / 2 times the squared weights (not biases).
-struct Problem {
-  Network network;
-  Loss loss;
-  double penalty;
-  MatrixView inputs;  // Finite, with contiguous rows.
-  const std::int64_t* labels;
-  const double* weights;  // Rows of weight zero are left out.
-};
 
 // Training ends after `epochs`, or once `patience` epochs in a row have not brought the objective
 // below (1 - tol) times its best value.

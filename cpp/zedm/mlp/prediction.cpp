@@ -1,4 +1,4 @@
-#include "zedm/mlp/network.hpp"
+#include "zedm/mlp/prediction.hpp"
 
 #include <algorithm>
 #include <atomic>
