@@ -185,7 +185,8 @@ def main() -> None:
                 n_workers=effective_n_jobs(arguments.jobs),
                 threads_per_worker=1,
                 host="127.0.0.1",
-                dashboard_address=None,
+                dashboard_address="127.0.0.1:0",
+                worker_dashboard_address="127.0.0.1:0",
             )
             stack.enter_context(Client(stack.enter_context(cluster)))
         stack.enter_context(

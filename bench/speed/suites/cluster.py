@@ -14,7 +14,8 @@ def cases():
 
     X = np.random.default_rng(0).normal(size=(200_000, 8))
     local = partial(itl.kernel_sum, X, bandwidth=0.5, n_threads=2)
-    workers = LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0")
+    local_ports = dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
+    workers = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **local_ports)
     with workers, Client(workers):
         held = da.concatenate([da.from_array(part).persist() for part in np.split(X, 8)])
         ours = partial(itl.kernel_sum, held, bandwidth=0.5)
