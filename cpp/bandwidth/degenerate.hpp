@@ -10,7 +10,7 @@ namespace itl::bandwidth {
 
 // Carries the column's number to Python, which knows its name and words the error.
 struct Degenerate {
-  enum Cause { kConstant, kSingular, kTwinRows, kTwinValues, kLayers };
+  enum Cause { kConstant, kRange, kSingular, kTwinRows, kTwinValues, kLayers };
   Cause cause;
   Index column;  // -1 where no single column is at fault.
 };

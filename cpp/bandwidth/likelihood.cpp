@@ -212,7 +212,25 @@ Likelihood::Likelihood(Columns points, Columns weights, SumOptions options, Boun
 
 Evaluation Likelihood::evaluate(const Width& width, Derivatives wanted, Context& context,
                                 double rtol) const {
-  return sum_over_pairs(width, wanted, rtol, false, context);
+  return with_pull(width, sum_over_pairs(width, wanted, rtol, false, context));
+}
+
+Evaluation Likelihood::with_pull(const Width& width, Evaluation at) const {
+  if (pull_share_ == 0) return at;
+  const double share = pull_share_ / (1 + pull_share_);
+  at.value *= 1 - share;
+  at.scatter = scaled(std::move(at.scatter), 1 - share);
+  at.hessian = scaled(std::move(at.hessian), 1 - share);
+  for (Index a = 0; a < width.dims; ++a) {
+    const Index k = width.diagonal_index(a);
+    const double excess = std::log(width.diagonal(a)) - std::log(wanted_.diagonal(a));
+    const double slope = std::tanh(excess);
+    at.value -= share * (std::abs(excess) - std::log1p(std::abs(slope)));
+    if (!at.scatter.empty() && (a == 0 || k > 0)) at.scatter[k] += share * (1 - slope);
+    if (!at.hessian.empty())
+      at.hessian[k * (length(width.values) + 1)] -= share * (1 - slope * slope);
+  }
+  return at;
 }
 
 Evaluation Likelihood::evaluate_scatter(const Width& width, Context& context) const {

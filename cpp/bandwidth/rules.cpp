@@ -12,6 +12,9 @@ Width spread_of(const Columns& points, const Columns& weights, Shape shape) {
   const Index d = points.cols();
   const Vector deviations = stats::standard_deviations(points, weights);
   const double widest = largest_magnitude(deviations);
+  for (Index a = 0; a < d; ++a) {
+    if (deviations[a] == kInfinity) throw Degenerate{Degenerate::kRange, a};
+  }
   if (widest == 0) throw Degenerate{Degenerate::kConstant, d == 1 ? 0 : -1};
   if (shape == Shape::kScalar) {
     const Vector relative = scaled(deviations, 1 / widest);
@@ -36,7 +39,7 @@ Width rule_of_thumb(Rule rule, const Columns& points, const Columns& weights, Sh
   const Index n = points.rows(), d = points.cols();
   const stats::Amounts amounts = stats::amounts_of(weights.col(0), weights.rows());
   Columns masses(n, weights.cols());
-  for (Index i = 0; i < weights.rows(); ++i) masses(i, 0) = amounts.mass(i);
+  for (Index i = 0; weights.cols() && i < n; ++i) masses(i, 0) = amounts.mass(i);
   const double size = stats::sample_size(amounts, n);
   if (size <= 1) throw Degenerate{Degenerate::kConstant, d == 1 ? 0 : -1};
   Width width = spread_of(points, masses, shape);

@@ -11,6 +11,8 @@ struct Request {
   Shape shape = Shape::kScalar;
   std::optional<Width> start;  // By default, a rule of thumb.
   Bounds bounds;
+  std::vector<std::optional<double>> resolutions;  // Each column's step where it is known, or none.
+  bool steadied = true;  // Whether few rows are drawn towards a rule of thumb.
   ClimbOptions climb;
   SumOptions sums;
   std::vector<double> curve;  // Multiples of the result at which the criterion is wanted too.
@@ -25,8 +27,9 @@ struct ColumnReport {
 
 struct Selection {
   Climb climb;       // The one that reached the result.
-  Index passes = 0;  // Of all climbs and probes.
+  Index passes = 0;  // Of all climbs.
   double merged = 0, set_aside = 0;
+  bool pulled = false;  // Towards a rule of thumb, for want of rows.
   std::vector<ColumnReport> columns;
   std::vector<double> curve;
 };

@@ -48,13 +48,16 @@ py::dict describe_selection(const bandwidth::Selection& found) {
   return record("history"_a = stacked(climb.history), "log_likelihood"_a = climb.value,
                 "n_iter"_a = climb.passes, "converged"_a = climb.converged,
                 "n_passes"_a = found.passes, "n_merged"_a = found.merged,
-                "n_set_aside"_a = found.set_aside, "columns"_a = columns, "curve"_a = found.curve);
+                "few_rows"_a = found.pulled, "n_set_aside"_a = found.set_aside,
+                "columns"_a = columns, "curve"_a = found.curve);
 }
 
 py::dict select_width(const StridedArray& points, const std::optional<StridedArray>& weights,
                       py::handle call, py::handle shape, bool robust,
                       const std::optional<Array>& start, const std::optional<Array>& bounds,
-                      py::handle solver, double tol, Index max_passes, Vector multiples) {
+                      py::handle solver, double tol, Index max_passes,
+                      std::vector<std::optional<double>> resolutions, bool steadied,
+                      Vector multiples) {
   const CallOptions options(call);
   const MatrixView view = view_of(points);
   require(view.rows >= 2, "selection needs two rows");
@@ -67,6 +70,9 @@ py::dict select_width(const StridedArray& points, const std::optional<StridedArr
       solver, {{"newton", Solver::kNewton}, {"fixed_point", Solver::kFixedPoint}});
   request.climb.tol = tol;
   request.climb.max_passes = max_passes;
+  require(resolutions.empty() || length(resolutions) == view.cols, "expected a step per column");
+  request.resolutions = std::move(resolutions);
+  request.steadied = steadied;
   request.sums = options.sums;
   request.curve = std::move(multiples);
   Columns own_weights = to_weights(weights, view.rows);
@@ -95,6 +101,7 @@ void bind_degenerate(py::module_& module) {
       py::object error = error_type();
       error.attr("column") = found.column;
       error.attr("cause") = name_of(found.cause, {{"constant", Degenerate::kConstant},
+                                                  {"range", Degenerate::kRange},
                                                   {"singular", Degenerate::kSingular},
                                                   {"twin rows", Degenerate::kTwinRows},
                                                   {"twin values", Degenerate::kTwinValues},
@@ -111,7 +118,8 @@ void bind_bandwidth(py::module_ module) {
   module.def("evaluate", evaluate, "points"_a, "weights"_a, "width"_a, "options"_a,
              "with_moments"_a);
   module.def("select", select_width, "points"_a, "weights"_a, "options"_a, py::kw_only(), "shape"_a,
-             "robust"_a, "start"_a, "bounds"_a, "solver"_a, "tol"_a, "max_passes"_a, "multiples"_a);
+             "robust"_a, "start"_a, "bounds"_a, "solver"_a, "tol"_a, "max_passes"_a,
+             "resolutions"_a, "steadied"_a, "multiples"_a);
   module.def("rule_of_thumb", apply_rule);
   module.def("normal_width", [](double rows, Index columns) {
     return bandwidth::normal_reference({Shape::kScalar, columns, {1.0}}, rows).values[0];

@@ -5,6 +5,7 @@
 
 #include "stats/moments.hpp"
 #include "stats/quantile.hpp"
+#include "stats/tuning.hpp"
 
 namespace itl::stats {
 
@@ -20,23 +21,35 @@ Bulk bulk_of(const Buffer<double>& values, const Buffer<double>& masses) {
   };
   // Each value's mass is spread over a cell as wide as its nearer gap, so that ties leave no steps
   // in the quantiles, and a far value does not stretch its neighbour.
-  std::vector<double> spacings;
-  double last = values[0], before = 0;
-  for (Index part = 0, k = 0; part <= parts; ++part) {
-    const double wanted = total * part / parts;
-    if (masses.empty()) before = k = std::max<Index>(std::ceil(wanted) - 1, 0);
+  Index k = 0;
+  double before = 0;
+  const auto value_at = [&](double share) {
+    const double wanted = total * share;
+    if (masses.empty()) before = k = std::clamp<Index>(wanted, 0, n - 1);
     for (; k + 1 < n && before + mass(k) < wanted; ++k) before += mass(k);
-    const double share = wanted > before ? std::min((wanted - before) / mass(k), 1.0) : 0;
-    const double next = values[k] + (share - 0.5) * std::min(gap(k - 1), gap(k));
-    if (part > 0 && next > last) spacings.push_back(next - last);
-    if (4 * part == parts) bulk.lower_quartile = next;
-    if (4 * part == 3 * parts) bulk.upper_quartile = next;
-    last = next;
+    const double within = std::clamp((wanted - before) / mass(k), 0.0, 1.0);
+    return values[k] + (within - 0.5) * std::min(gap(k - 1), gap(k));
+  };
+  // Parts overlap, which steadies the result. Each is measured from inside, so that a gap at its
+  // end does not count.
+  constexpr double kInside = 1e-11;
+  constexpr Index kOverlap = 4;
+  Vector starts, spacings;
+  for (Index mark = 0, marks = kOverlap * parts; mark <= marks; ++mark) {
+    const double end = value_at(1.0 * mark / marks - kInside);
+    starts.push_back(value_at(1.0 * mark / marks + kInside));
+    if (mark >= kOverlap && end > starts[mark - kOverlap])
+      spacings.push_back(end - starts[mark - kOverlap]);
+    if (4 * mark == marks) bulk.lower_quartile = starts.back();
+    if (4 * mark == 3 * marks) bulk.upper_quartile = end;
   }
+  // One close pair of rows is no bulk.
+  const double lightest = masses.empty() ? 1 : *std::min_element(masses.begin(), masses.end());
+  const double share = std::clamp(2 * lightest / total, kDenseParts, 1.0);
   bulk.scale = spacings.empty() ? values[n - 1] - values[0]
-                                : quantile(spacings, 0.5) * parts * kNormalAtQuartile;
-  check_range(bulk.scale);
-  constexpr double kNear = 2.5, kFar = 5;  // In scales beyond the quartiles.
+                                : quantile(spacings, share) * parts * kNormalAtQuartile;
+  if (!is_in_range(bulk.scale)) return bulk;
+  constexpr double kFar = kFence, kNear = kFar / 2;  // In scales beyond the quartiles.
   const auto mass_between = [&](double low, double high) {
     const Index begin = std::upper_bound(values.begin(), values.end(), low) - values.begin();
     const Index end = std::lower_bound(values.begin() + begin, values.end(), high) - values.begin();

@@ -5,7 +5,7 @@
 namespace itl::stats {
 
 Amounts amounts_of(const double* weights, Index count) {
-  if (count == 0) return {};
+  if (!weights || count == 0) return {};
   const double *begin = weights, *end = begin + count;
   const auto [least, most] = std::minmax_element(begin, end);
   Buffer<double> values(begin, end);

@@ -44,7 +44,7 @@ struct Amounts {
 };
 
 // Whole weights are counts, and so are whole multiples of the smallest weight. Under any others
-// each row is one observation, and the largest mass is 1. All `count` weights are positive.
+// each row is one observation, and the largest mass is 1. The weights are positive, or null.
 Amounts amounts_of(const double* weights, Index count);
 
 // The total of the counts, or Kish's effective size of a sample of `rows` with masses.

@@ -1,7 +1,6 @@
 #include "stats/moments.hpp"
 
 #include <cmath>
-#include <stdexcept>
 
 #include "infra/simd.hpp"
 #include "stats/decompositions.hpp"
@@ -53,7 +52,6 @@ std::vector<Standardised> centred_columns(const Columns& points, const Columns& 
   std::vector<Standardised> columns;
   for (Index a = 0; a < points.cols(); ++a) {
     Standardised& column = columns.emplace_back(points.col(a), points.rows());
-    check_range(column.range);
     column.mean = weighted_sum(weights, points.rows(), column) / total;
   }
   return columns;
@@ -66,11 +64,7 @@ double sum_of_products(const Standardised& a, const Standardised& b, const Colum
 
 }  // namespace
 
-void check_range(double range) {
-  if (!(range <= 1e300) || (range > 0 && range < 1e-290)) {
-    throw std::invalid_argument("each column's range must lie between 1e-290 and 1e300");
-  }
-}
+bool is_in_range(double range) { return range == 0 || (1e-290 <= range && range <= 1e300); }
 
 Vector standard_deviations(const Columns& points, const Columns& weights) {
   const Index n = points.rows();
@@ -78,7 +72,8 @@ Vector standard_deviations(const Columns& points, const Columns& weights) {
   Vector deviations;
   for (const Standardised& column : centred_columns(points, weights, total)) {
     const double variance = sum_of_products(column, column, weights, n) / total;
-    deviations.push_back(std::sqrt(variance) * column.range);
+    deviations.push_back(is_in_range(column.range) ? std::sqrt(variance) * column.range
+                                                   : kInfinity);
   }
   return deviations;
 }

@@ -6,9 +6,10 @@
 
 namespace itl::stats {
 
-// Throws unless widths in proportion to this range, and their reciprocals, fit in float64.
-void check_range(double range);
+// Whether widths in proportion to this range, and their reciprocals, fit in float64.
+bool is_in_range(double range);
 
+// Infinite for a column that is not in range.
 Vector standard_deviations(const Columns& points, const Columns& weights);
 
 struct CovarianceFactor {
@@ -16,7 +17,7 @@ struct CovarianceFactor {
   Index dependent;  // The first column that is a linear function of those before it, or -1.
 };
 
-// No column may be constant.
+// No column may be constant, or out of range.
 CovarianceFactor covariance_factor(const Columns& points, const Columns& weights);
 
 // Over the columns; 3 for a normal one.

@@ -10,6 +10,9 @@ double order_statistic(double* values, Index count, Index rank);
 
 double quantile(Vector values, double share);  // The lower, where it falls between two.
 
+// The smallest value up to which the weights reach this share of their total.
+double weighted_quantile(const Vector& values, const Vector& weights, double share);
+
 // Which median is meant where the weight splits evenly.
 enum class Side { kLower, kUpper };
 

@@ -71,7 +71,8 @@ def density(estimate: KernelDensity | ArrayLike, *, ax: Axes | None = None) -> A
 def criterion(X: ArrayLike, *, ax: Axes | None = None, **options: Any) -> Axes:
     """Draw the criterion of `select_bandwidth` against the width, and mark the chosen width.
 
-    Several widths are scaled together. Widths that the guards rule out are shaded.
+    Several widths are scaled together. Widths that the guards rule out are shaded. On few rows, the
+    chosen width leans towards a rule of thumb, and so can lie beside the curve's top.
 
     Parameters
     ----------
@@ -93,6 +94,8 @@ def criterion(X: ArrayLike, *, ax: Axes | None = None, **options: Any) -> Axes:
     ax = ax or plt.subplots(layout="constrained")[1]
     (line,) = ax.plot(unit * multiples, values)
     label = f"chosen: {unit:.3g}" if single else "chosen"
+    if fit.few_rows:
+        label += " (few rows)"
     ax.plot(unit, fit.log_likelihood, "o", color=line.get_color(), label=label)
     diagonal = np.diag(widths) if widths.ndim == 2 else widths
     if (floor := np.max(fit.min_bandwidth / diagonal)) > multiples[0]:

@@ -9,6 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from sklearn.datasets import load_digits
+from sklearn.preprocessing import scale
 
 import itlkit as itl
 from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
@@ -36,7 +38,7 @@ LAYOUTS = [((600,), "diagonal")] + [((600, 2), shape) for shape in SHAPES]
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("size", [(30,), (400,), (20_000,), (300, 2), (300, 4), (200, 12)])
+@pytest.mark.parametrize("size", [(200,), (400,), (20_000,), (300, 2), (300, 4), (200, 12)])
 def test_clean_rows_give_the_plain_maximum(rng, size, shape, weighted):
     X = rng.normal(size=size)
     options = {"shape": shape, "weights": rng.uniform(0.5, 2, len(X)) if weighted else None}
@@ -46,8 +48,14 @@ def test_clean_rows_give_the_plain_maximum(rng, size, shape, weighted):
     assert repr(guarded).endswith("converged=True)")
 
 
+@pytest.mark.parametrize("size", [(100_000,), (20_000, 2)])
+def test_long_normal_samples_keep_the_plain_maximum(rng, size):
+    for x in rng.normal(size=(4, *size)):
+        assert_allclose(width(x), width(x, robust=False), rtol=1e-6)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("size", [(50,), (400,), (5000,), (200, 3)])
+@pytest.mark.parametrize("size", [(200,), (400,), (5000,), (200, 3)])
 def test_guards_seldom_act_on_normal_samples(rng, size):
     samples = rng.normal(size=(200, *size))
     changed = sum(not np.allclose(width(x), width(x, robust=False), rtol=1e-6) for x in samples)
@@ -143,15 +151,26 @@ def test_the_narrow_maximum_of_the_claw_wins(rng):
     assert max(width(x, robust=False, init=0.4) for x in samples) > 0.2
 
 
+@pytest.mark.parametrize("rows", [400, 20_000])
+def test_detail_far_below_the_first_maximum_is_found(rng, rows):
+    assert width(rng.normal(size=rows).round(1) + 0.01 * rng.normal(size=rows)) < 0.015
+
+
+def test_most_rows_keep_their_say_in_many_skewed_columns(rng):
+    assert itl.select_bandwidth(rng.lognormal(size=(300, 50))).n_set_aside <= 150
+
+
 def test_fine_detail_in_one_of_two_columns_is_found(rng):
     comb = (2 * rng.normal(size=1500)).round() / 2 + 0.03 * rng.normal(size=1500)
     narrow, wide = width(np.column_stack([comb, rng.normal(size=1500)]))
     assert narrow < 0.03 < 0.2 < wide
 
 
-@pytest.mark.parametrize("x", [[0, 1], [0, 1, 5], [3, 3, 3, 3, 3, 7], [False, True, True]])
+@pytest.mark.parametrize(
+    "x", [[0, 1], [0, 1, 5], [0, 0.001, 5], [3, 3, 3, 3, 3, 7], [False, True, True]]
+)
 def test_tiny_samples_get_a_width_of_their_own_scale(x):
-    assert 0.3 <= width(x) / np.ptp(np.array(x, float)) <= 1 + 1e-9
+    assert 0.3 <= width(x) / np.ptp(np.array(x, float)) <= 1.25
 
 
 def test_rare_counts_do_not_collapse(rng):
@@ -217,8 +236,48 @@ def test_what_is_not_real_samples_is_refused(rng, spoil):
 def test_the_result_says_what_was_done(rng):
     x = np.concatenate([rng.normal(size=2000).round(1), np.zeros(500), [300]])
     text = repr(itl.select_bandwidth(x))
-    for part in ("step=0.1,", "atoms=[0]", "n_merged=", "n_set_aside=1)"):
+    for part in ("steps of 0.1.", "width: [0].", "Repeated rows", "(1 of them)", "Every row stays"):
         assert part in text
+
+
+def test_the_printed_likelihood_says_whether_it_is_guarded(rng):
+    for x in (rng.normal(size=500), rng.normal(size=30), rng.pareto(1, 500)):
+        fit = itl.select_bandwidth(x)
+        is_plain = np.isclose(fit.log_likelihood, itl.loo_log_likelihood(x, fit.bandwidth))
+        assert ("guarded_log_likelihood" not in repr(fit)) == is_plain == (x.min() < 0)
+        assert fit.few_rows == ("rule of thumb" in repr(fit)) == (len(x) == 30)
+
+
+def test_a_rare_flag_does_not_hold_up_a_shared_width(rng):
+    X = np.column_stack([rng.normal(size=(1000, 5)), rng.random(1000) < 0.01])
+    assert 0.35 < width(scale(X), shape="scalar") < 0.5
+
+
+def test_a_bayes_classifier_reads_standardised_digits():
+    X, y = load_digits(return_X_y=True)
+    train, test = scale(X)[::2], scale(X)[1::2]
+    models = [itl.KernelDensity(shape="scalar").fit(train[y[::2] == c]) for c in range(10)]
+    guesses = np.argmax([model.score_samples(test) for model in models], axis=0)
+    assert np.mean(guesses == y[1::2]) > 0.95
+
+
+def test_rounding_errors_alone_are_no_spread():
+    with pytest.raises(ValueError, match=r"column 0 is constant.*Leave it out"):
+        width([0.1 + 0.2, 0.3] * 25)
+
+
+def test_a_huge_value_in_every_row_is_out_of_range(rng):
+    X = rng.normal(size=(4, 4))
+    np.fill_diagonal(X, 1e300)
+    with pytest.raises(ValueError, match=r"out of range.*Rescale"):
+        width(X, weights=[848714, 27, 184641, 4])
+
+
+@pytest.mark.parametrize("odd", [[3.0], [0, 1e-300], [0, 0, 0, 1e-300, 2e-300, 1, 1e300]])
+def test_an_error_names_the_column_at_fault(rng, odd):
+    frame = pd.DataFrame({"fine": rng.normal(size=70), "odd": np.resize(odd, 70)})
+    with pytest.raises(ValueError, match="'odd'"):
+        width(frame)
 
 
 def bounded_likelihood(X, h, bounds):
@@ -238,7 +297,7 @@ def bounded_likelihood(X, h, bounds):
     ],
 )
 def test_bounds_maximise_the_reflected_likelihood(rng, columns, shape, bounds, robust):
-    X = rng.beta(1, 2.5, (40, columns))
+    X = rng.beta(1, 2.5, (200 if robust else 40, columns))
     X[0, 0] = 0
     fit = itl.select_bandwidth(X, shape=shape, bounds=bounds, robust=robust)
     below, at, above = (bounded_likelihood(X, k * fit.bandwidth, bounds) for k in (0.99, 1, 1.01))
@@ -313,11 +372,12 @@ def test_odd_data_give_a_width_or_a_clear_error(
 
 
 @pytest.mark.slow
-def test_scores_on_the_eleven_families():
+@pytest.mark.parametrize("rows", [50, 400])
+def test_scores_on_the_eleven_families(rows):
     bench = runpy.run_path(str(Path(__file__).parents[2] / "bench" / "accuracy" / "families.py"))
     scores = []
     for number, family in enumerate(bench["ELEVEN"].values()):
-        samples = [family.draw(400, [number, seed]) for seed in range(25)]
+        samples = [family.draw(rows, [number, seed]) for seed in range(25)]
         scores.append(np.median([bench["Judge"](family, x).score(width(x)) for x in samples]))
     assert np.exp(np.mean(np.log(scores))) <= 1.2
     assert max(scores) <= 2

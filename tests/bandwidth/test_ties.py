@@ -173,3 +173,51 @@ def test_a_common_code_among_a_few_levels(rng, shares, missing, codes):
     assert fit.atoms == tuple(codes)
     assert 0.5 < fit.bandwidth < 1.1
     assert 0.5 < width(np.column_stack([x, rng.normal(size=len(x))]))[0] < 3
+
+
+def test_a_known_resolution_holds_where_no_rows_tie():
+    x = np.array([3.0, 17, 18, 19, 20, 21, 22, 40])
+    fit = itl.select_bandwidth(x + np.random.default_rng(0).normal(0, 0.1, 8), resolution=20)
+    assert fit.step == 20
+    assert fit.bandwidth >= fit.min_bandwidth >= 11 - 1e-9
+
+
+def test_the_true_resolution_gives_what_is_read_without_it(rng):
+    X = rng.normal(size=(600, 2)).round(1)
+    for known in (0.1, [0.1, None], np.array([0.1, 0.1])):
+        assert_allclose(width(X, resolution=known), width(X), rtol=1e-6)
+
+
+def test_a_resolution_of_zero_makes_ties_copies(rng):
+    x = rng.normal(size=600).round(1)
+    fit = itl.select_bandwidth(x, resolution=0)
+    assert (fit.step, fit.min_bandwidth) == (0, 0)
+    assert fit.n_merged == len(x) - len(np.unique(x))
+
+
+@pytest.mark.parametrize("resolution", [-1, np.nan, np.inf, "cm", [1, 1, 1]])
+def test_a_bad_resolution_is_refused(rng, resolution):
+    with pytest.raises((ValueError, TypeError), match="resolution"):
+        width(rng.normal(size=(20, 2)), resolution=resolution)
+
+
+def test_a_resolution_needs_the_guards(rng):
+    with pytest.raises(ValueError, match="robust=True"):
+        width(rng.normal(size=20), resolution=1, robust=False)
+
+
+@pytest.mark.parametrize("share", [0.02, 0.1, 0.4])
+@pytest.mark.parametrize("fine", [0.5, 0.1])
+@pytest.mark.parametrize("deviation", [2, 4])
+def test_whole_numbers_among_some_finer_ones_are_no_copies(rng, deviation, fine, share):
+    samples = rng.normal(66, deviation, (15, 660))
+    found = [width(some_rows(rng, z.round(), share, fine * (z / fine).round())) for z in samples]
+    assert 0.7 < np.median(found) / (1.06 * deviation * 660**-0.2) < 1.4
+
+
+def test_heaps_that_leave_the_other_cells_nearly_empty(rng):
+    z = rng.normal(130, 30, 2000)
+    steps = rng.choice([1, 5, 10], len(z), p=[0.05, 0.25, 0.7])
+    fit = itl.select_bandwidth(steps * (z / steps).round())
+    assert (fit.step, fit.heap_step) == pytest.approx((1, 10))
+    assert 5 < fit.bandwidth < 11

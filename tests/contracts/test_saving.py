@@ -147,7 +147,7 @@ def test_cloudpickle_saves_a_subclass_that_holds_a_lambda(base):
 def test_results_and_functions_of_format_1_load():
     fit, result, functions = pickle.loads((SAVED / "v1" / "results.pickle").read_bytes())
     assert_allclose(fit.bandwidth, fit.history[-1])
-    assert (fit.step.tolist(), fit.converged) == ([0.5] * 3, True)
+    assert (fit.step.tolist(), fit.converged, fit.few_rows) == ([0.5] * 3, True, False)
     assert_allclose(result.error, filters.LMS(3, step=0.1).run(X, Y).error, atol=1e-12)
     assert [getattr(itl, function.__name__) for function in functions] == functions
     assert len(functions) == 14

@@ -2,11 +2,10 @@
 
 #include <cmath>
 
+#include "stats/tuning.hpp"
+
 namespace itl::bandwidth {
 namespace {
-
-constexpr int kMostHalvings = 5;
-constexpr double kDeviationsBeyond = 3;  // How far past the quartiles the histogram reaches.
 
 struct Bin {
   double mass = 0, variance = 0;
@@ -15,41 +14,48 @@ struct Bin {
 // Third differences cancel a smooth density. Scaled, their squares have a mean of 1 by chance,
 // and a variance of 4.6 once the overlap of neighbours is counted.
 bool is_rough(const std::vector<Bin>& bins) {
+  const auto is_filled = [](const Bin& bin) { return bin.mass > 0; };
+  // The outermost filled bins may straddle an edge.
+  const Index first = std::find_if(bins.begin(), bins.end(), is_filled) - bins.begin() + 1;
+  const Index end = bins.rend() - std::find_if(bins.rbegin(), bins.rend(), is_filled) - 1;
   double excess = 0, windows = 0;
-  for (Index k = 0; k + 3 < length(bins); ++k) {
+  for (Index k = first; k + 3 < end; ++k) {
     const Bin* b = &bins[k];
     const double variance = 5 * (b[0].variance + b[1].variance + b[2].variance + b[3].variance);
     const double difference = b[0].mass - b[3].mass + 3 * (b[2].mass - b[1].mass);
     if (variance > 0) excess += difference * difference / variance - 1, ++windows;
   }
-  // Derivatives pays for a narrower kernel only if it is strong as well as certain.
-  return excess > std::max(2.5 * std::sqrt(4.6 * windows), 0.3 * windows);
+  // Detail pays for a narrower kernel only if it is strong as well as certain.
+  return excess >
+         std::max(stats::kRoughErrors * std::sqrt(4.6 * windows), stats::kRoughExcess * windows);
 }
 
 }  // namespace
 
-double finest_detail(const Likelihood& rows, Index column, const Bulk& bulk, double widest,
-                     double narrowest) {
+double narrowest_rough_bin(const Likelihood& rows, Index column, const stats::Bulk& bulk,
+                           double widest, double narrowest) {
   if (!(widest >= narrowest && bulk.scale > 0)) return kInfinity;
   double size = widest;
-  for (int k = 0; k < kMostHalvings && size / 2 >= narrowest; ++k) size /= 2;
-  // The odd offset keeps rounded values off the edges, where the units would decide their bin.
-  const double margin = kDeviationsBeyond * bulk.deviation();
-  const double low = std::max(bulk.lower_quartile - margin, bulk.least) - 0.3183 * size;
-  const double span = std::min(bulk.upper_quartile + margin, bulk.greatest) - low;
+  while (size / 2 >= std::max(narrowest, widest / stats::kFarGaps)) size /= 2;
+  // The bins start at the quartile of the shorter tail and run towards the longer one, so that a
+  // column and its negative have the same ones. The odd offset keeps rounded values off the edges.
+  const bool rising = bulk.greatest - bulk.upper_quartile >= bulk.lower_quartile - bulk.least;
+  const double margin = stats::kFence / 2 * bulk.deviation() + size / kPi;
+  const double origin = rising ? bulk.lower_quartile - margin : bulk.upper_quartile + margin;
+  const double count = std::ceil((bulk.upper_quartile - bulk.lower_quartile + 2 * margin) / size);
   const Index n = rows.points().rows();
-  if (!(span / size < 4.0 * n + 4096)) return size;
+  if (!(0 < count && count < 4.0 * n + 4096)) return size;
 
-  std::vector<Bin> bins(static_cast<Index>(span / size) + 1);
+  std::vector<Bin> bins(static_cast<Index>(count));
   const double* x = rows.points().col(column);
   const double* weights = rows.weights().cols() ? rows.weights().col(0) : nullptr;
   const double* twins = rows.twins().cols() ? rows.twins().col(0) : nullptr;
-  const double per_size = 1 / size, count = length(bins);
+  const double per_size = (rising ? 1 : -1) / size;
   // Rows are taken from four places in turn, as sorted ones would queue for the same bin.
   const Index quarter = ceil_div(n, 4);
   for (Index first = 0; first < quarter; ++first) {
     for (Index i = first; i < n; i += quarter) {
-      const double place = (x[i] - low) * per_size, weight = weights ? weights[i] : 1;
+      const double place = (x[i] - origin) * per_size, weight = weights ? weights[i] : 1;
       if (!(place >= 0 && place < count)) continue;
       Bin& bin = bins[static_cast<Index>(place)];
       bin.mass += weight;

@@ -1,46 +1,78 @@
+// The guarded selection: one climb, a comparison with rival starts, and a last climb if needed.
 #include <cmath>
 
 #include "bandwidth/degenerate.hpp"
-#include "bandwidth/guards/probe.hpp"
-#include "bandwidth/guards/ties.hpp"
+#include "bandwidth/guards/roughness.hpp"
+#include "bandwidth/guards/tails.hpp"
 #include "bandwidth/rules.hpp"
 #include "bandwidth/select.hpp"
+#include "stats/moments.hpp"
 #include "stats/scale.hpp"
 
 namespace itl::bandwidth {
 namespace {
 
-constexpr double kNoBackground = -kInfinity;
-
-std::vector<Bulk> bulks_of(const DistinctRows& rows) {
-  std::vector<Bulk> bulks;
-  for (const ColumnFacts& facts : rows.columns) bulks.push_back(facts.bulk);
-  return bulks;
-}
+// A width this far below the rule of thumb has closed in on ties.
+constexpr double kCollapsed = 1e-9;
+// Rivals are compared at this accuracy in the width.
+constexpr double kRoughTol = 3e-2;
 
 // Drops rows, such as a sentinel of 1e308, whose distances would overflow. Returns their number.
 Index drop_unreachable(DistinctRows& rows) {
   constexpr double kFarthest = 1e50;
-  const std::vector<Bulk> bulks = bulks_of(rows);
-  const auto is_far = [](const Bulk& bulk) { return bulk.reach() > kFarthest; };
-  if (std::none_of(bulks.begin(), bulks.end(), is_far)) return 0;
-  const Buffer<Index> near = rows_within(rows.points, bulks, kFarthest);
+  const auto is_far = [](const stats::Bulk& bulk) { return bulk.reach() > kFarthest; };
+  const auto far = std::find_if(rows.bulks.begin(), rows.bulks.end(), is_far);
+  if (far == rows.bulks.end()) return 0;
+  const Buffer<Index> near = rows_within(rows.points, rows.bulks, kFarthest);
+  if (length(near) < 2) throw Degenerate{Degenerate::kRange, far - rows.bulks.begin()};
   const Index dropped = rows.points.rows() - length(near);
-  if (length(near) < 2) return 0;
   for (Columns* part : {&rows.points, &rows.weights, &rows.twins}) {
     *part = part->gather(near.data(), length(near));
-  }
-  for (Index a = 0; a < rows.points.cols(); ++a) {
-    const auto [least, greatest] =
-        std::minmax_element(rows.points.col(a), rows.points.col(a) + length(near));
-    rows.columns[a].bulk.least = *least;
-    rows.columns[a].bulk.greatest = *greatest;
   }
   rows.counted = std::max(rows.counted - dropped, 0.0);
   return dropped;
 }
 
-// Runs the climbs of one selection.
+// Throws if the rows are singular. Far rows get less weight, or they would make the rest look so.
+void check_full_rank(const DistinctRows& rows) {
+  const Columns& points = rows.points;
+  if (points.rows() <= points.cols()) throw Degenerate{Degenerate::kSingular, points.rows() - 1};
+  const Vector centre = stats::rough_centre(points);
+  Columns weights(points.rows(), 1);
+  for (Index i = 0; i < points.rows(); ++i) {
+    double distance = 1;
+    for (Index a = 0; a < points.cols(); ++a) {
+      distance = std::max(distance, std::abs(points(i, a) - centre[a]) / rows.bulks[a].scale);
+    }
+    weights(i, 0) = 1 / (distance * distance);
+  }
+  spread_of(points, weights, Shape::kFull);
+}
+
+// The normal reference for the scale of the bulk, which for separate modes is that of one.
+Width robust_rule(const DistinctRows& rows, Shape shape) {
+  const Index d = rows.points.cols();
+  Width spread{shape, d, {}};
+  spread.values.resize(spread.diagonal_index(d - 1) + 1, 0.0);
+  for (Index a = 0; a < d; ++a) {
+    double& entry = spread.values[spread.diagonal_index(a)];
+    entry = std::hypot(entry, rows.bulks[a].scale / std::sqrt(shape == Shape::kScalar ? d : 1));
+  }
+  spread.values = scaled(spread.values, 1 + stats::kShortfallRows / rows.independent);
+  return normal_reference(spread, rows.independent);
+}
+
+// What a parabola with these slopes gains on the way to another width, if its top is halfway.
+double likely_rise(const Width& from, const Step& slopes, const Width& to) {
+  double rise = 0;
+  for (Index a = 0; a < (from.shape == Shape::kScalar ? 1 : from.dims); ++a) {
+    rise += slopes[from.diagonal_index(a)] * std::log(to.diagonal(a) / from.diagonal(a));
+  }
+  return rise / 4;
+}
+
+Selection search(DistinctRows rows, const Request& request, Context& context);
+
 class Search {
  public:
   Search(DistinctRows rows, const Request& request, Context& context)
@@ -48,242 +80,250 @@ class Search {
         request_(request),
         context_(context),
         dims_(rows_.points.cols()),
+        rule_(robust_rule(rows_, request.shape)),
+        backgrounds_(backgrounds_for(rows_, rule_)),
         likelihood_(std::move(rows_.points), std::move(rows_.weights), request.sums, request.bounds,
                     std::move(rows_.twins)),
-        options_(request.climb),
-        bulks_(bulks_of(rows_)) {
-    // The criterion must not depend on the solver that was asked for, so Newton's settles it.
-    if (options_.solver == Solver::kFixedPoint) options_ = {};
+        // The criterion must not depend on the solver that was asked for, so Newton's settles it.
+        options_(request.climb.solver == Solver::kNewton ? request.climb : ClimbOptions{}) {
     set_limits();
   }
 
   Selection run() {
-    const Tails tails =
-        tails_of(likelihood_.points(), likelihood_.weights(), bulks_, rows_.independent);
-    const Backgrounds levels = backgrounds_for(bulks_, local_start(), rows_.independent);
-    Summit best = tails == Tails::kLight
-                      ? climb_from(plain_start(), kNoBackground)
-                      : climb_guarded(tails == Tails::kHeavy ? levels.heavy : levels.faint);
-    if (best.converged) look_below(best, tails == Tails::kHeavy ? best.background : levels.sparse);
-    if (best.converged) look_at_ceiling(best);
-    // A background that sets no row aside has nothing to do.
-    if (best.converged && best.background != kNoBackground && best.rows_aside == 0) {
-      continue_with(best, climb_from(best.history.back(), kNoBackground));
+    const double n = rows_.separate;
+    const double pull =
+        request_.steadied ? stats::kPullRows * std::max(1 / n - 1 / stats::kEnoughRows, 0.0) : 0;
+    likelihood_.set_pull(rule_, pull);
+    // Few rows cannot show what kind their tails are. Only in one column do their gaps matter much.
+    const double background = pull > 0 && dims_ == 1 ? backgrounds_.tails : backgrounds_.needed;
+    Summit best =
+        climb_from(background == kNoBackground ? plain_start() : rule_, background, options_);
+    if (best.converged) {
+      try_narrower(best);
+      try_widest(best);
+      // A background that sets no row aside has nothing to do.
+      if (pull == 0 && best.rows_aside == 0 && best.background != kNoBackground) {
+        best = climb_from(best.history.back(), kNoBackground, options_);
+      }
     }
-    if (request_.start || request_.climb.solver == Solver::kFixedPoint) climb_as_asked(best);
-
-    likelihood_.set_log_background(best.background);
-    result_.curve = curve_of(likelihood_, best.history.back(), request_.curve, context_);
-    result_.merged = rows_.copies;
-    result_.set_aside =
-        rows_.counted > 0 ? std::rint(best.share_aside * rows_.counted) : best.rows_aside;
-    result_.climb = std::move(best);
-    return std::move(result_);
+    if (request_.start || request_.climb.solver != Solver::kNewton) climb_as_asked(best);
+    return report(std::move(best), pull > 0);
   }
 
  private:
   struct Summit : Climb {
-    double background;  // The logarithm of that of the criterion that was climbed.
+    double background;  // Of the criterion that was climbed.
   };
 
   // The gain for which another maximum replaces the first. The chance maxima of a normal sample
-  // differ by less, 99 times in 100; the total likelihood varies with the width as n^(1/5).
+  // differ by less; its total likelihood varies with the width as n^(1/5).
   double decisive_gain() const {
-    const double n = rows_.independent;
-    return std::max(4.0, 1.25 * std::pow(n, 0.2)) * std::sqrt(std::min<double>(dims_, 5)) / n;
+    const double n = rows_.independent,
+                 growth = std::max(std::pow(n / stats::kEnoughRows, 0.2), 1.0);
+    return stats::kDecisiveNats * growth * std::sqrt(dims_) / n;
   }
 
-  // The width that a column would get by itself, with its layers merged or cut down.
+  // The width that a layered column gets by itself.
   double layer_floor(Index a) {
-    const Tally& tally = rows_.columns[a].layers;
-    const auto column = [&](const Buffer<double>& x) {
-      return Columns(MatrixView{x.data(), length(x), 1, 1, 0});
-    };
-    const Request alone{
-        Shape::kScalar, {}, request_.bounds.column(a), {Solver::kNewton, 1e-3, 50, nullptr, {}},
-        request_.sums,  {}};
-    const Selection found =
-        select_robust(column(tally.values), column(tally.counts), alone, context_);
-    result_.passes += found.passes;
-    double width = found.climb.history.back().values[0];
-    // Atoms hold the width at its floor, so that grows with the columns as a width should.
-    if (!rows_.columns[a].atoms.empty())
-      width *= std::pow(rows_.independent, 0.2 - 1.0 / (dims_ + 4));
-    // A width that all columns share is not raised beyond what the narrowest of them can bear.
-    for (Index b = 0; request_.shape == Shape::kScalar && b < dims_; ++b) {
-      const Width own{Shape::kScalar, dims_, {bulks_[b].deviation()}};
-      if (own.values[0] > 0)
-        width = std::min(width, normal_reference(own, rows_.independent).values[0]);
+    Request alone;
+    alone.bounds = request_.bounds.column(a);
+    alone.climb.tol = 1e-3;
+    alone.steadied = request_.steadied;
+    alone.sums = request_.sums;
+    Selection found;
+    try {
+      found = search(std::move(rows_.columns[a].alone[0]), alone, context_);
+    } catch (Degenerate& error) {
+      error.column = a;
+      throw;
     }
-    return width;
+    result_.passes += found.passes;
+    // Atoms hold the width at its floor, so that grows with the columns as a width should.
+    return found.climb.history.back().values[0] *
+           (rows_.columns[a].atoms.empty() ? 1 : 1 / narrowing_alone());
   }
+
+  // A column alone would get a kernel narrower by this factor.
+  double narrowing_alone() const { return std::pow(rows_.independent, 1.0 / (dims_ + 4) - 0.2); }
 
   void set_limits() {
-    // Just above its floor a lattice's ripple can still pass for a maximum, so no search starts
-    // there.
-    constexpr double kClearSteps = 0.9;
-    Limits& limits = options_.limits = limits_within(request_.bounds, request_.shape, dims_);
-    clear_ = limits;
+    limits_ = limits_within(request_.bounds, request_.shape, dims_);
+    Vector lowest(dims_);
     for (Index a = 0; a < dims_; ++a) {
       const ColumnFacts& facts = rows_.columns[a];
       ColumnReport& report = result_.columns.emplace_back();
       report.atoms = facts.atoms;
-      for (const Lattice& lattice : facts.lattices) {
+      for (const stats::Lattice& lattice : facts.lattices) {
         (report.step == 0 ? report.step : report.heap_step) = lattice.step;
-        report.lowest = std::max(report.lowest, comb_free_width(lattice, facts.bulk.scale));
+        lowest[a] = std::max(lowest[a], comb_free_width(lattice, rows_.bulks[a].scale));
       }
-      if (!facts.layers.values.empty()) report.lowest = std::max(report.lowest, layer_floor(a));
-      const Index k = request_.shape == Shape::kScalar ? 0 : a;
-      report.lowest = std::min(report.lowest, limits.highest[k]);
-      limits.lowest[k] = std::max(limits.lowest[k], report.lowest);
-      const double clear = kClearSteps * std::max(report.step, report.heap_step);
-      clear_.lowest[k] =
-          std::min(std::max({clear_.lowest[k], report.lowest, clear}), limits.highest[k]);
+      if (!facts.alone.empty()) lowest[a] = std::max(lowest[a], layer_floor(a));
+      if (rows_.bulks[a].scale == 0) lowest[a] = kInfinity;
     }
-  }
-
-  Width local_start() const {
-    Width spread{request_.shape, dims_, {}};
-    spread.values.resize(spread.diagonal_index(dims_ - 1) + 1, 0.0);
+    // A width that all columns share collapses only on ties in all of them.
+    if (request_.shape == Shape::kScalar) {
+      lowest.assign(dims_, *std::min_element(lowest.begin(), lowest.end()));
+    }
     for (Index a = 0; a < dims_; ++a) {
-      double& entry = spread.values[spread.diagonal_index(a)];
-      const double shared_by = request_.shape == Shape::kScalar ? dims_ : 1;
-      entry = std::hypot(entry, bulks_[a].scale / std::sqrt(shared_by));
+      const Index k = request_.shape == Shape::kScalar ? 0 : a;
+      const double highest = limits_.highest[k];
+      result_.columns[a].lowest = std::min(lowest[a], highest);
+      limits_.lowest[k] = std::min(std::max(lowest[a], kCollapsed * rule_.diagonal(a)), highest);
     }
-    return clear_.confine(normal_reference(spread, rows_.independent));
   }
 
+  // That of `robust=False`, so that both reach the same maximum.
   Width plain_start() const {
     const double rows = std::max<double>(rows_.independent, likelihood_.points().rows());
-    return clear_.confine(normal_reference(
-        spread_of(likelihood_.points(), likelihood_.weights(), request_.shape), rows));
+    return normal_reference(spread_of(likelihood_.points(), likelihood_.weights(), request_.shape),
+                            rows);
   }
 
-  // Throws if the rows are singular. Far rows get less weight, or they would make the rest look so.
-  void check_full_rank() const {
-    const Columns& points = likelihood_.points();
-    const std::vector<double> centre = stats::rough_centre(points);
-    Columns weights(points.rows(), 1);
-    for (Index i = 0; i < points.rows(); ++i) {
-      double distance = 1;
-      for (Index a = 0; a < dims_; ++a) {
-        distance = std::max(distance, std::abs(points(i, a) - centre[a]) / bulks_[a].scale);
-      }
-      weights(i, 0) = 1 / (distance * distance);
+  // Looks for a decisively higher maximum at narrower widths, with the tails taken over. The start
+  // is as narrow as the criterion's slope and the columns' histograms give reason for.
+  void try_narrower(Summit& best) {
+    const Width top = best.history.back();
+    Width start = top;
+    double to_beat = best.value;
+    Step slopes(top.values.size());
+    if (best.background != backgrounds_.tails) {
+      const Evaluation at = evaluate(top, backgrounds_.tails, Derivatives::kGradient);
+      to_beat = at.value;
+      slopes = gradient_of(top, at);
+      if (-total(slopes) > decisive_gain()) start.values = scaled(top.values, 0.5);
     }
-    spread_of(points, weights, Shape::kFull);
-  }
-
-  Summit climb_from(const Width& start, double background) {
-    likelihood_.set_log_background(background);
-    const Width reference = local_start();
-    options_.inspect = [reference, start](const Width& width, const Evaluation&) {
-      constexpr double kCollapsed = 1e-12;
-      for (Index a = 0; a < width.dims; ++a) {
-        if (width.diagonal(a) < std::min(kCollapsed * reference.diagonal(a), start.diagonal(a)))
-          throw Degenerate{Degenerate::kLayers, a};
-      }
-    };
-    for (;;) {
-      try {
-        Summit found{climb(likelihood_, start, options_, context_), background};
-        result_.passes += found.passes;
-        return found;
-      } catch (const Degenerate& layers) {
-        // Ties in a combination of columns, or among a few very heavy rows, show only once the
-        // width has closed in on them.
-        const Index a = layers.column;
-        const double lowest = std::min(reference.diagonal(a), options_.limits.highest[a]);
-        if (options_.limits.lowest[a] >= lowest) throw;
-        result_.columns[a].lowest = options_.limits.lowest[a] = clear_.lowest[a] = lowest;
-      }
+    for (Index a = 0; a < dims_; ++a) {
+      const double widest = narrowing_alone() * top.diagonal(a);
+      const double narrowest = limits_.lowest[top.shape == Shape::kScalar ? 0 : a];
+      double& entry = start.values[start.diagonal_index(a)];
+      entry = std::min(entry,
+                       narrowest_rough_bin(likelihood_, a, rows_.bulks[a], widest, narrowest) / 2);
     }
-  }
-
-  // The background is for a minority, so it is lowered if it claims more.
-  Summit climb_guarded(double background) {
-    if (request_.shape == Shape::kFull) check_full_rank();
-    for (double cut = dims_;; background -= cut, cut *= 2) {
-      Summit found = climb_from(local_start(), background);
-      if (found.share_aside <= 0.5 || cut > 100 * dims_) return found;
+    if (start.values == top.values) return;
+    // Most starts lie on the flank of the maximum already found, which the tangents at both ends
+    // show without a climb.
+    start = limits_.confine(start);
+    if (likely_rise(top, slopes, start) < decisive_gain()) {
+      const Evaluation at = evaluate(start, backgrounds_.tails, Derivatives::kGradient);
+      const double rise = likely_rise(start, gradient_of(start, at), top);
+      if (rise > 0 && at.value + rise < to_beat) return;
     }
-  }
-
-  // Moves to a narrower maximum if, over this background, it is decisively higher.
-  void look_below(Summit& best, double background) {
-    likelihood_.set_log_background(background);
-    ProbeOptions options{bulks_, clear_, rows_.independent, decisive_gain() / 2, std::nullopt};
-    if (background == best.background) options.value_at_top = best.value;
-    const Probe probe = probe_below(likelihood_, best.history.back(), options, context_);
-    result_.passes += probe.passes;
-    if (!probe.lead) return;
-    Summit other = climb_from(*probe.lead, background);
-    if (other.value > probe.value_at_top + decisive_gain() && other.share_aside <= 0.5) {
-      best = std::move(other);
+    ClimbOptions rough = options_;
+    rough.tol = kRoughTol;
+    const Summit rival = climb_from(start, backgrounds_.tails, rough);
+    if (rival.background == backgrounds_.tails && rival.value > to_beat + decisive_gain()) {
+      best = climb_from(rival.history.back(), rival.background, options_);
     }
   }
 
   // Between two bounds, a nearly flat density has chance maxima at every width. The widest is taken
   // unless it is decisively lower. In more columns, the mirror images would cost too much.
-  void look_at_ceiling(Summit& best) {
+  void try_widest(Summit& best) {
     Width wide = best.history.back();
-    for (Index a = 0; dims_ <= 2 && a < length(clear_.highest); ++a) {
-      if (clear_.highest[a] < kInfinity) wide.values[wide.diagonal_index(a)] = clear_.highest[a];
+    for (Index a = 0; dims_ <= 2 && a < length(limits_.highest); ++a) {
+      if (limits_.highest[a] < kInfinity) wide.values[wide.diagonal_index(a)] = limits_.highest[a];
     }
     if (wide.values == best.history.back().values) return;
-    likelihood_.set_log_background(best.background);
-    ++result_.passes;
-    const double value = likelihood_.evaluate(wide, Derivatives::kNone, context_).value;
-    if (value > best.value - decisive_gain()) best = climb_from(wide, best.background);
+    if (evaluate(wide, best.background).value > best.value - decisive_gain()) {
+      best = climb_from(wide, best.background, options_);
+    }
   }
 
-  // Climbs the settled criterion with the caller's start and solver, unless that ends lower.
+  // Climbs the settled criterion with the caller's start and solver, unless that ends elsewhere.
   void climb_as_asked(Summit& best) {
-    const Limits limits = options_.limits;
-    options_ = request_.climb;
-    options_.limits = limits;
-    Summit asked = climb_from(request_.start.value_or(best.history.front()), best.background);
-    // Where the width is near its floor, the ripple of a lattice is no reason to prefer it.
-    const double gain = asked.value - best.value;
-    const bool clear = clear_.confine(asked.history.back()).values == asked.history.back().values;
-    if (!asked.converged || (gain > -1e-3 * decisive_gain() && (clear || gain < 1e-9))) {
+    Summit asked =
+        climb_from(request_.start.value_or(best.history.front()), best.background, request_.climb);
+    // The same maximum, up to the solver's accuracy. A start must not choose among several.
+    if (!asked.converged || std::abs(asked.value - best.value) < 1e-3 * decisive_gain()) {
       best = std::move(asked);
     }
   }
 
-  static void continue_with(Summit& first, Summit second) {
-    second.history.insert(second.history.begin(), first.history.begin(), first.history.end() - 1);
-    second.passes += first.passes;
-    first = std::move(second);
+  Summit climb_from(const Width& start, double background, ClimbOptions options) {
+    for (double cut = dims_;;) {
+      likelihood_.set_log_background(background);
+      options.limits = limits_;
+      options.most_aside = cut > 100 * dims_ ? kInfinity : 0.5;
+      Summit found{climb(likelihood_, start, options, context_), background};
+      result_.passes += found.passes;
+      if (raise_collapsed_floors(found.history.back())) continue;
+      // The background is for a minority, so it is lowered if it claims more.
+      if (found.share_aside <= options.most_aside) return found;
+      background -= std::exchange(cut, 2 * cut);
+    }
+  }
+
+  // Ties in a combination of columns, or among a few very heavy rows, show only once the width has
+  // closed in on them.
+  bool raise_collapsed_floors(const Width& width) {
+    bool raised = false;
+    for (Index a = 0; a < length(limits_.lowest); ++a) {
+      const double floor = std::min(rule_.diagonal(a), limits_.highest[a]);
+      if (width.diagonal(a) > 2 * kCollapsed * rule_.diagonal(a) || limits_.lowest[a] >= floor)
+        continue;
+      result_.columns[a].lowest = limits_.lowest[a] = floor;
+      raised = true;
+    }
+    return raised;
+  }
+
+  Evaluation evaluate(const Width& width, double background,
+                      Derivatives wanted = Derivatives::kNone) {
+    ++result_.passes;
+    likelihood_.set_log_background(background);
+    return likelihood_.evaluate(width, wanted, context_);
+  }
+
+  // The value leaves out what few rows were lent: the pull, and a background that they do not need.
+  Selection report(Summit best, bool pulled) {
+    const bool plain = pulled && (backgrounds_.needed == kNoBackground || best.rows_aside == 0);
+    if (plain) best.background = kNoBackground, best.rows_aside = best.share_aside = 0;
+    likelihood_.set_pull({}, 0);
+    likelihood_.set_log_background(best.background);
+    if (pulled) best.value = evaluate(best.history.back(), best.background).value;
+    result_.curve = curve_of(likelihood_, best.history.back(), request_.curve, context_);
+    result_.pulled = pulled;
+    result_.merged = rows_.copies;
+    result_.set_aside = std::max(std::rint(best.share_aside * rows_.counted), best.rows_aside);
+    result_.climb = std::move(best);
+    return std::move(result_);
   }
 
   DistinctRows rows_;
   const Request& request_;
   Context& context_;
   Index dims_;
+  Width rule_;
+  Backgrounds backgrounds_;
   Likelihood likelihood_;
   ClimbOptions options_;
-  std::vector<Bulk> bulks_;
-  Limits clear_;  // Where a search may start.
+  Limits limits_;
   Selection result_;
 };
+
+Selection search(DistinctRows rows, const Request& request, Context& context) {
+  const Index dropped = drop_unreachable(rows);
+  if (request.shape == Shape::kFull) check_full_rank(rows);
+  Selection result = Search(std::move(rows), request, context).run();
+  result.set_aside += dropped;
+  return result;
+}
 
 }  // namespace
 
 Selection select_robust(Columns points, Columns weights, const Request& request, Context& context) {
-  DistinctRows rows = resolve_ties(std::move(points), std::move(weights), context);
+  DistinctRows rows = resolve_ties(std::move(points), weights, request.resolutions, context);
   const Index d = rows.points.cols();
-  if (rows.points.rows() < 2) throw Degenerate{Degenerate::kConstant, d == 1 ? 0 : -1};
-  for (Index a = 0; request.shape != Shape::kScalar && a < d; ++a) {
-    if (rows.columns[a].bulk.scale == 0) throw Degenerate{Degenerate::kConstant, a};
+  weights = {};
+  bool varies = false;
+  for (Index a = 0; a < d; ++a) {
+    const double scale = rows.bulks[a].scale;
+    varies |= scale > 0;
+    if (!stats::is_in_range(scale)) throw Degenerate{Degenerate::kRange, a};
+    if (scale == 0 && request.shape != Shape::kScalar) throw Degenerate{Degenerate::kConstant, a};
   }
-  const Index dropped = drop_unreachable(rows);
-  if (request.shape == Shape::kFull && rows.points.rows() <= d) {
-    throw Degenerate{Degenerate::kSingular, rows.points.rows() - 1};
-  }
-  Selection result = Search(std::move(rows), request, context).run();
-  result.set_aside += dropped;
-  return result;
+  if (!varies) throw Degenerate{Degenerate::kConstant, d == 1 ? 0 : -1};
+  return search(std::move(rows), request, context);
 }
 
 }  // namespace itl::bandwidth

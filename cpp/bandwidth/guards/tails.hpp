@@ -1,33 +1,23 @@
-// What kind of tails the rows have, and the background density that answers them.
+// What kind of tails the rows have, and the constant background densities that answer them.
 #pragma once
 
-#include <vector>
-
+#include "bandwidth/guards/ties.hpp"
 #include "bandwidth/likelihood.hpp"
-#include "stats/bulk.hpp"
 
 namespace itl::bandwidth {
 
-using stats::Bulk;
+inline constexpr double kNoBackground = -kInfinity;
 
-enum class Tails {
-  kLight,   // No heavier than a normal sample's.
-  kStrays,  // Light, but for some rows far from the rest.
-  kHeavy,
-};
-
-// `rows` is the effective sample size.
-Tails tails_of(const Columns& points, const Columns& weights, const std::vector<Bulk>& bulks,
-               double rows);
-
-// The logarithms of the background densities that may guard the likelihood.
+// Both are logarithms.
 struct Backgrounds {
-  double faint;   // Catches stray rows and leaves the others alone.
-  double sparse;  // About one row per scale: the density at which a sample runs out.
-  double heavy;   // Takes over the tails, whose gaps would otherwise set the width of the bulk.
+  // Takes over the tails, whose gaps would otherwise set the width of the bulk.
+  double tails;
+  // That, if the tails are heavier than a normal sample's. Otherwise one so faint that it catches
+  // stray rows alone, or none if there are none.
+  double needed;
 };
 
 // `width` is a rule of thumb.
-Backgrounds backgrounds_for(const std::vector<Bulk>& bulks, const Width& width, double rows);
+Backgrounds backgrounds_for(const DistinctRows& rows, const Width& width);
 
 }  // namespace itl::bandwidth

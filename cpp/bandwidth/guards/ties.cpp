@@ -1,57 +1,25 @@
 #include "bandwidth/guards/ties.hpp"
 
-#include <cmath>
 #include <cstdint>
-#include <functional>
 #include <numeric>
 
 #include "stats/distinct_rows.hpp"
 #include "stats/recording/copies.hpp"
-#include "stats/recording/marginal.hpp"
 
 namespace itl::bandwidth {
 namespace {
 
-using stats::Amounts, stats::Atom, stats::credit_twins, stats::Marginal;
+using stats::Amounts;
 
 double sum_of(const Buffer<double>& values) { return std::reduce(values.begin(), values.end()); }
 
-// The ordered pairs of observations that tie.
-double pairs_in(const Buffer<double>& counts) {
-  return std::transform_reduce(counts.begin(), counts.end(), 0.0, std::plus<>(),
-                               [](double count) { return count * (count - 1); });
-}
-
-// Sorts some rows by their other columns, then by the column `last`.
-void sort_into_lines(std::vector<Index>& rows, const Columns& points, Index last,
-                     Context& context) {
-  Columns table = points.gather(rows.data(), length(rows));
-  for (Index a = last; a + 1 < table.cols(); ++a) {
-    std::swap_ranges(table.col(a), table.col(a) + table.rows(), table.col(a + 1));
+// The ordered pairs of observations that tie, other than by chance.
+double pairs_in(const Buffer<double>& counts, const Buffer<double>& twins = {}) {
+  double pairs = 0;
+  for (Index i = 0; i < length(counts); ++i) {
+    pairs += counts[i] * (counts[i] - 1 - (twins.empty() ? 0 : twins[i]));
   }
-  std::vector<Index> order = stats::sort_rows(table.view(), nullptr, nullptr, context).order;
-  for (Index& place : order) place = rows[place];
-  rows = std::move(order);
-}
-
-bool same_but_for(const Columns& points, Index i, Index j, Index skipped) {
-  for (Index a = 0; a < points.cols(); ++a) {
-    if (a != skipped && points(i, a) != points(j, a)) return false;
-  }
-  return true;
-}
-
-void merge_equal_rows(Columns& points, Amounts& amounts, Context& context) {
-  const auto sorted = stats::sort_rows(points.view(), nullptr, nullptr, context);
-  const Amounts in_order = amounts.in_order(sorted.order);
-  Amounts totals;
-  for (Index run = 0; run < sorted.distinct(); ++run) {
-    totals.append(in_order, sorted.starts[run], sorted.starts[run + 1]);
-  }
-  context.checkpoint();
-  const std::vector<Index> firsts = sorted.firsts();
-  points = points.gather(firsts.data(), length(firsts));
-  amounts = std::move(totals);
+  return pairs;
 }
 
 double common_factor(const Buffer<double>& counts) {
@@ -62,73 +30,55 @@ double common_factor(const Buffer<double>& counts) {
   return std::max<double>(factor, 1);
 }
 
+void merge_equal_rows(Columns& points, Amounts& amounts, Context& context) {
+  const auto sorted = stats::sort_rows(points.view(), nullptr, nullptr, context);
+  const Amounts in_order = std::exchange(amounts, {}).in_order(sorted.order);
+  for (Index run = 0; run < sorted.distinct(); ++run) {
+    amounts.append(in_order, sorted.starts[run], sorted.starts[run + 1]);
+  }
+  context.checkpoint();
+  points = points.gather(sorted.firsts().data(), sorted.distinct());
+}
+
 // One column with its atoms cut down, and with the twins that its values have by chance.
-struct Column : Marginal {
+struct Column : stats::Tally {
   stats::Recording recording;
-  Buffer<double> kept;  // The share of each value's count that is no atom's excess, or empty.
   Buffer<double> twins;
+  Vector kept;  // The share of each value's count that is no atom's excess, or empty.
   double unexplained_pairs = 0;
-  bool all_by_chance = false;  // Set in place of the twins.
+  bool is_barely_tied = true;
 
-  explicit Column(Marginal marginal = {}) : Marginal(std::move(marginal)) {}
+  bool is_rounded(Index k) const { return !recording.rounded.empty() && recording.rounded[k]; }
+  bool is_atom(Index k) const { return size() == 1 || (!kept.empty() && kept[k] < 1); }
 
-  bool is_rounded() const { return !recording.cells.empty(); }
-  bool on_lattice(Index k) const { return is_rounded() && !std::isnan(recording.cells[k]); }
-  bool is_atom(Index k) const { return values.size() == 1 || (!kept.empty() && kept[k] < 1); }
-  // Heaps vary far more than Poisson's counts do, with no copies.
-  bool is_heaped() const { return recording.lattices.size() > 1; }
-
-  // With `may_skim`, the cells of the values are not needed.
-  void read(bool may_skim) {
-    if (amounts.counts.empty() || (may_skim && skim())) return;
-    Tally tally{std::move(values), std::move(amounts.counts)};
-    recording = read_recording(tally);
-    values = std::move(tally.values);
-    amounts.counts = std::move(tally.counts);
-    unexplained_pairs = pairs_in(amounts.counts);
-    if (!recording.atoms.empty()) kept.assign(values.size(), 1.0);
-    for (const Atom& atom : recording.atoms) {
-      kept[atom.position] = atom.usual / amounts.counts[atom.position];
-      amounts.cut(atom.position, atom.usual);
+  void read(std::optional<double> resolution) {
+    const Buffer<double>& counts = amounts.counts;
+    is_barely_tied = pairs_in(counts) <= stats::kFewTwins * sum_of(counts);
+    if (is_barely_tied && !resolution) return;
+    recording = read_recording(*this, resolution);
+    if (!recording.atoms.empty()) kept.assign(size(), 1.0);
+    for (const auto& [k, usual] : recording.atoms) {
+      unexplained_pairs += count(k) * (count(k) - 1) - usual * (usual - 1);
+      kept[k] = usual / count(k);
+      amounts.cut(k, usual);
     }
-    if (!is_rounded()) return;
     std::vector<Index> rows;
-    for (Index k = 0; k < length(values); ++k) {
-      if (on_lattice(k)) rows.push_back(k);
+    for (Index k = 0; k < length(recording.rounded); ++k) {
+      if (is_rounded(k)) rows.push_back(k);
     }
     const auto distance = [&](Index k) {
-      return recording.cells[rows[k]] - recording.cells[rows[k - 1]];
+      return (values[rows[k]] - values[rows[k - 1]]) / recording.cell;
     };
-    twins.assign(values.size(), 0.0);
-    credit_twins(rows, amounts.counts, distance, is_heaped(), twins);
-    for (const Index k : rows) unexplained_pairs -= amounts.counts[k] * twins[k];
+    twins = stats::chance_twins(rows, counts, distance, recording.is_heaped);
+    unexplained_pairs += pairs_in(counts, twins);
   }
 
-  // Settles the cases that need no close reading: ties too few to matter, and long columns whose
-  // ties are all by chance, or all copies, in a stretch that is like the whole.
-  bool skim() {
-    constexpr Index kStretch = 1024;
-    constexpr double kNegligible = 0.02;  // Twins per row.
-    const Buffer<double>& counts = amounts.counts;
-    const auto tie_rate = [](const Buffer<double>& x) { return pairs_in(x) / sum_of(x); };
-    const auto most = [](const Buffer<double>& x) { return *std::max_element(x.begin(), x.end()); };
-    if (const double rate = tie_rate(counts); rate >= kNegligible) {
-      if (length(values) < 3 * kStretch) return false;
-      const Index begin = length(values) / 3, end = begin + kStretch;
-      Column part({{&values[begin], &values[end]}, {{&counts[begin], &counts[end]}, {}}});
-      const double part_rate = tie_rate(part.amounts.counts);
-      if (rate > 2 * part_rate + 0.02 || most(counts) > 3 * most(part.amounts.counts) + 3)
-        return false;
-      part.read(false);
-      if (part.is_heaped() || !part.kept.empty()) return false;
-      if (!part.is_rounded()) {
-        unexplained_pairs = pairs_in(counts);
-        return true;
-      }
-      if (part.unexplained_pairs != 0 || part.recording.lattices[0].share < 0.95) return false;
-      recording.lattices = part.recording.lattices;
-    }
-    return all_by_chance = true;
+  void report_to(DistinctRows& rows) const {
+    rows.columns.push_back({recording.lattices, {}, {}});
+    for (const auto& atom : recording.atoms)
+      rows.columns.back().atoms.push_back(values[atom.position]);
+    rows.bulks.push_back(
+        stats::bulk_of(values, amounts.masses.empty() ? amounts.counts : amounts.masses));
   }
 };
 
@@ -136,68 +86,49 @@ struct Column : Marginal {
 Buffer<double> read_rows(const Columns& points, const std::vector<Column>& columns,
                          Amounts& amounts, Context& context) {
   const Index d = points.cols();
-  Index finest = -1;
+  const auto cells = [](const Column& column) { return length(column.recording.rounded); };
+  const Index finest = std::max_element(columns.begin(), columns.end(),
+                                        [&](auto& a, auto& b) { return cells(a) < cells(b); }) -
+                       columns.begin();
   bool heaped = false;
-  for (Index a = 0; a < d; ++a) {
-    if (!columns[a].is_rounded() && columns[a].kept.empty() && columns[a].values.size() > 1) {
-      return {};
-    }
-    heaped |= columns[a].is_heaped();
-    if (columns[a].is_rounded() &&
-        (finest < 0 || columns[a].values.size() > columns[finest].values.size())) {
-      finest = a;
-    }
-  }
+  for (const Column& column : columns) heaped |= column.recording.is_heaped;
   std::vector<Index> rows;
-  Buffer<double> cells(points.rows());
   for (Index i = 0; i < points.rows(); ++i) {
     if (i % 65536 == 0) context.checkpoint();
-    bool atom = true, recorded = finest >= 0;
+    bool atom = true, recorded = true;
     double kept = 0;
-    for (Index a = 0; a < d; ++a) {
+    for (Index a = 0; a < d && (atom || recorded); ++a) {
       const Column& column = columns[a];
       const Index k = column.find(points(i, a));
       atom &= column.is_atom(k);
-      recorded &= column.on_lattice(k) || (a != finest && column.is_atom(k));
+      recorded &= column.is_rounded(k) || (a != finest && column.is_atom(k));
       if (!column.kept.empty()) kept = std::max(kept, column.kept[k]);
-      if (a == finest) cells[i] = column.recording.cells[k];
     }
     if (atom && kept > 0) amounts.cut(i, std::max(1.0, kept * amounts.counts[i]));
     if (recorded) rows.push_back(i);
   }
-  if (rows.empty()) return {};
-  sort_into_lines(rows, points, finest, context);
+  // Sorted with the finest column last, the rows run along lines of its cells.
+  Columns lines = points.gather(rows.data(), length(rows));
+  if (finest + 1 < d)
+    std::swap_ranges(lines.col(finest), lines.col(finest) + lines.rows(), lines.col(d - 1));
+  const std::vector<Index> order = stats::sort_rows(lines.view(), nullptr, nullptr, context).order;
   const auto distance = [&](Index k) {
-    const Index i = rows[k - 1], j = rows[k];
-    return same_but_for(points, i, j, finest) ? cells[j] - cells[i] : kInfinity;
+    for (Index a = 0; a + 1 < d; ++a) {
+      if (lines(order[k], a) != lines(order[k - 1], a)) return kInfinity;
+    }
+    return (lines(order[k], d - 1) - lines(order[k - 1], d - 1)) / columns[finest].recording.cell;
   };
-  Buffer<double> twins(points.rows(), 0.0);
-  credit_twins(rows, amounts.counts, distance, heaped, twins);
-  return twins;
-}
-
-ColumnFacts facts_of(const Column& column) {
-  const Amounts& amounts = column.amounts;
-  const Buffer<double>& masses = amounts.masses.empty() ? amounts.counts : amounts.masses;
-  ColumnFacts facts{column.recording.lattices, {}, stats::bulk_of(column.values, masses), {}};
-  for (const Atom& atom : column.recording.atoms) {
-    facts.atoms.push_back(column.values[atom.position]);
-  }
-  std::sort(facts.atoms.begin(), facts.atoms.end());
-  return facts;
+  std::vector<Index> in_lines = order;
+  for (Index& place : in_lines) place = rows[place];
+  return stats::chance_twins(in_lines, amounts.counts, distance, heaped);
 }
 
 // Fills in the weights, the twins and what is counted from them.
-void weigh(const Amounts& amounts, const Buffer<double>& twins, double factor, DistinctRows& rows) {
+void weigh(const Amounts& amounts, const Buffer<double>& twins, DistinctRows& rows) {
   const Index n = rows.points.rows();
-  rows.independent = n;
-  if (amounts.masses.empty()) {
-    rows.counted = factor * (amounts.counts.empty() ? n : sum_of(amounts.counts));
-  }
-  rows.copies = rows.observations - n;
-  const bool single = std::all_of(amounts.counts.begin(), amounts.counts.end(),
-                                  [](double count) { return count == 1; });
-  if (single && amounts.masses.empty()) return;
+  rows.independent = rows.separate = n;
+  if (amounts.masses.empty()) rows.counted = amounts.counts.empty() ? n : sum_of(amounts.counts);
+  if (amounts.masses.empty() && rows.counted == n) return;
   rows.weights = Columns(n, 1);
   if (sum_of(twins) > 0) rows.twins = Columns(n, 1);
   double total = 0, squares = 0, single_squares = 0;
@@ -206,69 +137,71 @@ void weigh(const Amounts& amounts, const Buffer<double>& twins, double factor, D
     const double share = rows.twins.cols() ? twins[i] / amounts.count(i) : 0;
     if (rows.twins.cols()) {
       rows.twins(i, 0) = share;
-      rows.copies -= std::min(twins[i], amounts.count(i) - 1);
+      rows.separate += std::min(twins[i], amounts.count(i) - 1);
     }
     single_squares += mass * mass / amounts.count(i);
     total += mass;
     squares += mass * mass * (1 - share);
   }
   rows.independent = std::max(2.0, total * total / std::max(squares, single_squares));
-  rows.copies = std::max(std::rint(rows.copies), 0.0);
+}
+
+DistinctRows rows_of(const Column& column) {
+  DistinctRows rows;
+  rows.points = Columns(MatrixView{column.values.data(), column.size(), 1, 1, 0});
+  column.report_to(rows);
+  Buffer<double> all_by_chance = column.is_barely_tied ? column.amounts.counts : Buffer<double>();
+  for (double& twins : all_by_chance) --twins;
+  weigh(column.amounts, column.is_barely_tied ? all_by_chance : column.twins, rows);
+  return rows;
 }
 
 }  // namespace
 
-DistinctRows resolve_ties(Columns points, Columns weights, Context& context) {
-  // Layers matter from about this many mates per row that are neither copies nor chance.
-  constexpr double kLayerMates = 0.3;
+DistinctRows resolve_ties(Columns points, const Columns& weights,
+                          const std::vector<std::optional<double>>& resolutions, Context& context) {
   const Index n = points.rows(), d = points.cols();
-  const bool weighted = weights.cols() > 0;
   Amounts amounts = stats::amounts_of(weights.col(0), weights.rows());
-  weights = {};
-  DistinctRows rows;
-  rows.observations = amounts.counts.empty() ? n : sum_of(amounts.counts);
+  const double observations = amounts.counts.empty() ? n : sum_of(amounts.counts);
   std::vector<Column> columns(d);
   const double cycles = 100.0 * n * d;
   context.parallel_for(d, cycles, [&](Index a, int) {
-    columns[a] = Column(marginal_of(points.col(a), n, amounts, context));
+    Context alone(1, [&](double) { context.checkpoint(); });  // Loops do not nest.
+    static_cast<stats::Tally&>(columns[a]) = stats::tally_of(points.col(a), n, amounts, alone);
   });
   const bool may_tie = std::all_of(columns.begin(), columns.end(),
-                                   [&](const Column& column) { return length(column.values) < n; });
-  if (d > 1 && may_tie) merge_equal_rows(points, amounts, context);
+                                   [&](const Column& column) { return column.size() < n; });
+  // Counts put the rows in the order that repeating them would.
+  if (d > 1 && (may_tie || !amounts.counts.empty())) merge_equal_rows(points, amounts, context);
 
   const double factor = common_factor((d == 1 ? columns[0].amounts : amounts).counts);
   amounts.divide_counts(factor);
-  double row_pairs = pairs_in(amounts.counts);
   context.parallel_for(d, may_tie ? cycles : 0, [&](Index a, int) {
     columns[a].amounts.divide_counts(factor);
-    columns[a].read(d == 1 || row_pairs == 0);
+    columns[a].read(resolutions.empty() ? std::nullopt : resolutions[a]);
   });
-  for (const Column& column : columns) rows.columns.push_back(facts_of(column));
 
-  Buffer<double> twins;
-  if (d == 1) {
-    Column& column = columns[0];
-    // Rows that all count are the same criterion as they stand, and need no weights.
-    if (weighted || (may_tie && !(column.all_by_chance && factor == 1))) {
-      std::copy(column.values.begin(), column.values.end(), points.col(0));
-      points.truncate(length(column.values));
-      amounts = std::move(column.amounts);
-      twins = column.all_by_chance ? amounts.counts : std::move(column.twins);
-      for (Index i = 0; column.all_by_chance && i < length(twins); ++i) twins[i] -= 1;
-    }
+  DistinctRows rows;
+  // A column whose rows all count is the same criterion as it stands, and needs no weights.
+  if (d == 1 && (weights.cols() || factor > 1 || !columns[0].is_barely_tied)) {
+    rows = rows_of(columns[0]);
   } else {
-    if (row_pairs > 0) twins = read_rows(points, columns, amounts, context);
-    for (Index i = 0; i < length(twins); ++i) row_pairs -= amounts.counts[i] * twins[i];
-    for (Index a = 0; a < d; ++a) {
-      const double mates = (columns[a].unexplained_pairs - row_pairs) * factor / rows.observations;
-      if (mates < kLayerMates || length(columns[a].values) < 2) continue;
-      for (double& count : columns[a].amounts.counts) count = std::rint(count);
-      rows.columns[a].layers = {std::move(columns[a].values), std::move(columns[a].amounts.counts)};
+    const double tied_pairs = pairs_in(amounts.counts);
+    const Buffer<double> twins =
+        tied_pairs > 0 ? read_rows(points, columns, amounts, context) : Buffer<double>();
+    const double row_pairs =
+        tied_pairs + pairs_in(amounts.counts, twins) - pairs_in(amounts.counts);
+    for (const Column& column : columns) {
+      column.report_to(rows);
+      const double mates = (column.unexplained_pairs - row_pairs) * factor / observations;
+      if (mates > stats::kLayerMates && column.size() > 1)
+        rows.columns.back().alone.push_back(rows_of(column));
     }
+    rows.points = std::move(points);
+    weigh(amounts, twins, rows);
   }
-  context.checkpoint();
-  rows.points = std::move(points);
-  weigh(amounts, twins, factor, rows);
+  rows.counted *= factor;
+  rows.copies = std::max(std::rint(observations - rows.separate), 0.0);
   return rows;
 }
 

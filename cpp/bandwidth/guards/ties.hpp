@@ -4,23 +4,22 @@
 // Otherwise they are copies, which must be left out together.
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "bandwidth/guards/tails.hpp"
-#include "infra/parallel.hpp"
+#include "stats/bulk.hpp"
 #include "stats/recording/recording.hpp"
 
 namespace itl::bandwidth {
 
-using stats::Lattice, stats::Tally;
+struct DistinctRows;
 
 struct ColumnFacts {
-  std::vector<Lattice> lattices;
-  std::vector<double> atoms;
-  Bulk bulk;
-  // Filled where different rows share values that rounding does not explain. Such layers draw the
-  // column's width to 0, and no merging of rows removes them.
-  Tally layers;
+  std::vector<stats::Lattice> lattices;
+  Vector atoms;
+  // Holds the column alone, where different rows share values that rounding does not explain. Such
+  // layers draw its width to 0, and no merging of rows removes them.
+  std::vector<DistinctRows> alone;
 };
 
 struct DistinctRows {
@@ -28,13 +27,15 @@ struct DistinctRows {
   Columns weights;  // No columns if all are equal.
   Columns twins;    // As for Likelihood.
   std::vector<ColumnFacts> columns;
-  double observations = 0;  // The rows, or the total of whole weights.
-  double copies = 0;        // The observations that were merged into another.
-  double independent = 0;   // The effective sample size.
-  double counted = 0;       // The observations left once atoms are cut; 0 if weights are no counts.
+  std::vector<stats::Bulk> bulks;
+  double separate = 0;     // The observations that are no copy of another.
+  double copies = 0;       // The other observations.
+  double independent = 0;  // The effective sample size.
+  double counted = 0;      // The observations left once atoms are cut; 0 if weights are no counts.
 };
 
-// Rows without ties keep their order.
-DistinctRows resolve_ties(Columns points, Columns weights, Context& context);
+// `resolutions` has each column's step where it is known, or no entries.
+DistinctRows resolve_ties(Columns points, const Columns& weights,
+                          const std::vector<std::optional<double>>& resolutions, Context& context);
 
 }  // namespace itl::bandwidth

@@ -62,7 +62,8 @@ class Climber {
       if (largest_magnitude(here_.gradient) < kGradientNoise) return finish({});
       if (size < radius && remaining_after(size, far ? 0 : last_size) < options_.tol)
         return finish(step);
-      if (result_.passes >= options_.max_passes) return result_;
+      const bool swamped = result_.passes > 1 && here_.at.share_aside > options_.most_aside;
+      if (swamped || result_.passes >= options_.max_passes) return result_;
 
       Point next = visit(moved(here_.width, step));
       const double slope = dot(step, here_.gradient), end_slope = dot(step, next.gradient);

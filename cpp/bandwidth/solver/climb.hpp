@@ -26,6 +26,7 @@ struct ClimbOptions {
   // Sees each width that the climb reaches, and may end the climb by throwing.
   std::function<void(const Width&, const Evaluation&)> inspect;
   Limits limits;
+  double most_aside = kInfinity;  // Newton gives up once a move sets a greater share aside.
 };
 
 struct Climb {

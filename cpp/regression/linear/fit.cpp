@@ -8,7 +8,7 @@
 #include "regression/linear/design.hpp"
 #include "regression/linear/inliers.hpp"
 #include "regression/linear/s_estimate.hpp"
-#include "stats/recording/recording.hpp"
+#include "stats/tuning.hpp"
 
 namespace itl::regression {
 namespace {

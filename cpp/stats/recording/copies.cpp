@@ -1,85 +1,59 @@
 #include "stats/recording/copies.hpp"
 
-#include <cmath>
-
-#include "infra/sampling.hpp"
-#include "stats/quantile.hpp"
+#include "stats/recording/series.hpp"
 
 namespace itl::stats {
 namespace {
 
-// Counts along lines of cells. Runs of empty cells are cut short, and one ends each line.
-class Strip {
- public:
-  // Returns the place of a count that is `distance` cells beyond the last one.
-  Index add(double distance, double count) {
-    counts_.resize(counts_.size() + static_cast<Index>(std::min(distance, 4.0)), 0.0);
-    counts_.back() += count;
-    return length(counts_) - 1;
+// Whether the counts vary more than Poisson's, as they do if observations come in copies. Noise
+// makes neighbouring second differences oppose each other and a smooth density does not, so their
+// negated product, over the four cells' total, has a mean of at most 1 if there are no copies.
+bool shows_copies(const Vector& cells) {
+  Vector products;
+  double variance = 4;
+  for (Index k = 0; k + 3 < length(cells); ++k) {
+    const double* c = &cells[k];
+    const double total = c[0] + c[1] + c[2] + c[3];
+    const int filled = (c[0] > 0) + (c[1] > 0) + (c[2] > 0) + (c[3] > 0);
+    // Where well-filled cells border on empty ones, the values have met a limit.
+    const double pair =
+        std::max({std::min(c[0], c[1]), std::min(c[1], c[2]), std::min(c[2], c[3])});
+    if (filled == 0 || (filled < 4 && pair >= kWellFilled)) continue;
+    products.push_back(-(c[0] - 2 * c[1] + c[2]) * (c[1] - 2 * c[2] + c[3]) / total);
+    variance += 2.2 * (filled - 1);  // A product's, with its overlap with the others.
   }
-
-  void close() { add(kInfinity, 0); }
-
-  double mean_beside(Index place) const { return (counts_[place - 1] + counts_[place + 1]) / 2; }
-
-  // Whether the counts vary more than Poisson's, as they do if observations come in copies. Noise
-  // makes neighbouring second differences oppose each other and a smooth density does not, so their
-  // negated product, over the four cells' total, has a mean of at most 1 if there are no copies.
-  bool shows_copies() const {
-    std::vector<double> products;
-    double variance = 0;
-    for (Index k = 0; k + 3 < length(counts_); ++k) {
-      const double* c = &counts_[k];
-      const double total = c[0] + c[1] + c[2] + c[3];
-      // Where well-filled cells border on empty ones, the values have met a limit.
-      const auto edge = [](double empty, double a, double b) {
-        return empty == 0 && std::min(a, b) > 4;
-      };
-      const bool cliff = edge(c[0], c[1], c[2]) || edge(c[3], c[1], c[2]) ||
-                         edge(c[0] + c[1], c[2], c[3]) || edge(c[2] + c[3], c[0], c[1]);
-      if (total == 0 || cliff) continue;
-      products.push_back(-(c[0] - 2 * c[1] + c[2]) * (c[1] - 2 * c[2] + c[3]) / total);
-      const int filled = (c[0] > 0) + (c[1] > 0) + (c[2] > 0) + (c[3] > 0);
-      variance += 2.2 * (filled - 1);
-    }
-    // A jump in the density spoils only a few products, if they are clipped.
-    const auto sizes =
-        sample_of(length(products), 512, [&](Index k) { return std::abs(products[k]); });
-    const double clip = 4 + 4 * quantile(sizes, 0.75);
-    double excess = 0;
-    for (const double product : products) excess += std::clamp(product, -clip, clip) - 1;
-    // The bar is low: copies that pass for twins do far more harm than the reverse.
-    return excess > 1.5 * std::sqrt(variance + 4);
-  }
-
- private:
-  std::vector<double> counts_{0.0};
-};
+  if (products.empty()) return false;
+  // A jump in the density spoils only a few products, if they are clipped.
+  Vector sizes;
+  for (const Index k : mirrored_sample(length(products))) sizes.push_back(std::abs(products[k]));
+  const double clip = 4 * (1 + quantile(sizes, 0.75));
+  double excess = 0;
+  for (const double product : products) excess += std::clamp(product, -clip, clip) - 1;
+  return excess > kCopiesBar * std::sqrt(variance);
+}
 
 }  // namespace
 
-bool shows_copies(const Buffer<double>& counts) {
-  Strip strip;
-  for (const double count : counts) strip.add(1, count);
-  strip.close();
-  return strip.shows_copies();
-}
-
-void credit_twins(const std::vector<Index>& rows, const Buffer<double>& counts,
-                  const std::function<double(Index)>& distance, bool trusted,
-                  Buffer<double>& twins) {
-  if (rows.empty()) return;
-  Strip strip;
+Buffer<double> chance_twins(const std::vector<Index>& rows, const Buffer<double>& counts,
+                            const std::function<double(Index)>& distance, bool trusted) {
+  constexpr Index kWindow = 4;  // Longer runs of empty cells are cut to this.
+  Vector cells;
   std::vector<Index> places;
   for (Index k = 0; k < length(rows); ++k) {
-    places.push_back(strip.add(k ? distance(k) : kInfinity, counts[rows[k]]));
+    const double steps = k ? std::clamp<double>(distance(k), 1, kWindow) : kWindow;
+    cells.resize(cells.size() + std::lrint(steps), 0.0);
+    cells.back() = counts[rows[k]];
+    places.push_back(length(cells) - 1);
   }
-  strip.close();
+  cells.resize(cells.size() + kWindow - 1, 0.0);
   // Among copies, the neighbouring cells say how many twins there would be.
-  const bool copies = !trusted && strip.shows_copies();
+  const bool copies = !trusted && shows_copies(cells);
+  Buffer<double> twins(counts.size(), 0.0);
   for (Index k = 0; k < length(rows); ++k) {
-    twins[rows[k]] = copies ? strip.mean_beside(places[k]) : counts[rows[k]] - 1;
+    const double* cell = &cells[places[k]];
+    twins[rows[k]] = copies ? (cell[-1] + cell[1]) / 2 : cell[0] - 1;
   }
+  return twins;
 }
 
 }  // namespace itl::stats

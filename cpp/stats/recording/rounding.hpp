@@ -1,20 +1,16 @@
-// Finds the lattices to which a column's values were rounded. `total` is that of its counts.
+// Finds the step to which all of a column's values were rounded, from their gaps.
 #pragma once
 
 #include "stats/recording/series.hpp"
 
 namespace itl::stats {
 
-// Fills in the cells and the first lattice, if there is one.
-void find_rounding(const Tally& tally, double total, Recording& found);
+// The step of which most of these ascending gaps are multiples, or 0.
+double even_step(const Vector& gaps);
 
-// Rows that were recorded in another unit, such as pounds among kilograms, have a lattice of their
-// own, which is sought among the values of one depth. Its values get a new depth.
-bool find_second_rounding(const Tally& tally, double total, Index level, std::vector<char>& depth,
-                          Recording& found);
-
-// Codes can be evenly spaced too. But 997, 998 and 999 lie apart from the other values, and
-// between -999, 0 and 999 the other values fill only a sliver.
-bool spans_the_rest(const Series& sites, double step);
+// Significant digits, the logarithm of rounded values, and rounding before and after a change of
+// unit leave cells of unequal widths that are still far more regular than random values. Returns
+// their step, then the period of any pattern in them; nothing if they are no coarser than `even`.
+std::vector<Lattice> uneven_cells(const Tally& tally, double even, double far);
 
 }  // namespace itl::stats

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <limits>
 
-#include "stats/recording/recording.hpp"
+#include "stats/tuning.hpp"
 #include "streams/kernel.hpp"
 #include "streams/streams.hpp"
 

@@ -5,7 +5,14 @@ from .._native import bandwidth
 
 _CURE = "so the likelihood grows without bound as the width goes to 0; use robust=True"
 _DEGENERATE = {
-    "constant": "X has no spread: {column} is constant",
+    "constant": (
+        "X has no spread: {column} is constant, so no width can be chosen for it. "
+        "Leave it out, or give a bandwidth"
+    ),
+    "range": (
+        "{column} is out of range for float64: its spread must lie between 1e-290 and "
+        "1e300. Rescale it, or replace any codes for missing values by NaN"
+    ),
     "singular": (
         "the data are singular, so no full width fits them: {column} is a linear function of "
         "the columns before it; use shape='diagonal' or 'scalar'"

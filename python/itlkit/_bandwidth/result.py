@@ -1,11 +1,12 @@
 """The result of a bandwidth selection."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._base.public import public
-from .._base.saving import Saved, unchanged
+from .._base.saving import Fields, Saved
 from .._base.validation import FloatArray
 
 _MOST_ATOMS_SHOWN = 4
@@ -16,6 +17,10 @@ def _short(value: float | FloatArray) -> str:
         np.asarray(value), separator=", ", formatter={"float_kind": "{:.4g}".format}, threshold=36
     )
     return " ".join(text.split())
+
+
+def _add_few_rows(fields: Fields) -> Fields:
+    return {**fields, "few_rows": False}
 
 
 @public()
@@ -32,7 +37,8 @@ class BandwidthFit(Saved):
         The kernel's standard deviation, one per column, or the lower Cholesky factor of its
         covariance.
     log_likelihood : float
-        The criterion at that width, with whatever guards acted.
+        The mean leave-one-out log density at that width. If `n_merged` or `n_set_aside` is not 0,
+        it is that of the guarded criterion, and differs from `loo_log_likelihood`.
     n_iter : int
         Passes over the pairs in the climb that reached the result.
     converged : bool
@@ -52,6 +58,8 @@ class BandwidthFit(Saved):
         Rows that were taken for copies of another, and so are left out together with it.
     n_set_aside : int
         Rows too isolated to have a say in the width.
+    few_rows : bool
+        Whether the width was drawn towards a rule of thumb, as it is below 200 separate rows.
     """
 
     bandwidth: float | FloatArray
@@ -66,8 +74,9 @@ class BandwidthFit(Saved):
     atoms: tuple[float, ...] | tuple[tuple[float, ...], ...]
     n_merged: int
     n_set_aside: int
+    few_rows: bool
 
-    _migrations = (unchanged,)
+    _migrations = (_add_few_rows,)
 
     def __setstate__(self, saved: object) -> None:
         if isinstance(saved, dict) and "bandwidth" in saved:  # Format 1 has the bare fields.
@@ -76,21 +85,34 @@ class BandwidthFit(Saved):
             super().__setstate__(saved)
 
     def __repr__(self) -> str:
-        parts = [
-            f"bandwidth={_short(self.bandwidth)}",
-            f"log_likelihood={self.log_likelihood:.6g}",
-            f"n_iter={self.n_iter}",
-            f"converged={self.converged}",
-        ]
-        for name in ("step", "heap_step", "min_bandwidth"):
-            if np.any(getattr(self, name)):
-                parts.append(f"{name}={_short(getattr(self, name))}")
+        guarded = self.n_merged > 0 or self.n_set_aside > 0
+        summary = (
+            f"BandwidthFit(bandwidth={_short(self.bandwidth)}, "
+            f"{'guarded_' * guarded}log_likelihood={self.log_likelihood:.6g}, "
+            f"n_iter={self.n_iter}, converged={self.converged})"
+        )
+        return "\n- ".join([summary, *self._findings()])
+
+    def _findings(self) -> Iterator[str]:
+        if np.any(self.step):
+            yield f"Some or all values are rounded to steps of {_short(self.step)}."
+        if np.any(self.heap_step):
+            yield f"They gather at steps of {_short(self.heap_step)}."
+        if np.any(self.min_bandwidth):
+            yield f"Below a width of {_short(self.min_bandwidth)}, ties would show as spikes."
         if any(np.size(entry) for entry in self.atoms):
-            parts.append(f"atoms={_listed(self.atoms)}")
-        parts += [
-            f"{name}={n}" for name in ("n_merged", "n_set_aside") if (n := getattr(self, name))
-        ]
-        return f"BandwidthFit({', '.join(parts)})"
+            yield f"Spikes at single values do not set the width: {_listed(self.atoms)}."
+        if self.n_merged:
+            yield f"Repeated rows are scored with their originals ({self.n_merged:,} of them)."
+        if self.n_set_aside:
+            yield f"Isolated rows do not set the width ({self.n_set_aside:,} of them)."
+        if self.few_rows:
+            yield "The rows are few, so the width leans towards a rule of thumb."
+        if self.n_merged or self.n_set_aside:
+            yield (
+                "Every row stays in the data. The likelihood above includes these guards; "
+                "loo_log_likelihood gives the plain one."
+            )
 
 
 def _listed(atoms: tuple[float, ...] | tuple[tuple[float, ...], ...]) -> str:

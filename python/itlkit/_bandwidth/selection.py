@@ -42,6 +42,7 @@ class Request:
     tol: float = 1e-8
     max_iter: int | None = None
     bounds: object = None
+    resolution: object = None
     nan_policy: str = "raise"
     method: str = "auto"
     rtol: float = 1e-10
@@ -60,6 +61,23 @@ def _as_start(init: ArrayLike, columns: int, rank: int) -> FloatArray:
     return start * (np.ones(columns) if rank == 1 else np.eye(columns))
 
 
+def _as_resolutions(resolution: object, columns: int, robust: bool) -> list[float | None]:
+    if resolution is None:
+        return []
+    if not robust:
+        raise ValueError("resolution needs robust=True: the plain criterion ignores rounding")
+    steps = np.array(resolution, dtype=object)
+    if steps.shape not in ((), (columns,)):
+        raise ValueError(
+            f"resolution must be a number, or one for each of the {columns} column(s); "
+            f"got {resolution!r}"
+        )
+    return [
+        None if step is None else as_number(step, "resolution", high=1e299, allow_low=True)
+        for step in np.broadcast_to(steps, columns)
+    ]
+
+
 @public()
 def select_bandwidth(
     X: ArrayLike,
@@ -72,6 +90,7 @@ def select_bandwidth(
     tol: float = Request.tol,
     max_iter: int | None = Request.max_iter,
     bounds: object = Request.bounds,
+    resolution: object = Request.resolution,
     nan_policy: str = Request.nan_policy,
     method: str = Request.method,
     rtol: float = Request.rtol,
@@ -82,6 +101,7 @@ def select_bandwidth(
 
     By default it is guarded against what misleads that criterion on real data: rounding, repeated
     rows, heaps, atoms, outliers, heavy tails and local maxima. The result says which guards acted.
+    Below 200 rows the likelihood is flat, and the width is drawn towards a rule of thumb.
 
     Parameters
     ----------
@@ -92,7 +112,7 @@ def select_bandwidth(
     shape : {"diagonal", "scalar", "full"}
         One width per column, one for all, or a matrix.
     robust : bool
-        False climbs eq. 6 as it is printed. Where no guard has anything to do, both agree.
+        False climbs eq. 6 as it is printed. On 200 clean rows or more, both agree.
     solver : {"newton", "fixed_point"}
         Safeguarded Newton steps (quasi-Newton above five widths), or eq. 10 as printed, which
         needs hundreds of passes.
@@ -106,6 +126,9 @@ def select_bandwidth(
     bounds : (low, high), or one such pair per column, optional
         The limits of the data, with None for an open end. The width is then chosen for the
         estimate that is reflected at them, as `KernelDensity` makes it.
+    resolution : float, or one per column, optional
+        The step to which the values were recorded, in place of the one that would be read from
+        them. 0 says that a column was not rounded, and None that its step is not known.
     nan_policy : {"raise", "omit"}
         What to do with rows that hold a missing or infinite value.
     method, rtol, n_threads, progress
@@ -129,6 +152,7 @@ def select_bandwidth(
         tol=tol,
         max_iter=max_iter,
         bounds=bounds,
+        resolution=resolution,
         nan_policy=nan_policy,
         method=method,
         rtol=rtol,
@@ -144,9 +168,17 @@ class Selection(NamedTuple):
 
 
 def run_selection(
-    X: ArrayLike, request: Request, *, multiples: Sequence[float] = (), named_as: object = None
+    X: ArrayLike,
+    request: Request,
+    *,
+    multiples: Sequence[float] = (),
+    named_as: object = None,
+    steadied: bool = True,
 ) -> Selection:
-    """Do the work of `select_bandwidth`. Errors take the columns' names from `named_as`, or X."""
+    """Do the work of `select_bandwidth`. Errors take the columns' names from `named_as`, or X.
+
+    An entropy needs the likelihood's own maximum, and so is not `steadied` by a rule of thumb.
+    """
     named_as = X if named_as is None else named_as
     options = as_options(request.method, request.rtol, request.n_threads)
     options, (X, weights) = gathered(options, X, request.weights)
@@ -172,6 +204,8 @@ def run_selection(
                 solver=solver,
                 tol=as_number(request.tol, "tol", allow_low=True),
                 max_passes=as_count(max_iter, "max_iter"),
+                resolutions=_as_resolutions(request.resolution, columns, request.robust),
+                steadied=steadied,
                 multiples=multiples,
             )
     except bandwidth.Degenerate as error:
@@ -200,6 +234,7 @@ def _as_fit(found: "bandwidth.Selection", shape: tuple[int, ...] | None) -> Band
         converged=found["converged"],
         history=history,
         n_passes=found["n_passes"],
+        few_rows=found["few_rows"],
         n_merged=int(found["n_merged"]),
         n_set_aside=int(found["n_set_aside"]),
         **by_column,

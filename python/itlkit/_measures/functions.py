@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._bandwidth.likelihood import loo_log_likelihood
-from .._bandwidth.selection import select_bandwidth
+from .._bandwidth.selection import Request, run_selection
 from .._base.options import Options, as_options
 from .._base.public import public
 from .._base.validation import (
@@ -170,9 +170,9 @@ def shannon_entropy(
     X : array of shape (n,) or (n, d)
     bandwidth : "auto", float, or array of shape (d,) or (d, d)
         The kernel's standard deviation. The estimate errs upwards at any width, so "auto" takes
-        the one that makes it least: that of `select_bandwidth`, after undoing strong correlations
-        between the columns. Repeated rows are then left out together, and isolated rows take the
-        density that their nearest neighbour implies, so neither distorts the estimate.
+        the one that makes it least: the guarded likelihood's maximum, after undoing strong
+        correlations between the columns. Repeated rows are then left out together, and isolated
+        rows take the density that their nearest neighbour implies, so neither distorts it.
     method, rtol, n_threads
         As for `kernel_sum`.
 
@@ -190,7 +190,7 @@ def shannon_entropy(
         frame = widths.best_frame(widths.describe_varying(rows, X), as_options(**how))
         rows, log_volume = frame.rows, frame.log_stretch
     # The likelihood is flat at its maximum, so a rough width gives an accurate value.
-    fit = select_bandwidth(rows, tol=1e-4, **how)
+    fit = run_selection(rows, Request(tol=1e-4, **how), named_as=X, steadied=False).fit
     if fit.n_set_aside == 0 or fit.n_merged > _FEW_COPIES * len(rows):
         return log_volume - fit.log_likelihood
     return log_volume - _log_likelihood_with_tails(_as_rows(rows, "X"), fit.bandwidth, how)
@@ -233,8 +233,8 @@ def correntropy(
     unit = width.item() if width.size == 1 else 1.0
     log_mean = _native.zedm.log_mean_kernel(errors, unit, threads)
     if math.isnan(log_mean):
-        check_finite(first, "x")
-        check_finite(second, "y")
+        check_finite(first, "x", x)
+        check_finite(second, "y", y)
         # An error that overflowed is too far away to count.
         log_mean = _native.zedm.log_mean_kernel(np.nan_to_num(errors, nan=1e308), unit, threads)
     return min(math.exp(log_mean), 1.0)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._bandwidth.selection import select_bandwidth
+from .._bandwidth.selection import Request, run_selection
 from .._base.options import Options
 from .._base.validation import FloatArray, as_matrix, column_label
 from .._engine.sums import kernel_sum
@@ -84,7 +84,8 @@ def _pilot(sample: Sample, options: Options) -> _Pilot:
     # With fewer rows than this, the likelihood cannot tell detail from chance.
     if d == 0 or n < max(_LEAST_PILOT_ROWS, 10 * d):
         return _Pilot(scales, log_volume + d / 2 * math.log(2 * math.pi * math.e))
-    fit = select_bandwidth(z, tol=_PILOT_TOL, rtol=1e-6, n_threads=options.threads or None)
+    request = Request(tol=_PILOT_TOL, rtol=1e-6, n_threads=options.threads or None)
+    fit = run_selection(z, request, steadied=False).fit
     scales[varying] *= np.minimum(np.asarray(fit.bandwidth) / bandwidth.normal_width(n, d), 1.0)
     return _Pilot(scales, log_volume - fit.log_likelihood)
 

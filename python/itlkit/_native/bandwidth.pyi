@@ -23,6 +23,7 @@ class Selection(TypedDict):
     n_iter: int
     converged: bool
     n_passes: int
+    few_rows: bool
     n_merged: float
     n_set_aside: float
     columns: list[dict[str, Any]]  # For each column, the fields that have an entry per column.
@@ -47,6 +48,8 @@ def select(
     solver: str,
     tol: float,
     max_passes: int,
+    resolutions: Sequence[float | None],
+    steadied: bool,
     multiples: Sequence[float],
 ) -> Selection: ...
 def rule_of_thumb(

@@ -6,17 +6,20 @@
 
 namespace itl::stats {
 
-struct Marginal {
+struct Tally {
   Buffer<double> values;  // Ascending.
   Amounts amounts;
 
+  Index size() const { return length(values); }
+  double count(Index k) const { return amounts.count(k); }
+  double gap(Index k) const { return values[k + 1] - values[k]; }
   // The last position whose value is at most this one.
   Index find(double value) const {
     return std::upper_bound(values.begin(), values.end(), value) - values.begin() - 1;
   }
 };
 
-// Values that differ by floating-point error alone are made equal, in `x` too.
-Marginal marginal_of(double* x, Index n, const Amounts& amounts, Context& context);
+// Copies that differ only in their precision are made equal, in `x` too.
+Tally tally_of(double* x, Index n, const Amounts& amounts, Context& context);
 
 }  // namespace itl::stats
