@@ -1,23 +1,15 @@
-"""Matplotlib figures. Each function draws on `ax`, or on a new figure, and returns the Axes.
-
-`density` shows an estimate over its data. `criterion` shows why its width was chosen.
-"""
-
-from typing import Any
+"""A density estimate over its data."""
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.ticker import LogLocator
 from numpy.typing import ArrayLike
 
-from ._bandwidth.selection import Request, run_selection
-from ._base.estimators import check_fitted
-from ._base.validation import FloatArray
-from ._density.estimator import KernelDensity
-
-__all__ = ["criterion", "density"]
+from .._base.estimators import check_fitted
+from .._base.public import public
+from .._base.validation import FloatArray
+from .._density.estimator import KernelDensity
+from ._ticks import label_short_log_axis
 
 _DATA_COLOUR = "0.72"
 _MOST_BINS = 120
@@ -27,6 +19,7 @@ _ENCLOSED = (0.95, 0.8, 0.6, 0.4, 0.2)  # The share of the rows inside each cont
 _FENCE = 3  # Rows this many spans of the central 90% beyond it are left out of view.
 
 
+@public("itlkit.plot")
 def density(estimate: KernelDensity | ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Draw a density estimate of one or two columns over its data.
 
@@ -59,69 +52,13 @@ def density(estimate: KernelDensity | ArrayLike, *, ax: Axes | None = None) -> A
         limits = tuple(axis.to_data(np.array([axis.low, axis.high])))
         ax.set(**{f"{letter}scale": scale, f"{letter}lim": limits, f"{letter}label": name})
         if axis.logged and axis.high - axis.low < np.log(1000):
-            _label_short_log_axis(getattr(ax, f"{letter}axis"))
+            label_short_log_axis(getattr(ax, f"{letter}axis"))
     if hidden := np.count_nonzero(~np.all([axis.in_view for axis in axes], axis=0)):
         note = f"{hidden} far {'row' if hidden == 1 else 'rows'} out of view"
         ax.annotate(
             note, (0.98, 0.97), xycoords="axes fraction", ha="right", va="top", size="small"
         )
     return ax
-
-
-def criterion(X: ArrayLike, *, ax: Axes | None = None, **options: Any) -> Axes:
-    """Draw the criterion of `select_bandwidth` against the width, and mark the chosen width.
-
-    Several widths are scaled together. Widths that the guards rule out are shaded. On few rows, the
-    chosen width leans towards a rule of thumb, and so can lie beside the curve's top.
-
-    Parameters
-    ----------
-    X : array of shape (n,) or (n, d)
-    ax : Axes, optional
-    **options
-        Passed to `select_bandwidth`.
-
-    Examples
-    --------
-    >>> itl.plot.criterion([0.0, 1.0, 1.5, 4.0]).get_xlabel()
-    'bandwidth'
-    """
-    multiples = 2 ** (np.arange(-36, 25) / 10)
-    fit, values = run_selection(X, Request(**options), multiples=multiples.tolist())
-    widths = np.asarray(fit.bandwidth)
-    single = widths.size == 1
-    unit = widths.item() if single else 1.0
-    ax = ax or plt.subplots(layout="constrained")[1]
-    (line,) = ax.plot(unit * multiples, values)
-    label = f"chosen: {unit:.3g}" if single else "chosen"
-    if fit.few_rows:
-        label += " (few rows)"
-    ax.plot(unit, fit.log_likelihood, "o", color=line.get_color(), label=label)
-    diagonal = np.diag(widths) if widths.ndim == 2 else widths
-    if (floor := np.max(fit.min_bandwidth / diagonal)) > multiples[0]:
-        ax.axvspan(
-            unit * multiples[0], unit * floor, color="0.9", label="ties would show as spikes"
-        )
-    # The narrow side can fall by thousands, which would flatten the top.
-    drop = max(fit.log_likelihood - values[-1], 1e-3)
-    top = min(max(*values, fit.log_likelihood), fit.log_likelihood + drop)
-    ax.set(
-        xscale="log",
-        xlim=(unit * multiples[0], unit * multiples[-1]),
-        ylim=(fit.log_likelihood - 1.1 * drop, top + 0.15 * drop),
-        xlabel="bandwidth" if single else "multiple of the chosen bandwidth",
-        ylabel="leave-one-out log likelihood",
-    )
-    _label_short_log_axis(ax.xaxis)
-    ax.legend(loc="lower center")
-    return ax
-
-
-def _label_short_log_axis(axis: Axis) -> None:
-    """Matplotlib's own powers of ten overlap on a range of a few decades."""
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter("")
 
 
 class _Axis:
