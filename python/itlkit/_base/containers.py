@@ -45,6 +45,15 @@ def column_names(values: object) -> list[Any] | None:
     return frames.column_names(values)
 
 
+def level_columns(values: Any) -> list[int]:
+    """Return the positions of the columns whose type is that of categories or strings."""
+    if not _is_tabular(type(values)) or _is_all_plain(values, type(values)):
+        return []
+    from . import frames
+
+    return frames.level_columns(values)
+
+
 @lru_cache
 def _has(holder: type, *attributes: str) -> bool:
     """Ask the type, once: a frame would search its columns, and Polars is slow to say no."""
@@ -70,12 +79,16 @@ def _from_rows(rows: Any, name: str) -> NDArray[Any]:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
 
 
-def _from_table(values: Any, holder: type, name: str) -> NDArray[Any]:
-    if _has(holder, "dtype") and is_plain(values.dtype.__class__):
-        return np.asarray(values)
+def _is_all_plain(values: Any, holder: type) -> bool:
+    if _has(holder, "dtype"):
+        return is_plain(values.dtype.__class__)
     lists_dtypes = _has(holder, "columns", "dtypes", "to_numpy")
-    if lists_dtypes and all(map(is_plain, set(map(type, values.dtypes)))):
-        return np.asarray(values.to_numpy())
+    return lists_dtypes and all(map(is_plain, set(map(type, values.dtypes))))
+
+
+def _from_table(values: Any, holder: type, name: str) -> NDArray[Any]:
+    if _is_all_plain(values, holder):
+        return np.asarray(values if _has(holder, "dtype") else values.to_numpy())
     from . import frames
 
     return frames.read(values, name)

@@ -32,6 +32,15 @@ def column_names(values: Any) -> list[Any] | None:
     return list(frame.columns) if isinstance(frame, nw.DataFrame | nw.LazyFrame) else None
 
 
+def level_columns(values: Any) -> list[int]:
+    """Return the positions of the columns of levels in a frame, or in a series as one column."""
+    table = _wrapped(values)
+    if not isinstance(table, nw.Series | nw.DataFrame):
+        return []
+    dtypes = [table.dtype] if isinstance(table, nw.Series) else table.schema.dtypes()
+    return [place for place, dtype in enumerate(dtypes) if kind_of(dtype) == "level"]
+
+
 def read(values: Any, name: str) -> NDArray[Any]:
     """Return the cells, with NaN for each missing one. A level gives its value, not its code."""
     table = _wrapped(values)

@@ -19,10 +19,11 @@ _NUMBERS = (numbers.Number, np.bool_)
 _NOT_REAL = (np.complexfloating, np.timedelta64)  # NumPy counts a duration among its integers.
 
 
-def as_floats(values: ArrayLike, name: str) -> FloatArray:
+def as_floats(values: ArrayLike, name: str, *, source: object = None) -> FloatArray:
     """Return aligned float64 values of any shape, with NaN for each missing cell.
 
-    The result may share memory with `values`, so never write to it.
+    The result may share memory with `values`, so never write to it. Errors take the columns'
+    names from `source`, or from `values`.
     """
     if type(values) is np.ndarray and values.dtype == np.float64 and values.flags.aligned:
         return values
@@ -30,7 +31,7 @@ def as_floats(values: ArrayLike, name: str) -> FloatArray:
         return np.array(values)
     array = as_array(values, name)
     if array.dtype == object:
-        return _objects_as_floats(array, name, values)
+        return _objects_as_floats(array, name, values if source is None else source)
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must hold real numbers")
     if array.dtype.kind not in "biuf":
@@ -54,11 +55,17 @@ def _objects_as_floats(array: NDArray[Any], name: str, source: object) -> FloatA
     return np.array(cells, dtype=np.float64).reshape(array.shape)
 
 
+def is_missing(cell: object) -> bool:
+    """Say whether an object is any library's mark of a missing cell."""
+    is_nan = isinstance(cell, float | np.floating) and math.isnan(cell)
+    return is_nan or cell is None or type(cell).__name__ in ("NAType", "MaskedConstant")
+
+
 def _cell_as_float(cell: Any) -> float | None:
     """Return None for what is not a real number."""
     if type(cell) is float:
         return cell
-    if cell is None or type(cell).__name__ in ("NAType", "MaskedConstant"):
+    if is_missing(cell):
         return math.nan
     if isinstance(cell, _NOT_REAL) or not isinstance(cell, _NUMBERS):
         return None
