@@ -12,4 +12,9 @@ void bounded_log_sums(const engine::KernelSums& kernels, const reflection::Bound
                       double log_total, const MatrixView& targets,
                       const engine::SumOptions& options, double* out, Context& context);
 
+// out[n] = the same at row n, over the other rows. The bounds may be empty.
+void held_out_log_sums(const Columns& rows, const Columns& weights, const engine::Width& width,
+                       const reflection::Bounds& bounds, const engine::SumOptions& options,
+                       double* out, Context& context);
+
 }  // namespace itl::density

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "infra/simd.hpp"
+#include "stats/normal.hpp"
 
 namespace itl::density {
 namespace {
@@ -14,15 +15,16 @@ constexpr double kSaturated = 8.5;  // Φ is 1 from here on.
 constexpr double kDeepest = -11;    // The series keeps 12 digits down to here.
 constexpr Index kFewestExpanded = 6;
 
-double normal_cdf(double z) { return std::erfc(-z * std::sqrt(0.5)) / 2; }
+using stats::normal_cdf;
 
 }  // namespace
 
-Cumulative::Cumulative(const double* x, const double* weights, Index count, double width)
-    : x_(x), weights_(weights), width_(width) {
+Cumulative::Cumulative(Vector x, Vector weights, double width)
+    : x_(std::move(x)), weights_(std::move(weights)), width_(width) {
+  const Index count = length(x_);
   for (Index begin = 0, end; begin < count; begin = end) {
     double own = weight(begin);
-    for (end = begin + 1; end < count && x[end] - x[begin] <= 2 * kHalfSpan * width; ++end) {
+    for (end = begin + 1; end < count && x_[end] - x_[begin] <= 2 * kHalfSpan * width; ++end) {
       own += weight(end);
     }
     const bool expanded = end - begin >= kFewestExpanded;
@@ -37,9 +39,9 @@ Cumulative::Moments Cumulative::moments_of(Index begin, Index end) const {
   simd::Vec sums[kOrder] = {};
   for (Index i = begin; i < end; i += simd::kLanes) {
     const simd::Mask inside = simd::first_lanes(end - i);
-    const simd::Vec offset = simd::load_first(x_ + i, end - i) - x_[begin];
+    const simd::Vec offset = simd::load_first(&x_[i], end - i) - x_[begin];
     const simd::Vec u = inside ? offset / width_ - kHalfSpan : simd::Vec{};
-    simd::Vec term = weights_ ? simd::load_first(weights_ + i, end - i)
+    simd::Vec term = !weights_.empty() ? simd::load_first(&weights_[i], end - i)
                      : inside ? simd::broadcast(1)
                               : simd::Vec{};
     for (simd::Vec& sum : sums) sum += term, term *= u;
@@ -66,10 +68,10 @@ double Cumulative::of_group(const Group& group, double y) const {
     sum += moments[k] * hermite;
     previous = std::exchange(hermite, z * hermite - (k - 1) * previous);
   }
-  return moments[0] * normal_cdf(z) - std::exp(-z * z / 2 - kLogSqrt2Pi) * sum;
+  return moments[0] * normal_cdf(z) - stats::normal_density(z) * sum;
 }
 
-double Cumulative::at(double y) const {
+double Cumulative::at(double y, double beside) const {
   if (y == -kInfinity) return 0;
   auto group = std::partition_point(groups_.begin(), groups_.end(), [&](const Group& g) {
     return (y - x_[g.end - 1]) / width_ > kSaturated;
@@ -79,7 +81,7 @@ double Cumulative::at(double y) const {
   for (; group != groups_.end(); ++group) {
     // Φ(z) < exp(-z² / 2) below 0, which bounds all that the remaining groups can add.
     const double z = (y - x_[group->begin]) / width_;
-    if (z < -5 && total_ * std::exp(-z * z / 2) <= 1e-14 * sum) break;
+    if (z < -5 && total_ * std::exp(-z * z / 2) <= 1e-14 * (sum + beside)) break;
     sum += of_group(*group, y);
   }
   return sum;
@@ -90,7 +92,10 @@ double Cumulative::folded_at(double y, const reflection::Bounds& bounds) const {
   if (y >= bounds.high[0]) return total_;
   double sum = 0;
   reflection::for_each_preimage(y, bounds, kSaturated * width_,
-                                [&](double bottom, double top) { sum += at(top) - at(bottom); });
+                                [&](double bottom, double top) {
+    const double upper = at(top, sum);
+    sum += upper - at(bottom, sum + upper);
+  });
   return sum;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "infra/parallel.hpp"
+#include "infra/vectors.hpp"
 #include "reflection/images.hpp"
 
 namespace itl::density {
@@ -12,8 +13,8 @@ namespace itl::density {
 // The weighted mean of Φ((y - x[n]) / width), to relative accuracy far into the lower tail.
 class Cumulative {
  public:
-  // `x` is ascending; null weights are all 1. Both are borrowed.
-  Cumulative(const double* x, const double* weights, Index count, double width);
+  // `x` is ascending; no weights are all 1.
+  Cumulative(Vector x, Vector weights, double width);
 
   // Of the estimate that is folded into `bounds`. The targets may be infinite.
   void evaluate(const double* targets, Index count, const reflection::Bounds& bounds, double* out,
@@ -30,13 +31,14 @@ class Cumulative {
     Index moments;  // Its place in moments_, or -1 if it is too small to need any.
   };
 
-  double weight(Index i) const { return weights_ ? weights_[i] : 1; }
+  double weight(Index i) const { return weights_.empty() ? 1 : weights_[i]; }
   Moments moments_of(Index begin, Index end) const;
   double of_group(const Group& group, double y) const;
-  double at(double y) const;  // The sum, not the mean.
+  // The sum, not the mean. It needs no more digits than a sum with `beside` has.
+  double at(double y, double beside = 0) const;
   double folded_at(double y, const reflection::Bounds& bounds) const;
 
-  const double *x_, *weights_;
+  Vector x_, weights_;
   double width_, total_ = 0;
   std::vector<Group> groups_;
   std::vector<Moments> moments_;

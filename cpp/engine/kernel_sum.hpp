@@ -12,6 +12,7 @@ class KernelSums {
   KernelSums(const MatrixView& points, Columns weights, Width width, bool reused = false);
 
   Index rows() const { return engine_.points().rows(); }
+  const Engine& engine() const { return engine_; }  // Over whitened points, if the width is full.
   const Width& width() const { return width_; }
   Index dims() const { return width_.dims; }
   Index weight_columns() const { return std::max<Index>(engine_.weights().cols(), 1); }

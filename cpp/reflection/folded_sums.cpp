@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "reflection/product_sums.hpp"
+
 namespace itl::reflection {
 namespace {
 
@@ -42,6 +44,11 @@ void run_folded(const FoldedRows& rows, const Query& query, const SumOptions& op
                 Context& context) {
   const Columns &sources = rows.engine.points(), &weights = rows.engine.weights();
   const Index n = sources.rows(), terms = length(query.terms);
+  // The solver's early passes are rough, and need fewer images.
+  const auto reach = [widths = std::min(kReach, std::sqrt(-2 * std::log(options.rtol / 10)))](Index) { return widths; };
+  if (!options.remote && products_pay(rows.points, rows.bounds, rows.width, reach)) {
+    return product_sums(sources, weights, rows.twins, rows.bounds, query, reach, options.rtol, sink, context);
+  }
   Table total(n, terms, true);
   rows.engine.run(query, options, total, context);
 
@@ -72,7 +79,7 @@ void run_folded(const FoldedRows& rows, const Query& query, const SumOptions& op
       }
     }
   };
-  for_each_image(rows.points, rows.bounds, rows.width, [](Index) { return kReach; }, add_images);
+  for_each_image(rows.points, rows.bounds, rows.width, reach, add_images);
 
   sink.open(1);
   sink.take(0, {n, 0, nullptr, 0, total.sums.col(0), total.sums.stride(), total.exponents.col(0)});

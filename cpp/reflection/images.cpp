@@ -9,6 +9,26 @@ namespace {
 constexpr Index kBatchValues = 1 << 20;
 constexpr Index kMostImages = 200'000;  // Of one point.
 
+void check_images(Index count) {
+  if (count <= kMostImages) return;
+  throw std::invalid_argument(
+      "the bounds mirror each point too many times: bound fewer columns, or use a "
+      "bandwidth that is small beside the bounds");
+}
+
+// Calls take(image, its distance beyond the bounds) outwards on each side, until that returns false.
+template <class Take>
+void walk_images(double x, double low, double high, Take take) {
+  for (const double side : {-1.0, 1.0}) {
+    const double wall = side < 0 ? low : high, near = side * (wall - x), span = high - low;
+    // Beyond a wall, images lie at near, 2 span - near, 2 span + near, 4 span - near, ...
+    for (Index turn = 0;; ++turn) {
+      const double beyond = turn == 0 ? near : turn % 2 ? (turn + 1) * span - near : turn * span + near;
+      if (!(beyond < kInfinity && take(wall + side * beyond, beyond))) break;
+    }
+  }
+}
+
 class Mirrors {
  public:
   Mirrors(const Bounds& bounds, const Width& width)
@@ -37,26 +57,15 @@ class Mirrors {
     for (Index k = first; k < length(axes_); ++k) {
       const Index a = axes_[k];
       const double x = image_[a];
-      for (const double side : {-1.0, 1.0}) {
-        const double wall = side < 0 ? bounds_.low[a] : bounds_.high[a];
-        const double near = side * (wall - x), span = bounds_.high[a] - bounds_.low[a];
-        // Beyond a wall, images lie at near, 2 span - near, 2 span + near, 4 span - near, ...
-        for (Index turn = 0;; ++turn) {
-          const double beyond = turn == 0  ? near
-                                : turn % 2 ? (turn + 1) * span - near
-                                           : turn * span + near;
-          const double cost = std::pow(beyond / deviations_[a], 2);
-          if (!(cost <= budget && cost < kInfinity)) break;
-          if (++count_ > kMostImages) {
-            throw std::invalid_argument(
-                "the bounds mirror each point too many times: bound fewer columns, or use a "
-                "bandwidth that is small beside the bounds");
-          }
-          image_[a] = wall + side * beyond;
-          found.insert(found.end(), image_.begin(), image_.end());
-          reflect_from(k + 1, adds_ ? budget - cost : budget, found);
-        }
-      }
+      walk_images(x, bounds_.low[a], bounds_.high[a], [&](double image, double beyond) {
+        const double cost = std::pow(beyond / deviations_[a], 2);
+        if (!(cost <= budget && cost < kInfinity)) return false;
+        check_images(++count_);
+        image_[a] = image;
+        found.insert(found.end(), image_.begin(), image_.end());
+        reflect_from(k + 1, adds_ ? budget - cost : budget, found);
+        return true;
+      });
       image_[a] = x;
     }
   }
@@ -78,8 +87,16 @@ double folded(double value, double low, double high) {
 
 }  // namespace
 
+void append_axis_images(double x, double low, double high, double reach, std::vector<double>& found) {
+  walk_images(x, low, high, [&](double image, double beyond) {
+    check_images(length(found));
+    if (beyond <= reach) found.push_back(image);
+    return beyond <= reach;
+  });
+}
+
 void for_each_image(const Columns& points, const Bounds& bounds, const Width& width,
-                    const std::function<double(Index)>& reach,
+                    const Reach& reach,
                     const std::function<void(const Columns&, const std::vector<Index>&)>& take) {
   if (bounds.empty()) return;
   Mirrors mirrors(bounds, width);

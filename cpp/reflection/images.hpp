@@ -19,10 +19,15 @@ struct Bounds {
   Bounds column(Index a) const { return empty() ? Bounds{} : Bounds{{low[a]}, {high[a]}}; }
 };
 
+using Reach = std::function<double(Index)>;  // Of each row, in widths. Negative means no images.
+
+// Appends the images of a value along its own axis that lie at most `reach` outside the bounds.
+void append_axis_images(double x, double low, double high, double reach, std::vector<double>& found);
+
 // Calls take(images, rows) with batches of the points' images, other than the points themselves,
 // and the row that each mirrors. It skips those more than reach(row) widths outside the bounds.
 void for_each_image(const Columns& points, const Bounds& bounds, const Width& width,
-                    const std::function<double(Index)>& reach,
+                    const Reach& reach,
                     const std::function<void(const Columns&, const std::vector<Index>&)>& take);
 
 // Reflects each value at its column's bounds until it lies between them. `out` is row-major.

@@ -1,6 +1,7 @@
 #include "stats/counts.hpp"
 
 #include <cmath>
+#include <cstdint>
 
 namespace itl::stats {
 
@@ -18,6 +19,14 @@ Amounts amounts_of(const double* weights, Index count) {
   const bool counts = std::all_of(begin, end, whole);
   for (double& w : values) w = counts ? std::rint(w / *least) : w / *most;
   return counts ? Amounts{std::move(values), {}} : Amounts{{}, std::move(values)};
+}
+
+double Amounts::common_factor() const {
+  std::int64_t factor = 0;
+  for (Index i = 0; factor != 1 && i < length(counts); ++i) {
+    factor = counts[i] < 9e15 ? std::gcd(factor, static_cast<std::int64_t>(counts[i])) : 1;
+  }
+  return std::max<double>(factor, 1);
 }
 
 double sample_size(const Amounts& amounts, Index rows) {

@@ -22,6 +22,7 @@ struct Amounts {
     counts[i] = count;
   }
 
+  double common_factor() const;  // Of the counts.
   void divide_counts(double factor) {
     for (Index i = 0; factor > 1 && i < length(counts); ++i) counts[i] /= factor;
   }

@@ -55,6 +55,25 @@ Columns Cholesky::inverse_transposed() const {
   return inverse;
 }
 
+Columns Cholesky::inverse() const {
+  const Columns half = inverse_transposed();
+  Columns whole(half.rows(), half.cols());
+  as_matrix(whole).noalias() = as_matrix(half) * as_matrix(half).transpose();
+  return whole;
+}
+
+double quadratic_form(const Columns& matrix, const std::vector<Index>& places,
+                      const Vector& values) {
+  double sum = 0;
+  for (Index a = 0; a < length(places); ++a) {
+    const double* column = matrix.col(places[a]);
+    double inner = column[places[a]] * values[a] / 2;
+    for (Index b = 0; b < a; ++b) inner += column[places[b]] * values[b];
+    sum += 2 * inner * values[a];
+  }
+  return sum;
+}
+
 SemidefiniteFactor semidefinite_factor(const Vector& matrix, Index size) {
   Vector units(size);
   Columns correlations(size, size, 0.0);

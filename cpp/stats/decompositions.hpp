@@ -18,6 +18,7 @@ class Cholesky {
   double operator()(Index row, Index col) const { return factor_(row, col); }  // For row >= col.
   double smallest_pivot() const;  // Relative to the largest diagonal entry of the matrix.
   Vector solve(Vector right) const;
+  Columns inverse() const;
   Columns inverse_transposed() const;  // Of the lower triangular factor.
 
  private:
@@ -25,6 +26,9 @@ class Cholesky {
   double largest_ = 1e-180, damping_;
   bool definite_ = true;
 };
+
+// xᵀ matrix x, for a whole symmetric matrix and an x that has `values` at `places` and 0 elsewhere.
+double quadratic_form(const Columns& matrix, const std::vector<Index>& places, const Vector& values);
 
 struct SemidefiniteFactor {
   Vector lower;

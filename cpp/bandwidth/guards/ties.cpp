@@ -1,34 +1,17 @@
 #include "bandwidth/guards/ties.hpp"
 
-#include <cstdint>
 #include <numeric>
 
 #include "stats/distinct_rows.hpp"
 #include "stats/recording/copies.hpp"
+#include "stats/recording/reading.hpp"
 
 namespace itl::bandwidth {
 namespace {
 
-using stats::Amounts;
+using stats::Amounts, stats::pairs_in, stats::Reading;
 
 double sum_of(const Buffer<double>& values) { return std::reduce(values.begin(), values.end()); }
-
-// The ordered pairs of observations that tie, other than by chance.
-double pairs_in(const Buffer<double>& counts, const Buffer<double>& twins = {}) {
-  double pairs = 0;
-  for (Index i = 0; i < length(counts); ++i) {
-    pairs += counts[i] * (counts[i] - 1 - (twins.empty() ? 0 : twins[i]));
-  }
-  return pairs;
-}
-
-double common_factor(const Buffer<double>& counts) {
-  std::int64_t factor = 0;
-  for (Index i = 0; factor != 1 && i < length(counts); ++i) {
-    factor = counts[i] < 9e15 ? std::gcd(factor, static_cast<std::int64_t>(counts[i])) : 1;
-  }
-  return std::max<double>(factor, 1);
-}
 
 void merge_equal_rows(Columns& points, Amounts& amounts, Context& context) {
   const auto sorted = stats::sort_rows(points.view(), nullptr, nullptr, context);
@@ -40,65 +23,32 @@ void merge_equal_rows(Columns& points, Amounts& amounts, Context& context) {
   points = points.gather(sorted.firsts().data(), sorted.distinct());
 }
 
-// One column with its atoms cut down, and with the twins that its values have by chance.
-struct Column : stats::Tally {
-  stats::Recording recording;
-  Buffer<double> twins;
-  Vector kept;  // The share of each value's count that is no atom's excess, or empty.
-  double unexplained_pairs = 0;
-  bool is_barely_tied = true;
-
-  bool is_rounded(Index k) const { return !recording.rounded.empty() && recording.rounded[k]; }
-  bool is_atom(Index k) const { return size() == 1 || (!kept.empty() && kept[k] < 1); }
-
-  void read(std::optional<double> resolution) {
-    const Buffer<double>& counts = amounts.counts;
-    is_barely_tied = pairs_in(counts) <= stats::kFewTwins * sum_of(counts);
-    if (is_barely_tied && !resolution) return;
-    recording = read_recording(*this, resolution);
-    if (!recording.atoms.empty()) kept.assign(size(), 1.0);
-    for (const auto& [k, usual] : recording.atoms) {
-      unexplained_pairs += count(k) * (count(k) - 1) - usual * (usual - 1);
-      kept[k] = usual / count(k);
-      amounts.cut(k, usual);
-    }
-    std::vector<Index> rows;
-    for (Index k = 0; k < length(recording.rounded); ++k) {
-      if (is_rounded(k)) rows.push_back(k);
-    }
-    const auto distance = [&](Index k) {
-      return (values[rows[k]] - values[rows[k - 1]]) / recording.cell;
-    };
-    twins = stats::chance_twins(rows, counts, distance, recording.is_heaped);
-    unexplained_pairs += pairs_in(counts, twins);
-  }
-
-  void report_to(DistinctRows& rows) const {
-    rows.columns.push_back({recording.lattices, {}, {}});
-    for (const auto& atom : recording.atoms)
-      rows.columns.back().atoms.push_back(values[atom.position]);
-    rows.bulks.push_back(
-        stats::bulk_of(values, amounts.masses.empty() ? amounts.counts : amounts.masses));
-  }
-};
+void report(const Reading& column, DistinctRows& rows) {
+  ColumnFacts& facts = rows.columns.emplace_back();
+  facts.lattices = column.recording.lattices;
+  for (const auto& atom : column.recording.atoms) facts.atoms.push_back(column.values[atom.position]);
+  const Amounts& amounts = column.amounts;
+  rows.bulks.push_back(
+      stats::bulk_of(column.values, amounts.masses.empty() ? amounts.counts : amounts.masses));
+}
 
 // Cuts down the rows that are an atom in every column, and returns each row's twins by chance.
-Buffer<double> read_rows(const Columns& points, const std::vector<Column>& columns,
+Buffer<double> read_rows(const Columns& points, const std::vector<Reading>& columns,
                          Amounts& amounts, Context& context) {
   const Index d = points.cols();
-  const auto cells = [](const Column& column) { return length(column.recording.rounded); };
+  const auto cells = [](const Reading& column) { return length(column.recording.rounded); };
   const Index finest = std::max_element(columns.begin(), columns.end(),
                                         [&](auto& a, auto& b) { return cells(a) < cells(b); }) -
                        columns.begin();
   bool heaped = false;
-  for (const Column& column : columns) heaped |= column.recording.is_heaped;
+  for (const Reading& column : columns) heaped |= column.recording.is_heaped;
   std::vector<Index> rows;
   for (Index i = 0; i < points.rows(); ++i) {
     if (i % 65536 == 0) context.checkpoint();
     bool atom = true, recorded = true;
     double kept = 0;
     for (Index a = 0; a < d && (atom || recorded); ++a) {
-      const Column& column = columns[a];
+      const Reading& column = columns[a];
       const Index k = column.find(points(i, a));
       atom &= column.is_atom(k);
       recorded &= column.is_rounded(k) || (a != finest && column.is_atom(k));
@@ -146,10 +96,10 @@ void weigh(const Amounts& amounts, const Buffer<double>& twins, DistinctRows& ro
   rows.independent = std::max(2.0, total * total / std::max(squares, single_squares));
 }
 
-DistinctRows rows_of(const Column& column) {
+DistinctRows rows_of(const Reading& column) {
   DistinctRows rows;
   rows.points = Columns(MatrixView{column.values.data(), column.size(), 1, 1, 0});
-  column.report_to(rows);
+  report(column, rows);
   Buffer<double> all_by_chance = column.is_barely_tied ? column.amounts.counts : Buffer<double>();
   for (double& twins : all_by_chance) --twins;
   weigh(column.amounts, column.is_barely_tied ? all_by_chance : column.twins, rows);
@@ -163,18 +113,18 @@ DistinctRows resolve_ties(Columns points, const Columns& weights,
   const Index n = points.rows(), d = points.cols();
   Amounts amounts = stats::amounts_of(weights.col(0), weights.rows());
   const double observations = amounts.counts.empty() ? n : sum_of(amounts.counts);
-  std::vector<Column> columns(d);
+  std::vector<Reading> columns(d);
   const double cycles = 100.0 * n * d;
   context.parallel_for(d, cycles, [&](Index a, int) {
     Context alone(1, [&](double) { context.checkpoint(); });  // Loops do not nest.
     static_cast<stats::Tally&>(columns[a]) = stats::tally_of(points.col(a), n, amounts, alone);
   });
   const bool may_tie = std::all_of(columns.begin(), columns.end(),
-                                   [&](const Column& column) { return column.size() < n; });
+                                   [&](const Reading& column) { return column.size() < n; });
   // Counts put the rows in the order that repeating them would.
   if (d > 1 && (may_tie || !amounts.counts.empty())) merge_equal_rows(points, amounts, context);
 
-  const double factor = common_factor((d == 1 ? columns[0].amounts : amounts).counts);
+  const double factor = (d == 1 ? columns[0].amounts : amounts).common_factor();
   amounts.divide_counts(factor);
   context.parallel_for(d, may_tie ? cycles : 0, [&](Index a, int) {
     columns[a].amounts.divide_counts(factor);
@@ -191,8 +141,8 @@ DistinctRows resolve_ties(Columns points, const Columns& weights,
         tied_pairs > 0 ? read_rows(points, columns, amounts, context) : Buffer<double>();
     const double row_pairs =
         tied_pairs + pairs_in(amounts.counts, twins) - pairs_in(amounts.counts);
-    for (const Column& column : columns) {
-      column.report_to(rows);
+    for (const Reading& column : columns) {
+      report(column, rows);
       const double mates = (column.unexplained_pairs - row_pairs) * factor / observations;
       if (mates > stats::kLayerMates && column.size() > 1)
         rows.columns.back().alone.push_back(rows_of(column));

@@ -187,7 +187,7 @@ def run_selection(
     max_iter = _MAX_ITER[solver] if request.max_iter is None else request.max_iter
     rows, masses = weighted_rows(X, weights, request.nan_policy)
     columns = as_matrix(rows).shape[1]
-    ends = as_bounds(request.bounds, columns)
+    ends = as_bounds(request.bounds, columns, named_as)
     if ends is not None:
         check_within(as_matrix(rows), ends, named_as)
     core_rank = rank if columns > 1 else 0

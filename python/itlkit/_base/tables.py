@@ -74,6 +74,8 @@ def decoded(values: FloatArray, levels: Sequence[Levels | None]) -> NDArray[Any]
 
 def as_column_mask(chosen: object, name: str, X: object, columns: int) -> NDArray[np.bool_]:
     """Return a flag per column from one flag for all, a mask, or columns' names or positions."""
+    if isinstance(chosen, bool):
+        return np.full(columns, chosen)
     entries = np.array(chosen, dtype=object)
     is_flag = [isinstance(entry, bool | np.bool_) for entry in entries.flat]
     if entries.ndim > 1 or (

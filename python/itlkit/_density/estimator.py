@@ -1,5 +1,7 @@
 """The scikit-learn density estimator."""
 
+import math
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -7,14 +9,17 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.utils import check_random_state
 
+from .. import _native
+from .._bandwidth.degenerate import degenerate_error
 from .._bandwidth.result import BandwidthFit
-from .._bandwidth.rules import RULES, rule_of_thumb
-from .._bandwidth.selection import SHAPES, Request, run_selection
+from .._bandwidth.rules import RULES
+from .._bandwidth.selection import SHAPES, Request
 from .._base.cluster import gathered
 from .._base.estimators import check_columns, check_fitted, record_columns
-from .._base.options import as_options, reporting
+from .._base.options import Options, as_options, reporting
 from .._base.public import public
 from .._base.saving import Fields, Saved, unchanged
+from .._base.tables import decoded, read_like
 from .._base.validation import (
     FloatArray,
     as_choice,
@@ -24,43 +29,58 @@ from .._base.validation import (
     as_matrix,
     as_number,
     as_samples,
-    as_table,
-    as_weights,
     check_finite,
-    column_label,
+    finite_rows,
 )
 from .._engine.ordering import sorted_if_one_column
 from .._engine.width import as_result, as_width
 from .._reflection.bounds import as_bounds, check_within
+from .column import ColumnDensity
+from .estimate import Estimate
+from .log_scale import LogScaled, ends_on_scale, on_scale
+from .saved import add_adaptive, fields_of_parts, parts_of_fields
 from .single_width import SingleWidthDensity
+from .table import TableDensity
+from .training import Training, as_log_scale, read_training
+from .width import choose_width, report_width
 
+_LEVEL_ROWS = 20_000  # They place a level's mass within about 0.005.
 _MINKOWSKI = ("minkowski", "p")  # scikit-learn's names for it; its p is 2 by default.
 
 
 @public()
 class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
-    """A Gaussian kernel density estimate whose width chooses itself.
+    """A density estimate that needs no setting.
 
-    It stands in for ``sklearn.neighbors.KernelDensity``, and also takes X of shape (n,).
+    By default the kernels' places, widths and weights are fitted. Sharp edges, heavy tails, atoms
+    and unordered levels are found from the data. With a given width it is the classical estimate,
+    and stands in for ``sklearn.neighbors.KernelDensity``. It also takes X of shape (n,).
 
     Parameters
     ----------
     bandwidth : {"auto", "scott", "silverman"}, float, or array of shape (d,) or (d, d)
-        "auto" is `select_bandwidth`. The two rules are scaled to the data, as in SciPy. Otherwise
-        the kernel's standard deviation, one per column, or a matrix A for the covariance A Aᵀ.
+        The two rules are scaled to the data, as in SciPy. Otherwise the kernel's standard
+        deviation, one per column, or a matrix A for the covariance A Aᵀ.
+    adaptive : "auto" or bool
+        False puts a kernel of one width on every row; with ``bandwidth="auto"``, that of
+        `select_bandwidth`. "auto" is True unless `bandwidth` or `adjust` sets a width.
+    discrete : "auto", bool, one per column, or a list of names or positions
+        The columns of unordered levels, which contribute a probability and not a density. "auto"
+        takes flags, categories and columns of at most two values. Strings always count.
+    nan_policy : {"raise", "omit"}
+        "omit" fits without the rows that hold a missing or infinite value, and scores them as NaN.
     kernel : {"gaussian"}
     adjust : float
-        Multiplies the width.
-    bounds : (low, high), or one such pair per column, optional
-        The limits of the data, with None for an open end. The estimate is reflected at them, so
-        no mass leaks out.
-    log_scale : bool, or one per column
+        Multiplies the single width.
+    bounds : (low, high), one such pair per column, or a mapping from names to pairs, optional
+        Hard limits of the data, with None for an open end. No mass lies outside them.
+    log_scale : bool, one per column, or a list of names or positions
         Estimate these positive columns on their logarithm, in whose units their width then is.
         Densities, samples and bounds stay in the data's units.
     shape : {"diagonal", "scalar", "full"}
-        What "auto" and the rules choose: one width per column, one for all, or a matrix.
+        The single width's: one per column, one for all, or a matrix.
     method, rtol, n_threads, progress
-        As for `kernel_sum`.
+        As for `kernel_sum`. The first two concern the single width only.
     algorithm, metric, atol, breadth_first, leaf_size, metric_params
         Taken so that calls written for scikit-learn run. The metric must be Euclidean, which
         "minkowski" with p = 2 is. The others tune its tree, and have no effect here.
@@ -68,12 +88,16 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
     Attributes
     ----------
     bandwidth_ : float, or array of shape (d,) or (d, d)
-        The width in use, after `adjust`. A matrix is the lower Cholesky factor.
+        The single width, after `adjust`. A matrix is the lower Cholesky factor. The adaptive
+        estimate does not use it, and selects it when it is first read; a column of strings or of
+        one value then has 0.
     selection_ : BandwidthFit or None
-        What "auto" found and did.
+        What `select_bandwidth` found and did, on the other columns.
     data_ : array of shape (n, d)
         A copy of the rows that have weight; a single column is sorted.
     weights_ : array of shape (n,), or None
+    levels_ : tuple
+        Each discrete column's levels in ascending order, and None for the others.
     bounds_ : array of shape (d, 2), or None
     log_scale_ : bool array of shape (d,)
     n_features_in_ : int
@@ -82,24 +106,28 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     Examples
     --------
-    >>> x = np.random.default_rng(0).uniform(size=2000)
-    >>> kde = itl.KernelDensity(bounds=(0, 1)).fit(x)
-    >>> np.exp(kde.score_samples([-0.1, 0.0, 0.5, 1.0])).round(1)
-    array([0., 1., 1., 1.])
-    >>> kde.cdf([0.0, 0.5, 1.0]).round(1)
-    array([0. , 0.5, 1. ])
+    >>> rng = np.random.default_rng(0)
+    >>> rain = np.where(rng.random(2000) < 0.6, 0, rng.exponential(5, 2000))
+    >>> kde = itl.KernelDensity().fit(rain)
+    >>> kde.cdf([-0.1, 0.0, 5.0]).round(1)
+    array([0. , 0.6, 0.9])
+    >>> kde.quantile(0.5)
+    0.0
     """
 
-    _migrations = (unchanged,)
+    _migrations = (unchanged, add_adaptive)
 
     def __init__(
         self,
         bandwidth: str | ArrayLike = "auto",
         *,
+        adaptive: bool | str = "auto",
+        discrete: object = "auto",
+        nan_policy: str = "raise",
         kernel: str = "gaussian",
         adjust: float = 1.0,
         bounds: object = None,
-        log_scale: ArrayLike = False,
+        log_scale: object = False,
         shape: str = "diagonal",
         method: str = "auto",
         rtol: float = 1e-10,
@@ -113,6 +141,9 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
         metric_params: dict[str, Any] | None = None,
     ) -> None:
         self.bandwidth = bandwidth
+        self.adaptive = adaptive
+        self.discrete = discrete
+        self.nan_policy = nan_policy
         self.kernel = kernel
         self.adjust = adjust
         self.bounds = bounds
@@ -132,94 +163,225 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
     def fit(
         self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
     ) -> "KernelDensity":
-        """Choose the width and keep the rows.
+        """Fit the estimate, and keep the rows.
 
         Parameters
         ----------
-        X : array of shape (n, d), or (n,) if there is no `y`
+        X : array or frame of shape (n, d), or (n,) if there is no `y`
         y : ignored
         sample_weight : float or array of shape (n,), optional
             Non-negative. Whole numbers are counts of repeated rows.
         """
-        adjust = self._check_parameters()
-        samples = _as_fitting_samples(X, y)
-        rows, weights = as_matrix(samples), None
-        if sample_weight is not None:
-            weights = as_weights(sample_weight, len(rows), "sample_weight")
-            rows, weights = rows[weights > 0], weights[weights > 0]
-        columns = rows.shape[1]
-        rows, weights = sorted_if_one_column(rows if columns == 1 else rows.copy(), weights)
-        ends, logged = as_bounds(self.bounds, columns), _as_log_scale(self.log_scale, rows, X)
-        if ends is not None:
-            check_within(rows, ends, X)
-
-        scaled, scaled_ends = _on_scale(rows, logged), _ends_on_scale(ends, logged)
-        width, selection = self._choose_width(
-            scaled.reshape(-1) if samples.ndim == 1 else scaled, weights, scaled_ends, X
+        adaptive = self._check_parameters()
+        discrete = self.discrete if adaptive else None
+        training = read_training(X, y is not None, sample_weight, discrete, self._omits())
+        rows, weights = sorted_if_one_column(*training.used())
+        if isinstance(self.bandwidth, str) and len(rows) < 2:
+            raise ValueError(f"bandwidth={self.bandwidth!r} needs 2 rows with weight; got 1 sample")
+        ends, logged = (
+            as_bounds(self.bounds, rows.shape[1], X),
+            as_log_scale(self.log_scale, training, X),
         )
-        with np.errstate(over="ignore"):
-            width = as_width(width * adjust, columns, "bandwidth times adjust")
-        estimate = SingleWidthDensity(scaled, weights, width, scaled_ends)
+        if ends is not None:
+            check_within(training.as_numbers(rows), ends, X)
+        scaled, scaled_ends = on_scale(rows, logged), ends_on_scale(ends, logged)
+        settings = {name: getattr(self, name) for name in ("shape", "method", "rtol", "n_threads")}
+
+        found: dict[str, Any] = {}
+        if adaptive:
+            estimate = self._fit_adaptive(training, scaled, weights, logged, scaled_ends, X)
+        else:
+            request = Request(weights, bounds=scaled_ends, progress=self.progress, **settings)
+            shaped = scaled[:, 0] if training.is_vector else scaled
+            width, found["selection_"] = choose_width(self.bandwidth, shaped, request, X)
+            with np.errstate(over="ignore"):
+                width = as_width(width * self.adjust, rows.shape[1], "bandwidth times adjust")
+            found["bandwidth_"] = as_result(width)
+            estimate = SingleWidthDensity(scaled, weights, width, scaled_ends)
         record_columns(self, X, rows)
-        self.bandwidth_, self.selection_ = as_result(width), selection
-        self.data_, self.weights_, self.bounds_, self.log_scale_ = rows, weights, ends, logged
-        self._estimate = estimate
+        for name in ("bandwidth_", "selection_"):
+            self.__dict__.pop(name, None)
+        self.__dict__.update(found, bounds_=ends, log_scale_=logged, _selection_settings=settings)
+        self._keep(training, rows, weights, estimate)
         return self
 
-    def score_samples(self, X: ArrayLike) -> FloatArray:
-        """Return the log density at each row: accurate far into the tails, -inf out of bounds.
+    @cached_property
+    def bandwidth_(self) -> float | FloatArray:
+        check_fitted(self)
+        rows, weights = self._training.used()
+        rows = on_scale(self._training.as_numbers(rows), self.log_scale_)
+        ends = ends_on_scale(self.bounds_, self.log_scale_)
+        request = Request(weights, bounds=ends, progress=self.progress, **self._selection_settings)
+        width, self.selection_ = report_width(
+            rows[:, 0] if self._training.is_vector else rows, request
+        )
+        return width
 
-        If X is a Dask array, the blocks of pairs go to the current cluster, as in `kernel_sum`.
+    @cached_property
+    def selection_(self) -> BandwidthFit | None:
+        self.bandwidth_  # noqa: B018 (one selection sets both)
+        return self.selection_
+
+    def score_samples(self, X: ArrayLike) -> FloatArray:
+        """Return the log density at each row: finite far into the tails, -inf out of bounds.
+
+        With a single width and a Dask array, the pairs go to the cluster, as in `kernel_sum`.
         """
-        options, (X,) = gathered(as_options(self.method, self.rtol, self.n_threads), X)
+        options, (X,) = gathered(self._options(), X)
         targets = self._as_targets(X)
         with reporting(options, self.progress, "score_samples") as options:
-            if not np.count_nonzero(self.log_scale_):
+            if not self._omits():
                 return self._estimate.log_density(targets, options)
-            positive = (targets[:, self.log_scale_] > 0).all(axis=1)
-            scaled = _on_scale(targets[positive], self.log_scale_)
-            logs = np.full(len(targets), -np.inf)
-            logs[positive] = self._estimate.log_density(scaled, options)
-            logs[positive] -= scaled[:, self.log_scale_].sum(axis=1)
+            logs, complete = np.full(len(targets), np.nan), finite_rows(targets)
+            logs[complete] = self._estimate.log_density(targets[complete], options)
             return logs
 
     def score(self, X: ArrayLike, y: object = None) -> float:
-        """Return the total log density of the rows."""
-        return float(self.score_samples(X).sum())
+        """Return the total log density of the rows, other than any that are omitted."""
+        return float(np.nansum(self.score_samples(X)))
 
-    def cdf(self, X: ArrayLike) -> FloatArray:
-        """Return the probability of a value at most each of X, for an estimate of one column."""
-        targets = self._as_targets(X)
-        if self.n_features_in_ != 1:
-            raise ValueError(f"cdf needs an estimate of one column; got {self.n_features_in_}")
-        options = as_options(self.method, self.rtol, self.n_threads)
-        with reporting(options, self.progress, "cdf") as options:
-            return self._estimate.cdf(_on_scale(targets, self.log_scale_)[:, 0], options)
+    def loo_score_samples(self) -> FloatArray:
+        """Return each row's log density without itself, in the order given to `fit`.
 
-    def sample(self, n_samples: int = 1, random_state: object = None) -> FloatArray:
-        """Draw rows of shape (n_samples, d), with a seed, a Generator or a RandomState."""
+        The lowest mark the outliers among those rows. It is exact for a single width, and a close
+        approximation otherwise. An omitted row gets NaN.
+        """
+        check_fitted(self)
+        if len(self.data_) < 2:
+            raise ValueError("loo_score_samples needs 2 rows with weight; got 1")
+        rows, weights = self._training[:2]
+        used = np.ones(len(rows), bool) if weights is None else weights > 0
+        logs, unused = np.full(len(rows), np.nan), ~used & finite_rows(rows)
+        with reporting(self._options(), self.progress, "loo_score_samples") as options:
+            logs[used] = self._estimate.held_out(*self._training.used(), options)
+            logs[unused] = self._estimate.log_density(rows[unused], options)
+        return logs
+
+    def cdf(self, X: ArrayLike) -> Any:
+        """Return the probability that one column is at most a number, or at most each of X."""
+        levels = self._ordered_levels("cdf")
+        is_number = np.isscalar(X) or getattr(X, "ndim", None) == 0
+        values = self._as_targets(np.reshape(X, 1) if is_number else X, coded=False)[:, 0]
+        places = values if levels is None else np.searchsorted(levels, values, side="right") - 1.0
+        known = ~np.isnan(values)
+        with reporting(self._options(), self.progress, "cdf") as options:
+            shares = np.where(
+                known, self._estimate.cdf(np.where(known, places, 0), options), np.nan
+            )
+        return shares.item() if is_number else shares
+
+    def quantile(self, p: ArrayLike) -> Any:
+        """Return the least value of one column at which `cdf` reaches p, or each p of an array."""
+        levels, shares = self._ordered_levels("quantile"), _as_shares(p, "p")
+        values = self._estimate.quantile(shares.ravel(), self._options())
+        values = values if levels is None else levels[values.astype(np.intp)]
+        return as_result(values.reshape(shares.shape))
+
+    def level(self, mass: ArrayLike) -> Any:
+        """Return the log density above which this share of the mass lies, or each of an array."""
+        check_fitted(self)
+        shares, options = _as_shares(mass, "mass"), self._options()
+        if self.n_features_in_ == 1:
+            rows = self._estimate.quantile((np.arange(_LEVEL_ROWS) + 0.5) / _LEVEL_ROWS, options)
+        else:
+            rows = self._estimate.sample(_LEVEL_ROWS, np.random.default_rng(0), options)
+        logs = self._estimate.log_density(as_matrix(rows).clip(-1e308, 1e308), options)
+        return as_result(
+            np.where(shares < 1, np.quantile(logs, 1 - shares, method="lower"), -math.inf)
+        )
+
+    def modes(self) -> NDArray[Any]:
+        """Return the peaks as rows, the highest first.
+
+        A peak tops the way to any higher one by 2%, and has a thousandth of the highest's density.
+        In a table, each combination of levels and atoms has peaks of its own.
+        """
+        from .modes import column_modes, table_modes  # SciPy's parts take long to import.
+
+        check_fitted(self)
+        log_density = partial(self._estimate.log_density, options=self._options())
+        discrete = self._training.discrete
+        atoms = [self._estimate.atoms(column) for column in range(len(discrete))]
+        if len(discrete) == 1 and not discrete[0]:
+            return column_modes(log_density, self._estimate.landmarks(), atoms[0])
+
+        def is_fixed(rows: FloatArray) -> NDArray[np.bool_]:
+            return np.column_stack(list(map(np.isin, rows.T, atoms))) | discrete
+
+        return decoded(table_modes(log_density, self._training.used()[0], is_fixed), self.levels_)
+
+    def sample(self, n_samples: int = 1, random_state: object = None) -> NDArray[Any]:
+        """Draw rows of shape (n_samples, d), with a seed, a Generator or a RandomState.
+
+        The array holds objects if any level is a string.
+        """
         check_fitted(self)
         is_generator = isinstance(random_state, np.random.Generator)
         random: Any = random_state if is_generator else check_random_state(random_state)
-        drawn = self._estimate.sample(as_count(n_samples, "n_samples", low=0), random)
-        with np.errstate(over="ignore"):
-            drawn[:, self.log_scale_] = np.exp(drawn[:, self.log_scale_])
-        return drawn if self.bounds_ is None else np.clip(drawn, *self.bounds_.T)
+        count = as_count(n_samples, "n_samples", low=0)
+        return decoded(self._estimate.sample(count, random, self._options()), self.levels_)
+
+    def _fit_adaptive(
+        self,
+        training: Training,
+        ordered: FloatArray,
+        weights: FloatArray | None,
+        logged: NDArray[np.bool_],
+        ends: FloatArray | None,
+        source: object,
+    ) -> Estimate:
+        counts = [0 if known is None else len(known) for known in training.levels]
+        try:
+            with reporting(self._options(), self.progress, "fit") as options:
+                if counts == [0]:
+                    return ColumnDensity.fit(ordered, weights, ends, options)
+                if set(counts) == {1}:
+                    raise ValueError("X has no spread: every column is constant")
+                rows, weights = training.used()
+                return TableDensity.fit(on_scale(rows, logged), weights, counts, ends, options)
+        except _native.bandwidth.Degenerate as error:
+            raise degenerate_error(error, source) from None
+
+    def _keep(
+        self, training: Training, rows: FloatArray, weights: FloatArray | None, estimate: Estimate
+    ) -> None:
+        self._training, self.levels_, self.weights_ = training, training.levels, weights
+        self.data_ = decoded(rows, self.levels_) if training.discrete.any() else rows
+        if np.count_nonzero(self.log_scale_):
+            estimate = LogScaled(estimate, rows, self.log_scale_, self.bounds_)
+        self._estimate = estimate
 
     def _fields(self) -> Fields:
-        return {name: value for name, value in vars(self).items() if name != "_estimate"}
+        fields = dict(vars(self))
+        if "_estimate" in fields:
+            for name in ("_estimate", "_training", "data_", "weights_", "levels_"):
+                del fields[name]
+            fields |= fields_of_parts(self._training._asdict(), "training")
+            fields |= fields_of_parts(self._estimate.parts(), "estimate")
+        return fields
 
     def _restore(self, fields: Fields) -> None:
+        saved_training, parts = (parts_of_fields(fields, name) for name in ("training", "estimate"))
         super()._restore(fields)
-        if hasattr(self, "data_"):
-            self._estimate = SingleWidthDensity(
-                _on_scale(self.data_, self.log_scale_),
-                self.weights_,
-                np.asarray(self.bandwidth_),
-                _ends_on_scale(self.bounds_, self.log_scale_),
+        if saved_training is None:
+            return
+        training = Training(**saved_training)
+        rows, weights = sorted_if_one_column(*training.used())
+        estimate: Estimate
+        if parts is None:
+            scaled, ends = (
+                on_scale(rows, self.log_scale_),
+                ends_on_scale(self.bounds_, self.log_scale_),
             )
+            estimate = SingleWidthDensity(scaled, weights, np.asarray(self.bandwidth_), ends)
+        elif "folds" in parts:
+            estimate = TableDensity(_native.density.Ensemble(parts), parts["folds"])
+        else:
+            estimate = ColumnDensity(_native.density.Curve(parts))
+        self._keep(training, rows, weights, estimate)
 
-    def _check_parameters(self) -> float:
+    def _check_parameters(self) -> bool:
+        """Return whether the estimate is adaptive."""
         as_choice(self.kernel, "kernel", ("gaussian",))
         metric = as_choice(self.metric, "metric", ("euclidean", "l2", *_MINKOWSKI))
         if self.metric_params and (metric not in _MINKOWSKI or self.metric_params != {"p": 2}):
@@ -228,77 +390,62 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
                 f"Euclidean metric is supported; got {self.metric_params!r}"
             )
         as_choice(self.shape, "shape", SHAPES)
-        as_options(self.method, self.rtol, self.n_threads)
+        self._options()
         as_flag(self.progress, "progress")
-        return as_number(self.adjust, "adjust")
+        named = isinstance(self.bandwidth, str)
+        rule = as_choice(self.bandwidth, "bandwidth", ("auto", *RULES)) if named else None
+        free = as_number(self.adjust, "adjust") == 1 and rule == "auto"
+        adaptive = free if _is_auto(self.adaptive) else as_flag(self.adaptive, "adaptive")
+        if adaptive and not free:
+            raise ValueError(
+                "adaptive=True fits its own widths, so it takes no bandwidth or adjust"
+            )
+        if not adaptive and not _is_auto(self.discrete) and _names_any(self.discrete):
+            raise ValueError("discrete needs the adaptive estimate: a single width has no levels")
+        return adaptive
 
-    def _choose_width(
-        self, rows: FloatArray, weights: FloatArray | None, ends: FloatArray | None, source: object
-    ) -> tuple[FloatArray, BandwidthFit | None]:
-        if not isinstance(self.bandwidth, str):
-            return as_width(self.bandwidth, as_matrix(rows).shape[1]), None
-        rule = as_choice(self.bandwidth, "bandwidth", ("auto", *RULES))
-        if len(rows) < 2:
-            raise ValueError(f"bandwidth={rule!r} needs 2 rows with weight; got 1 sample")
-        if rule != "auto":
-            shape = "scalar" if rows.ndim == 1 else self.shape
-            return rule_of_thumb(rule, as_matrix(rows), weights, shape, source), None
-        request = Request(
-            weights=weights,
-            shape=self.shape,
-            bounds=ends,
-            method=self.method,
-            rtol=self.rtol,
-            n_threads=self.n_threads,
-            progress=self.progress,
-        )
-        selection = run_selection(rows, request, named_as=source).fit
-        return np.asarray(selection.bandwidth), selection
+    def _options(self) -> Options:
+        return as_options(self.method, self.rtol, self.n_threads)
 
-    def _as_targets(self, X: ArrayLike) -> FloatArray:
+    def _omits(self) -> bool:
+        return as_choice(self.nan_policy, "nan_policy", ("raise", "omit")) == "omit"
+
+    def _ordered_levels(self, method: str) -> FloatArray | None:
         check_fitted(self)
-        targets = as_matrix(as_samples(X, "X", min_rows=0))
+        if self.n_features_in_ != 1:
+            raise ValueError(f"{method} needs an estimate of one column; got {self.n_features_in_}")
+        if self.data_.dtype == object:
+            raise ValueError(f"{method} needs numbers, since strings have no order")
+        return self.levels_[0]
+
+    def _as_targets(self, X: ArrayLike, coded: bool = True) -> FloatArray:
+        check_fitted(self)
+        if coded and any(known is not None for known in self.levels_):
+            samples = read_like(X, "X", self.levels_)
+        else:
+            samples = as_samples(X, "X", min_rows=0, finite=False)
+        targets = as_matrix(samples)
         # Queries are mostly grids, so an array needs no names even if the rows had them.
         if hasattr(X, "columns") or targets.shape[1] != self.n_features_in_:
             check_columns(self, X, targets)
+        if not self._omits():
+            check_finite(samples, "X", X)
         return targets
 
 
-def _as_fitting_samples(X: ArrayLike, y: object) -> FloatArray:
-    samples = as_floats(X, "X")
-    if samples.ndim == 2:
-        as_table(samples)
-    # Two vectors are more likely two columns, or values and weights, than one column and a target.
-    if samples.ndim == 1 and y is not None:
-        raise ValueError(
-            "y is ignored, so X must have shape (n, d) if y is given. Reshape your data, stack "
-            "the columns, or pass weights as sample_weight"
-        )
-    check_finite(as_samples(samples, "X", finite=False), "X", X)
-    return samples
+def _is_auto(setting: object) -> bool:
+    return isinstance(setting, str) and setting == "auto"
 
 
-def _as_log_scale(log_scale: ArrayLike, rows: FloatArray, source: object) -> NDArray[np.bool_]:
-    flags = np.asarray(log_scale)
-    if flags.dtype != bool or flags.shape not in ((), rows.shape[1:]):
-        raise ValueError(f"log_scale must be True, False, or one per column; got {log_scale!r}")
-    logged = np.full(rows.shape[1], flags)
-    for column in np.flatnonzero(logged):
-        if (least := rows[:, column].min()) <= 0:
-            label = column_label(source, int(column))
-            raise ValueError(f"log_scale needs positive values; {label} has {least}")
-    return logged
+def _names_any(columns: object) -> bool:
+    return any(
+        entry is not False and entry is not np.False_
+        for entry in np.array(columns, dtype=object).flat
+    )
 
 
-def _on_scale(rows: FloatArray, logged: NDArray[np.bool_]) -> FloatArray:
-    """Take the logarithm of these columns, which is -inf for whatever is not positive."""
-    if not np.count_nonzero(logged):
-        return rows
-    scaled = rows.copy()
-    with np.errstate(divide="ignore"):
-        scaled[:, logged] = np.log(np.maximum(rows[:, logged], 0))
-    return scaled
-
-
-def _ends_on_scale(ends: FloatArray | None, logged: NDArray[np.bool_]) -> FloatArray | None:
-    return None if ends is None else as_bounds(_on_scale(ends.T, logged).T, len(ends))
+def _as_shares(given: ArrayLike, name: str) -> FloatArray:
+    shares = as_floats(given, name)
+    if not ((shares >= 0) & (shares <= 1)).all():
+        raise ValueError(f"{name} must lie in [0, 1]; got {given!r}")
+    return shares

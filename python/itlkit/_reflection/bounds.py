@@ -1,17 +1,27 @@
 """The limits within which data lie."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from .._base.tables import as_column_mask
 from .._base.validation import FloatArray, as_floats, column_label
 
 
-def as_bounds(bounds: object, columns: int) -> FloatArray | None:
+def as_bounds(bounds: object, columns: int, source: object = None) -> FloatArray | None:
     """Return a row (low, high) for each column, or None if nothing is bounded.
 
-    `bounds` is one pair for all columns, or a pair for each. None stands for no bound.
+    `bounds` is one pair for all columns, a pair for each, or a mapping from `source`'s columns to
+    pairs. None stands for no bound.
     """
     if bounds is None:
         return None
+    if isinstance(bounds, Mapping):
+        pairs = {
+            int(np.argmax(as_column_mask([name], "bounds", source, columns))): pair
+            for name, pair in bounds.items()
+        }
+        return as_bounds([pairs.get(column) for column in range(columns)], columns)
     cells = np.array(bounds, dtype=object)
     if cells.shape == (columns,) and all(cell is None or np.ndim(cell) for cell in cells):
         cells = np.array([(None, None) if pair is None else pair for pair in cells], dtype=object)

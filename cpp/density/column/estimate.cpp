@@ -1,0 +1,173 @@
+#include "density/column/estimate.hpp"
+
+#include <cmath>
+
+#include "density/column/correction.hpp"
+#include "density/column/search.hpp"
+#include "density/tuning.hpp"
+
+namespace itl::density {
+namespace {
+
+constexpr double kFaintShare = 1e-3;  // A fit with less of the best one's weight is left out.
+constexpr double kCyclesPerCell = 4e3;
+
+// The axis along which the kernels are Gaussian: the data's own, or the logarithm of the distance
+// from a pole that lies `gap` below the lowest edge.
+struct Axis {
+  double lowest = 0, gap = kInfinity;
+
+  bool is_logarithmic() const { return gap < kInfinity; }
+  double at(double x) const { return is_logarithmic() ? std::log(x - lowest + gap) : x; }
+  double stretch(double x) const { return is_logarithmic() ? 1 / (x - lowest + gap) : 1; }
+};
+
+// The pole spaces three quantiles evenly. A far one would change nothing.
+std::vector<Axis> axes_for(const Mesh& mesh) {
+  const double median = mesh.quantile(0.499), reach = median - mesh.edges[0];
+  const double below = median - mesh.quantile(0.051), above = mesh.quantile(0.949) - median;
+  const double pole = below / (above - below) * above;
+  if (!(pole > 0 && pole < kFarthestPole * reach)) return {Axis{}};
+  return {Axis{}, Axis{mesh.edges[0], std::max(pole - reach, mesh.width(0))}};
+}
+
+// One row's worth of a Cauchy density, which keeps an isolated row from needing a kernel.
+double background_at(double x, const ColumnRows& rows) {
+  const double z = (x - rows.centre) / rows.spread;
+  return std::max(1 / (kPi * rows.spread) / (1 + z * z), 1e-306);
+}
+
+Cells cells_on(const Axis& axis, const Mesh& mesh, const ColumnRows& rows) {
+  Cells cells;
+  cells.size = mesh.size();
+  cells.low = axis.at(mesh.edges.front()), cells.high = axis.at(mesh.edges.back());
+  for (Index b = 0; b < mesh.size(); ++b) {
+    const double width = mesh.width(b), middle = mesh.edges[b] + width / 2;
+    cells.middles.push_back(axis.at(middle));
+    cells.widths.push_back(mesh.trust[b] * width * axis.stretch(middle));
+    cells.counts.push_back(mesh.trust[b] * mesh.counts[b]);
+    cells.background.push_back(std::max(mesh.trust[b] * width * background_at(middle, rows), 1e-60));
+    cells.narrowest.push_back(std::max(width, rows.narrowest) * axis.stretch(middle));
+  }
+  const Index padded = round_up(cells.size, kMaxLanes);
+  cells.middles.resize(padded, double{cells.middles.back()});
+  cells.widths.resize(padded, 0.0), cells.counts.resize(padded, 0.0);
+  cells.background.resize(padded, 1.0);
+  return cells;
+}
+
+Vector knots_of(const Mesh& mesh) {
+  Vector knots;
+  for (Index b = 0; b < mesh.size(); ++b) {
+    for (Index k = 0; k < kKnotsPerCell; ++k) {
+      knots.push_back(mesh.edges[b] + mesh.width(b) / kKnotsPerCell * k);
+    }
+  }
+  knots.push_back(mesh.edges.back());
+  return knots;
+}
+
+Heights averaged_fits(const Mesh& mesh, const ColumnRows& rows, Context& context) {
+  const std::vector<Axis> axes = axes_for(mesh);
+  std::vector<Cells> cells(axes.size());
+  std::vector<std::vector<Candidate>> found(axes.size());
+  context.parallel_for(length(axes), kCyclesPerCell * mesh.size(), [&](Index a, int) {
+    found[a] = search_kernels(cells[a] = cells_on(axes[a], mesh, rows), context);
+    for (Candidate& candidate : found[a]) candidate.merit -= axes[a].is_logarithmic() * kPoleCost;
+  });
+  const Candidate* best = &found[0][0];
+  for (const auto& candidates : found) {
+    for (const Candidate& candidate : candidates) best = candidate.merit > best->merit ? &candidate : best;
+  }
+
+  const Vector knots = knots_of(mesh);
+  Heights result{knots, Vector(knots.size(), 0.0), knots};
+  double sum = 0;
+  for (Index a = 0; a < length(axes); ++a) {
+    Vector places = knots, own(knots.size(), 0.0);
+    for (double& place : places) place = axes[a].at(place);
+    for (const auto& [fit, merit] : found[a]) {
+      const double weight = std::exp((merit - best->merit) / kTemper);
+      if (!(weight > kFaintShare)) continue;
+      sum += weight;
+      for (const Kernel& kernel : fit.kernels()) add_heights(kernel, weight, places, own.data());
+    }
+    for (Index k = 0; k < length(own); ++k) result.heights[k] += own[k] * axes[a].stretch(knots[k]);
+  }
+  const Vector leverages = best->fit.leverages();
+  for (Index k = 0; k < length(knots); ++k) {
+    result.heights[k] = result.heights[k] / sum + background_at(knots[k], rows);
+    result.own_shares[k] = leverages[std::min(k / kKnotsPerCell, mesh.size() - 1)];
+  }
+  return result;
+}
+
+// Where the table ends. A bound is taken if chance explains the gap to it.
+double end_of(const ColumnRows& rows, bool upper, double bound) {
+  const double extreme = upper ? rows.values.back() : rows.values.front();
+  const double margin = rows.margin(upper);
+  if (std::abs(bound - extreme) <= margin + kNearBound * rows.spacing(upper)) return bound;
+  return extreme + (upper ? margin : -margin);
+}
+
+// The table of the rest, with the mass that the atoms and the tails leave to it.
+CurveParts tabulate(const ColumnRows& rows, double low, double high, Context& context) {
+  const Mesh mesh = mesh_of(rows, end_of(rows, false, low), end_of(rows, true, high));
+  Heights estimate = averaged_fits(mesh, rows, context);
+  correct(mesh, rows.narrowest, estimate);
+
+  CurveParts parts;
+  parts.knots = std::move(estimate.knots);
+  for (const double height : estimate.heights) parts.logs.push_back(std::log(height));
+  const double rest = std::max(1 - total(rows.atom_shares), 0.5 / rows.observations);
+  const double shift = std::log(rest / table_mass(parts.knots, parts.logs));
+  for (Index k = 0; k < length(parts.knots); ++k) {
+    const double others = std::max(estimate.heights[k] * (1 - estimate.own_shares[k]),
+                                   std::min(background_at(parts.knots[k], rows), estimate.heights[k]));
+    parts.logs[k] += shift;
+    parts.held_out_logs.push_back(std::log(others) + shift);
+  }
+  for (const Index k : {Index{0}, length(parts.knots) - 1}) {
+    const double scale = kTailRows / rows.observations / std::exp(parts.logs[k]);
+    const double widest = std::max(std::abs(parts.knots[k] - rows.centre), rows.spread);
+    parts.tail_scales.push_back(std::clamp(scale, 1e-300, widest));
+  }
+  parts.extremes = {rows.extreme(false), rows.extreme(true)};
+  return parts;
+}
+
+void mirror(CurveParts& parts) {
+  for (Vector* part : {&parts.knots, &parts.logs, &parts.held_out_logs, &parts.tail_scales, &parts.extremes}) {
+    std::reverse(part->begin(), part->end());
+  }
+  for (Vector* part : {&parts.knots, &parts.extremes}) *part = scaled(std::move(*part), -1);
+}
+
+// Whether the mean lies below the quartiles' middle, with far rows drawn in.
+bool leans_down(const ColumnRows& rows) {
+  double lean = 0;
+  for (Index i = 0; i < length(rows.values); ++i) {
+    const double distance = rows.values[i] - rows.centre;
+    lean += rows.counts[i] * std::clamp(distance, -5 * rows.spread, 5 * rows.spread);
+  }
+  return lean < 0;
+}
+
+}  // namespace
+
+CurveParts estimate_column(Columns values, const stats::Amounts& amounts, double low, double high,
+                           Context& context) {
+  ColumnRows rows = read_rows(std::move(values), amounts, Repeats::kAtoms, context);
+  // With the longer tail always on top, a column and its negative get the same estimate.
+  const bool mirrored = leans_down(rows);
+  if (mirrored) rows.mirror();
+  CurveParts parts = tabulate(rows, mirrored ? -high : low, mirrored ? -low : high, context);
+  if (mirrored) mirror(parts);
+  parts.bounds = {low, high};
+  parts.atoms = std::move(rows.atoms), parts.atom_masses = std::move(rows.atom_shares);
+  parts.atom_width = std::max(kAtomSteps * rows.step, kAtomSpreads * rows.spread);
+  parts.step = rows.step, parts.observations = rows.observations;
+  return parts;
+}
+
+}  // namespace itl::density

@@ -1,0 +1,105 @@
+#include "density/column/mesh.hpp"
+
+#include <cmath>
+
+#include "density/tuning.hpp"
+
+namespace itl::density {
+namespace {
+
+// A run of neighbouring rows, and the width of cell that it asks for.
+struct Window {
+  double begin, end, size;
+};
+
+// A window ends when it is full, or before a gap that makes a cluster of it.
+std::vector<Window> windows_of(const ColumnRows& rows, double coarseness) {
+  const Vector& x = rows.values;
+  const Index n = length(x);
+  const double least = kClusterRows * coarseness;
+  const double full = std::max(least, kWindowRows * std::sqrt(total(rows.counts)) * coarseness);
+  std::vector<Window> windows;
+  for (Index first = 0, last; first < n; first = last + 1) {
+    double held = rows.counts[last = first];
+    const auto span = [&] { return x[last] - x[first] + rows.step; };
+    for (; last + 1 < n; held += rows.counts[++last]) {
+      const bool ends = held >= full || (held >= least && x[last + 1] - x[last] > kApart * span());
+      if (ends && span() > 0) break;
+    }
+    if (held >= least && span() > 0) windows.push_back({x[first], x[last], span() / kWindowCells});
+  }
+  return windows;
+}
+
+Vector edges_of(const ColumnRows& rows, double low, double high, double coarseness) {
+  const std::vector<Window> windows = windows_of(rows, coarseness);
+  const double widest = (high - low) / kFewestCells, finest = std::min(rows.narrowest / 3.07, widest);
+  const double grading = kGrading * std::sqrt(coarseness);
+  Vector edges{low};
+  double size = widest;
+  for (auto next = windows.begin(); edges.back() < high && length(edges) <= kMostCells;) {
+    const double at = edges.back();
+    for (; next != windows.end() && next->end < at; ++next) size = std::min(size, next->size);
+    size = std::min(size * (1 + grading), widest);
+    for (auto ahead = next; ahead != windows.end(); ++ahead) {
+      const double allowance = grading * std::max(ahead->begin - at, 0.0);
+      if (allowance > size * (1 + grading)) break;
+      size = std::min(size, (ahead->size + allowance) / (1 + grading));
+    }
+    size = std::max({size, finest, 0x1p-48 * std::abs(at), 1e-300});
+    edges.push_back(at + 1.47 * size < high ? at + size : high);
+  }
+  return edges.back() < high ? edges_of(rows, low, high, 2 * coarseness) : edges;
+}
+
+// Adds up an amount per value over the cells.
+Vector binned(const ColumnRows& rows, const Vector& amounts, const Vector& edges) {
+  const Index cells = length(edges) - 1;
+  const double low = edges.front(), high = edges.back();
+  Vector totals(cells, 0.0);
+  for (Index i = 0, cell = 0; i < length(rows.values); ++i) {
+    const double from = std::max(rows.values[i] - rows.step / 2, low);
+    const double to = std::min(rows.values[i] + rows.step / 2, high);
+    while (cell + 1 < cells && edges[cell + 1] <= from) ++cell;
+    if (to <= edges[cell + 1]) {
+      totals[cell] += amounts[i];
+      continue;
+    }
+    for (Index c = cell; c < cells && edges[c] < to; ++c) {
+      const double shared = std::min(to, edges[c + 1]) - std::max(from, edges[c]);
+      totals[c] += amounts[i] * (shared / (to - from));
+    }
+  }
+  return totals;
+}
+
+Vector trust_of(const Vector& counts, const Vector& variances) {
+  Vector trust(counts.size());
+  for (Index b = 0; b < length(counts); ++b) {
+    double count = kPriorRows, variance = kPriorRows;
+    for (Index c = std::max<Index>(b - kTrustCells, 0); c < std::min(b + kTrustCells + 1, length(counts)); ++c) {
+      const double weight = 1 - std::abs(c - b) / (kTrustCells + 1.0);
+      count += weight * counts[c], variance += weight * variances[c];
+    }
+    trust[b] = count / variance;
+  }
+  return trust;
+}
+
+}  // namespace
+
+double Mesh::quantile(double share) const {
+  double left = share * total(counts);
+  Index cell = 0;
+  for (; cell + 1 < size() && left > counts[cell]; ++cell) left -= counts[cell];
+  return edges[cell] + width(cell) * (left < counts[cell] ? left / counts[cell] : 1);
+}
+
+Mesh mesh_of(const ColumnRows& rows, double low, double high) {
+  Mesh mesh{edges_of(rows, low, high, 1), {}, {}};
+  mesh.counts = binned(rows, rows.counts, mesh.edges);
+  mesh.trust = rows.variances.empty() ? Vector(mesh.size(), 1.0) : trust_of(mesh.counts, binned(rows, rows.variances, mesh.edges));
+  return mesh;
+}
+
+}  // namespace itl::density

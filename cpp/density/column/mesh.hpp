@@ -1,0 +1,21 @@
+// A column's rows, counted in cells that are as narrow as the rows around them are dense.
+#pragma once
+
+#include "density/column/rows.hpp"
+
+namespace itl::density {
+
+struct Mesh {
+  Vector edges, counts;
+  Vector trust;  // What a count is worth as evidence: less where the rows around it have more copies.
+
+  Index size() const { return length(counts); }
+  double width(Index cell) const { return edges[cell + 1] - edges[cell]; }
+  double quantile(double share) const;
+};
+
+// Cells from `low` to `high`, which enclose the rows. Neighbours differ little in width, and a gap
+// of any length takes few.
+Mesh mesh_of(const ColumnRows& rows, double low, double high);
+
+}  // namespace itl::density

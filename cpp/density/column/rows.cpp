@@ -1,0 +1,137 @@
+#include "density/column/rows.hpp"
+
+#include <cmath>
+
+#include "bandwidth/degenerate.hpp"
+#include "density/tuning.hpp"
+#include "stats/bulk.hpp"
+#include "stats/moments.hpp"
+#include "stats/recording/reading.hpp"
+
+namespace itl::density {
+namespace {
+
+using bandwidth::Degenerate;
+
+constexpr double kLargestValue = 1e300;  // Rows beyond it are left to the tails.
+
+// How many of a value's observations are separate draws, and not copies of one.
+double separate_draws(const stats::Reading& column, Index k) {
+  if (column.is_barely_tied) return column.count(k);
+  return 1 + (column.twins.empty() ? 0 : std::min(column.twins[k], column.count(k) - 1));
+}
+
+// A value is an atom too if no density would repeat it so often: it has many copies, or the whole
+// column has a handful of values.
+void cut_repeats(stats::Reading& column, double observations) {
+  const bool handful = column.size() < stats::kFewestCells;
+  if (column.is_barely_tied) return;
+  column.kept.resize(column.size(), 1.0);
+  for (Index k = 0; k < column.size(); ++k) {
+    const double usual = handful ? 1 : separate_draws(column, k);
+    const double copies = column.count(k) / column.kept[k] - usual;
+    if (copies < std::max({kAtomCopies, kAtomOdds * usual, handful ? 0 : kAtomShare * observations})) continue;
+    column.kept[k] *= usual / column.count(k);
+    column.amounts.cut(k, usual);
+  }
+}
+
+// Among well-filled cells, a spike with few of the rows is copies, and no atom.
+void restore_faint_atoms(stats::Reading& column, double observations) {
+  for (const auto& [k, usual] : column.recording.atoms) {
+    const double all = usual / column.kept[k];
+    if (usual <= 1 || all - usual >= kAtomShare * observations) continue;
+    column.amounts.cut(k, all);
+    column.kept[k] = 1;
+  }
+}
+
+}  // namespace
+
+double ColumnRows::spacing(bool upper) const {
+  const Index last = length(values) - 1;
+  const auto at = [&](Index k) { return upper ? last - k : k; };
+  const double rows_per_count = observations * (1 - total(atom_shares)) / total(counts);
+  double passed = 0;
+  Index k = 0;
+  while (k < last && passed < kSpacingRows) passed += counts[at(k++)] * rows_per_count;
+  return std::max(std::abs(values[at(k)] - values[at(0)]) / std::max<double>(passed, k), 1e-12 * spread);
+}
+
+double ColumnRows::margin(bool upper) const {
+  const double gap = spacing(upper), rows = std::max<double>(observations * (1 - total(atom_shares)), length(values));
+  const double thinning = std::clamp(gap / spread * rows / kThinning, kLeastMargin, kMostMargin);
+  const double wanted = gap * thinning + spread * kEdgeDoubt * std::exp(-observations / kEdgeRows);
+  return std::max(step / 2, wanted);
+}
+
+double ColumnRows::extreme(bool upper) const {
+  if (margin(upper) > step / 2) return upper ? kInfinity : -kInfinity;
+  return upper ? values.back() : values.front();
+}
+
+double ColumnRows::quantile(double share) const {
+  double left = share * total(counts);
+  Index i = 0;
+  while (i + 1 < length(values) && (left -= counts[i]) > 0) ++i;
+  return values[i];
+}
+
+void ColumnRows::mirror() {
+  for (Vector* part : {&values, &counts, &variances}) std::reverse(part->begin(), part->end());
+  values = scaled(std::move(values), -1);
+  centre = -centre;
+}
+
+ColumnRows read_rows(Columns values, const stats::Amounts& amounts, Repeats repeats, Context& context) {
+  stats::Reading column;
+  static_cast<stats::Tally&>(column) =
+      stats::tally_of(values.col(0), values.rows(), amounts, context);
+  const Index n = column.size();
+  if (n < 2) throw Degenerate{Degenerate::kConstant, 0};
+  ColumnRows rows;
+  rows.observations = stats::sample_size(column.amounts, n);
+  const double factor = column.amounts.common_factor();
+  column.amounts.divide_counts(factor);
+  column.read({});
+  restore_faint_atoms(column, rows.observations / factor);
+  if (repeats == Repeats::kAtoms) cut_repeats(column, rows.observations / factor);
+
+  // An atom that stands alone leaves nothing behind, or a sentinel would hide the rest's edge.
+  const auto is_lone = [&](Index k) { return column.is_atom(k) && column.count(k) <= 1; };
+  Index others = 0;
+  for (Index k = 0; k < n; ++k) others += !is_lone(k);
+  double all = 0, rest = 0, squares = 0;
+  rows.values.reserve(n), rows.counts.reserve(n);
+  for (Index k = 0; k < n; ++k) {
+    const double x = column.values[k], mass = column.amounts.mass(k);
+    const bool stays = !(is_lone(k) && others >= 2) && std::abs(x) <= kLargestValue;
+    if (column.is_atom(k)) {
+      rows.atoms.push_back(x);
+      rows.atom_shares.push_back(mass / column.kept[k] - (stays ? mass : 0));
+      all += rows.atom_shares.back();
+    }
+    if (!stays) continue;
+    rows.values.push_back(x), rows.counts.push_back(mass);
+    rest += mass, squares += mass * mass / separate_draws(column, k);
+    if (!column.is_barely_tied) rows.variances.push_back(mass * mass / separate_draws(column, k));
+  }
+  if (length(rows.values) < 2) throw Degenerate{Degenerate::kRange, 0};
+  rows.atom_shares = scaled(std::move(rows.atom_shares), 1 / (all + rest));
+  const double unit = std::max(rest / squares, 2 / rest);
+  rows.counts = scaled(std::move(rows.counts), unit);
+  rows.variances = scaled(std::move(rows.variances), unit * unit);
+
+  const stats::Bulk bulk = stats::bulk_of({rows.values.begin(), rows.values.end()},
+                                          {rows.counts.begin(), rows.counts.end()});
+  if (!stats::is_in_range(bulk.scale)) throw Degenerate{Degenerate::kRange, 0};
+  rows.centre = bulk.lower_quartile / 2 + bulk.upper_quartile / 2;
+  rows.spread = bulk.deviation();
+  for (const stats::Lattice& lattice : column.recording.lattices) {
+    if (lattice.share == 1) rows.step = std::max(rows.step, lattice.step);
+    rows.narrowest = std::max(rows.narrowest, comb_free_width(lattice, bulk.scale));
+  }
+  return rows;
+}
+
+}  // namespace itl::density

@@ -1,0 +1,39 @@
+// What the estimate of one column takes from its rows: the atoms, and the rest.
+#pragma once
+
+#include "infra/parallel.hpp"
+#include "infra/vectors.hpp"
+#include "stats/counts.hpp"
+
+namespace itl::density {
+
+struct ColumnRows {
+  // The rest: at least two ascending values. The counts add up to their effective number, in which
+  // the copies of a row are one.
+  Vector values, counts;
+  Vector variances;      // Of the counts; empty if they are Poisson's, as they are without copies.
+  double step = 0;       // Each value stands for a cell this wide.
+  double narrowest = 0;  // A narrower kernel would show the rounding or the heaps.
+  double centre = 0, spread = 0;
+
+  Vector atoms, atom_shares;  // Ascending, and their shares of all the mass.
+  double observations = 0;
+
+  double spacing(bool upper) const;  // The distance per row at one end.
+  // How far past the outermost value the density may go on. Where the rows crowd up to an edge, it is
+  // half a spacing or step; where they thin out, or are too few to show an edge, it is more.
+  double margin(bool upper) const;
+  // The outermost value if the margin is just the other half of its step, and otherwise infinite.
+  double extreme(bool upper) const;
+  double quantile(double share) const;
+
+  void mirror();  // Negates the values.
+};
+
+// Whether values that repeat without standing out, as levels and copies do, are atoms too.
+enum class Repeats { kAtoms, kSmooth };
+
+// Throws bandwidth::Degenerate if the values are all equal, or too far apart for float64.
+ColumnRows read_rows(Columns values, const stats::Amounts& amounts, Repeats repeats, Context& context);
+
+}  // namespace itl::density

@@ -1,0 +1,94 @@
+#include "density/table/mixture.hpp"
+
+#include <cmath>
+
+#include "density/table/cut_normal.hpp"
+
+namespace itl::density {
+namespace {
+
+using simd::kLanes, simd::Vec;
+
+constexpr Index kMostFactors = 16;  // Their product stays in range.
+constexpr double kRoot2Pi = 2.5066282746310002;
+
+// Over kVectors vectors of rows, whose sums are independent and so overlap in the pipeline.
+template <int kVectors>
+ITL_INLINE void log_kernel(const KernelView<const double> kernel, const Layout& layout,
+                           const Coded& rows, Index first, bool cut, double* out) {
+  Vec sums[kVectors], volumes[kVectors];
+  for (int v = 0; v < kVectors; ++v) sums[v] = simd::broadcast(kernel.log_weight()), volumes[v] = simd::broadcast(1);
+  for (Index a = 0; a < kernel.dims; ++a) {
+    Vec means[kVectors];
+    for (Vec& mean : means) mean = simd::broadcast(kernel.intercept(a));
+    for (Index b = 0; b < a; ++b) {
+      const double slope = kernel.slopes(a)[b], *before = rows.places.col(b) + first;
+      for (int v = 0; v < kVectors; ++v) means[v] += slope * simd::load(before + v * kLanes);
+    }
+    const double deviation = kernel.deviation(a), inverse = 1 / deviation;
+    const double low = layout.lows[a], high = layout.highs[a], slack = kFarthestMean * deviation;
+    for (int v = 0; v < kVectors; ++v) {
+      Vec mean = means[v], volume = simd::broadcast(deviation * kRoot2Pi);
+      if (cut) {
+        mean = simd::min(simd::max(mean, simd::broadcast(low - slack)), simd::broadcast(high + slack));
+        const Vec below = (mean - low) * inverse, above = (high - mean) * inverse;
+        Vec inside = simd::broadcast(1);
+        if (simd::lanes_set(below < kNoCut)) inside -= normal_above(below);
+        if (simd::lanes_set(above < kNoCut)) inside -= normal_above(above);
+        volume *= inside;
+      }
+      const Vec z = (simd::load(rows.places.col(a) + first + v * kLanes) - mean) * inverse;
+      const simd::Mask smooth = simd::load(rows.smooth.col(a) + first + v * kLanes) > 0;
+      sums[v] = smooth ? sums[v] - 0.5 * z * z : sums[v];
+      volumes[v] = smooth ? volumes[v] * volume : volumes[v];
+      if ((a + 1) % kMostFactors && a + 1 < kernel.dims) continue;
+      sums[v] -= simd::log(volumes[v]), volumes[v] = simd::broadcast(1);
+    }
+  }
+  for (int v = 0; v < kVectors; ++v) simd::store(out + v * kLanes, sums[v]);
+  for (const auto& codes : rows.codes) {
+    for (Index i = 0; i < kVectors * kLanes; ++i) out[i] += kernel.log_chances()[codes[first + i]];
+  }
+}
+
+}  // namespace
+
+void log_kernels(const Mixture& mixture, const Layout& layout, const Coded& rows, Index first,
+                 bool cut, double* out) {
+  const Index count = std::min(kTileRows, rows.rows() - first);
+  for (Index k = 0; k < mixture.size(); ++k, out += kTileRows) {
+    Index i = 0;
+    for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+      log_kernel<4>(mixture[k], layout, rows, first + i, cut, out + i);
+    }
+    for (; i < count; i += kLanes) log_kernel<1>(mixture[k], layout, rows, first + i, cut, out + i);
+  }
+}
+
+void normalise_tile(Index kernels, Index rows, double* tile, double* log_densities) {
+  for (Index i = 0; i < rows; i += kLanes) {
+    const auto at = [&](Index k) { return tile + k * kTileRows + i; };
+    Vec top = simd::load(at(0)), sum{};
+    for (Index k = 1; k < kernels; ++k) top = simd::max(top, simd::load(at(k)));
+    for (Index k = 0; k < kernels; ++k) {
+      const Vec share = simd::exp(simd::load(at(k)) - top);
+      simd::store(at(k), share), sum += share;
+    }
+    const Vec inverse = 1.0 / sum;
+    for (Index k = 0; k < kernels; ++k) simd::store(at(k), simd::load(at(k)) * inverse);
+    simd::store_first(log_densities + i, top + simd::log(sum), rows - i);
+  }
+}
+
+Buffer<double> log_mixture(const Mixture& mixture, const Layout& layout, const Coded& rows,
+                           Context& context) {
+  Buffer<double> logs(rows.rows()), tile(mixture.size() * kTileRows);
+  for (Index first = 0; first < rows.rows(); first += kTileRows) {
+    context.checkpoint();
+    log_kernels(mixture, layout, rows, first, true, tile.data());
+    normalise_tile(mixture.size(), std::min(kTileRows, rows.rows() - first), tile.data(), &logs[first]);
+  }
+  return logs;
+}
+
+}  // namespace itl::density

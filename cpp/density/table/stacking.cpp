@@ -1,0 +1,243 @@
+#include "density/table/stacking.hpp"
+
+#include <cmath>
+
+#include "bandwidth/degenerate.hpp"
+#include "density/table/refit.hpp"
+#include "density/tuning.hpp"
+#include "infra/random.hpp"
+#include "infra/sampling.hpp"
+#include "stats/distinct_rows.hpp"
+
+namespace itl::density {
+namespace {
+
+constexpr Index kWeighingRounds = 30;
+
+void shuffle(std::vector<Index>& order, Random& random) {
+  for (Index i = length(order); i > 1; --i) std::swap(order[i - 1], order[random.below(i)]);
+}
+
+struct Columned {
+  Layout layout;
+  double cells;  // The effective number of distinct rows that chance could give.
+};
+
+Columned read_columns(const MatrixView& table, const stats::Amounts& amounts,
+                      const std::vector<Index>& levels, const reflection::Bounds& bounds,
+                      Context& context) {
+  std::vector<ColumnLayout> columns(table.cols);
+  Vector cells(table.cols);
+  context.parallel_for(table.cols, 100.0 * table.rows * table.cols, [&](Index c, int) {
+    if ((cells[c] = columns[c].levels = levels[c])) return;
+    const MatrixView column{table.data + c * table.col_stride, table.rows, 1, table.row_stride, 0};
+    const double low = bounds.empty() ? -kInfinity : bounds.low[c];
+    const double high = bounds.empty() ? kInfinity : bounds.high[c];
+    Context alone(1, [&](double) { context.checkpoint(); });  // Loops do not nest.
+    try {
+      auto [scale, own_cells] = read_scale(Columns(column), amounts, low, high, alone);
+      columns[c].scale = std::move(scale), cells[c] = own_cells;
+    } catch (bandwidth::Degenerate& error) {
+      error.column = c;
+      throw;
+    }
+  });
+  return {Layout(std::move(columns)), std::accumulate(cells.begin(), cells.end(), 1.0, std::multiplies<>())};
+}
+
+// The rows in an order that their contents decide. Copies are one row, and so stay in one fold. A row
+// that chance repeats is dealt out over the folds.
+struct Dealt {
+  std::vector<Index> positions;  // In the table. Entry i is in fold i modulo the members.
+  Vector counts;                 // They add up to the effective number of rows.
+  Vector folds;                  // Of the table's rows.
+  Index members;
+  double observations;
+};
+
+Dealt deal(const MatrixView& table, const stats::Amounts& amounts, double cells, Context& context) {
+  const stats::SortedRows sorted = stats::sort_rows(table, nullptr, nullptr, context);
+  const stats::Amounts in_order = amounts.in_order(sorted.order);
+  stats::Amounts merged;
+  for (Index run = 0; run < sorted.distinct(); ++run) merged.append(in_order, sorted.starts[run], sorted.starts[run + 1]);
+  Dealt dealt{{}, {}, Vector(table.rows), 0, stats::sample_size(merged, sorted.distinct())};
+  dealt.members = sorted.distinct() > kManyRows ? 4 : kMembers;
+  std::vector<Index> order(sorted.distinct());
+  std::iota(order.begin(), order.end(), 0);
+  Random random(0);
+  shuffle(order, random);
+  double squares = 0;
+  for (const Index run : order) {
+    for (Index i = sorted.starts[run]; i < sorted.starts[run + 1]; ++i) {
+      dealt.folds[sorted.order[i]] = length(dealt.positions) % dealt.members;
+    }
+    const double draws = std::min(merged.count(run), 1 + kChanceTies * dealt.observations / cells);
+    const Index pieces = std::min<double>(draws, dealt.members);
+    dealt.positions.insert(dealt.positions.end(), pieces, sorted.first_of(run));
+    dealt.counts.insert(dealt.counts.end(), pieces, merged.mass(run) / pieces);
+    squares += std::pow(merged.mass(run), 2) / draws;
+  }
+  const double mass = total(dealt.counts);
+  dealt.counts = scaled(std::move(dealt.counts), mass / squares);
+  return dealt;
+}
+
+Prior prior_of(const Layout& layout, const Coded& coded, const Dealt& dealt) {
+  Prior prior{Vector(layout.codes(), 0.0), {}};
+  const double rows = total(dealt.counts), unseen = kUnseenRows / dealt.observations;
+  for (const auto& codes : coded.codes) {
+    for (Index i = 0; i < coded.rows(); ++i) prior.chances[codes[i]] += dealt.counts[i] / rows;
+  }
+  for (double& chance : prior.chances) {
+    if (chance == 0) chance = unseen;
+    prior.code_rows.push_back(kCodeRows / std::sqrt(std::max(chance * rows, 1e-6)));
+  }
+  return prior;
+}
+
+// One row's worth of a kernel as wide as the table, so that no row costs more than a few nats.
+Mixture background_of(const Layout& layout, const Prior& prior) {
+  Mixture background(layout);
+  const KernelView<double> kernel = background.add();
+  for (Index a = 0; a < layout.dims(); ++a) {
+    kernel.deviation(a) = std::max(layout.highs[a], -layout.lows[a]) / 2;
+  }
+  for (Index block = 0; block + 1 < length(layout.offsets); ++block) {
+    const auto begin = prior.chances.begin() + layout.offsets[block], end = prior.chances.begin() + layout.offsets[block + 1];
+    const double sum = std::accumulate(begin, end, 0.0);
+    std::transform(begin, end, kernel.log_chances() + layout.offsets[block], [=](double chance) { return std::log(chance / sum); });
+  }
+  return background;
+}
+
+void append(Mixture& to, const Mixture& from, double weight) {
+  const Index first = to.size();
+  to.numbers.insert(to.numbers.end(), from.numbers.begin(), from.numbers.end());
+  for (Index k = first; k < to.size(); ++k) to[k].log_weight() += std::log(weight);
+}
+
+class Stacking {
+ public:
+  Stacking(const MatrixView& table, const Layout& layout, const Dealt& dealt, Context& context)
+      : table_(table), layout_(layout), dealt_(dealt), context_(context),
+        judged_(std::min(length(dealt.positions), kJudgedRows)),
+        prior_(prior_of(layout, layout.code(table, dealt.positions.data(), 0, layout.codes() ? length(dealt.positions) : 0), dealt)),
+        background_(background_of(layout, prior_)),
+        stray_(std::min(1 / dealt.observations, 0.25)) {}
+
+  std::vector<Mixture> run() {
+    const double rows = total(dealt_.counts);
+    const Index most = std::min<double>({rows / std::max(kRowsPerKernel, kRowsPerColumn * layout_.dims()), 1.0 * kMostTableKernels, 1.0 * kMostNumbers / background_.stride});
+    double best = -kInfinity;
+    for (Index kernels = 1, misses = 0; kernels == 1 || (kernels <= most && misses < 2); kernels *= 2) {
+      add_rung(kernels);
+      const double reached = reweigh();
+      misses = reached > best + kRungGain ? 0 : misses + 1;
+      best = std::max(best, reached);
+    }
+    for (double& weight : weights_) weight *= weight > kLeastRung;
+    weights_ = scaled(weights_, 1 / total(weights_));
+    std::vector<Mixture> members(dealt_.members, Mixture(layout_));
+    for (Index m = 0; m < dealt_.members; ++m) {
+      for (Index r = 0; r < length(rungs_); ++r) {
+        if (weights_[r] > 0) append(members[m], rungs_[r][m], weights_[r]);
+      }
+    }
+    return members;
+  }
+
+ private:
+  Sample sample_of(const std::vector<Index>& entries) const {
+    std::vector<Index> positions;
+    Vector counts;
+    for (const Index i : entries) positions.push_back(dealt_.positions[i]), counts.push_back(dealt_.counts[i]);
+    return {layout_.code(table_, positions.data(), 0, length(positions)), std::move(counts)};
+  }
+
+  // A member's rows, shuffled, of which a long table gives as many as the kernels can use.
+  std::vector<Index> training_entries(Index member, Index kernels) const {
+    const Index n = length(dealt_.positions);
+    std::vector<Index> entries;
+    for (Index i = 0; i < n; ++i) {
+      if (n < 4 || !leaves_out(member, i % dealt_.members, dealt_.members)) entries.push_back(i);
+    }
+    if (entries.empty()) entries.push_back(0);
+    Random random(member + kernels * dealt_.members);
+    shuffle(entries, random);
+    if (kernels > 1) entries.resize(std::min<Index>(length(entries), kTrainedRows + kTrainedRowsPerKernel * kernels));
+    return entries;
+  }
+
+  void add_rung(Index kernels) {
+    std::vector<Mixture>& rung = rungs_.emplace_back(dealt_.members, Mixture(layout_));
+    std::vector<std::vector<Index>> left_out(dealt_.members);
+    std::vector<Buffer<double>> logs(dealt_.members);
+    const double cycles = 100.0 * judged_ * kernels * table_.cols * dealt_.members;
+    context_.parallel_for(dealt_.members, cycles, [&](Index m, int) {
+      const Sample sample = sample_of(training_entries(m, kernels));
+      append(rung[m], fit_kernels(kernels, layout_, sample, prior_, context_), 1 - stray_);
+      append(rung[m], background_, stray_);
+      for (Index i = 0; i < judged_; ++i) {
+        if (leaves_out(m, i % dealt_.members, dealt_.members)) left_out[m].push_back(i);
+      }
+      logs[m] = log_mixture(rung[m], layout_, sample_of(left_out[m]).coded, context_);
+    });
+    Vector& held_out = held_out_.emplace_back(judged_, -kInfinity);
+    for (Index m = 0; m < dealt_.members; ++m) {
+      for (Index k = 0; k < length(left_out[m]); ++k) {
+        double& sum = held_out[left_out[m][k]];
+        sum = std::max(sum, logs[m][k]) + std::log1p(std::exp(-std::abs(sum - logs[m][k])));
+      }
+    }
+  }
+
+  // Finds the rungs' weights by expectation-maximisation, and returns the mean log likelihood.
+  double reweigh() {
+    const Index rungs = length(rungs_);
+    const Vector counts(dealt_.counts.begin(), dealt_.counts.begin() + judged_);
+    Vector tops = held_out_[0], mixed;
+    std::vector<Vector> densities = held_out_;
+    for (const Vector& logs : held_out_) {
+      for (Index i = 0; i < judged_; ++i) tops[i] = std::max(tops[i], logs[i]);
+    }
+    for (Vector& own : densities) {
+      for (Index i = 0; i < judged_; ++i) own[i] = std::exp(own[i] - tops[i]);
+    }
+    weights_.assign(rungs, 1.0 / rungs);
+    for (Index round = 0; round < (rungs > 1 ? kWeighingRounds : 1); ++round) {
+      mixed.assign(judged_, 1e-300);
+      for (Index r = 0; r < rungs; ++r) mixed = plus(std::move(mixed), densities[r], weights_[r]);
+      Vector pulls = counts;
+      for (Index i = 0; i < judged_; ++i) pulls[i] /= mixed[i];
+      for (Index r = 0; r < rungs; ++r) weights_[r] *= dot(pulls, densities[r]);
+      weights_ = scaled(weights_, 1 / total(weights_));
+    }
+    for (Index i = 0; i < judged_; ++i) tops[i] += std::log(mixed[i]);
+    return dot(tops, counts) / total(counts);
+  }
+
+  const MatrixView& table_;
+  const Layout& layout_;
+  const Dealt& dealt_;
+  Context& context_;
+  Index judged_;  // The entries by which the rungs are weighed.
+  Prior prior_;
+  Mixture background_;
+  double stray_;
+  std::vector<std::vector<Mixture>> rungs_;  // Then by member.
+  std::vector<Vector> held_out_;             // Log densities by rung, up to a constant.
+  Vector weights_;
+};
+
+}  // namespace
+
+TableFit estimate_table(const MatrixView& table, const stats::Amounts& amounts,
+                        const std::vector<Index>& levels, const reflection::Bounds& bounds,
+                        Context& context) {
+  auto [layout, cells] = read_columns(table, amounts, levels, bounds, context);
+  Dealt dealt = deal(table, amounts, cells, context);
+  std::vector<Mixture> members = Stacking(table, layout, dealt, context).run();
+  return {Ensemble(std::move(layout), std::move(members)), std::move(dealt.folds)};
+}
+
+}  // namespace itl::density

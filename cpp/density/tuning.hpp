@@ -1,0 +1,81 @@
+// The constants of the default density estimate, and what set each.
+//
+// "Densities", "columns" and "tables" are the parts of bench/accuracy/density.py, without what it
+// holds out. Costs are in nats. No limit on a count or on a ratio of gaps is a simple fraction, at
+// which rounding errors would decide a comparison.
+#pragma once
+
+#include "infra/common.hpp"
+
+namespace itl::density {
+
+// Reading a column -------------------------------------------------------------------------------
+
+// Copies from which a value is an atom: their number, their odds against the value's separate
+// draws, and their share of the rows. A bootstrap has so many in 1 of 60,000 values. Columns.
+inline constexpr double kAtomCopies = 6.9, kAtomOdds = 1.9, kAtomShare = 0.0099;
+inline constexpr double kSpacingRows = 2.9;  // Over which the spacing at an end is taken.
+// The margin has one spacing for each so many times that the end is sparser than the bulk, within
+// these limits. Densities with edges, and tables.
+inline constexpr double kThinning = 8, kLeastMargin = 0.5, kMostMargin = 6;
+// Few rows add this many deviations, times exp(-rows / kEdgeRows). Densities at 10 to 100 rows.
+inline constexpr double kEdgeDoubt = 2, kEdgeRows = 12;
+
+// One column -------------------------------------------------------------------------------------
+
+// The mesh. Densities and columns: one twice as fine changes the error by under 1%.
+inline constexpr double kWindowRows = 0.71;  // Times the root of the number of rows.
+inline constexpr double kWindowCells = 1.31, kFewestCells = 23.7;
+inline constexpr double kGrading = 0.3;  // By how much a cell may exceed its neighbour.
+// So many rows are a cluster if the next gap is so many times their span: 1 in 1,000 by chance.
+inline constexpr double kClusterRows = 3.9, kApart = 8.3;
+inline constexpr Index kTrustCells = 12;  // On each side, over which copies are averaged.
+inline constexpr Index kMostCells = 3000, kMostKernels = 160;  // Speed, on any data.
+
+// A kernel costs kKernelCost - kSearchCost log(share), for the share of the rows that it covers, or
+// kCoverage times its width over the column's if that is less. Densities and columns: with the
+// second cost under 1, chance spikes appear.
+inline constexpr double kKernelCost = 3.5, kSearchCost = 1.5, kCoverage = 0.5;
+inline constexpr double kPoleCost = 0.5, kFarthestPole = 30.1;  // In distances to the median.
+inline constexpr double kTemper = 2;  // A fit weighs exp(merit / this). Flat from 1.5 to 3.
+// The search ends this far below its best, and a climb when it can gain no more than this.
+inline constexpr double kPatience = 6, kSettled = 0.1;
+
+// The correction's widths, as shares of its axis. One costs the root of the widest over it, less 1.
+// Columns; without the cost, uniform samples ripple.
+inline constexpr double kWidestCorrection = 0.16, kFinestCorrection = 0.007;
+inline constexpr double kCorrectionRows = 3;  // The fewest within a width.
+inline constexpr double kPriorRows = 4;       // Imagined ones, on which counts and estimate agree.
+
+// The rows in each tail. With the margin, that is the one new row expected beyond the old ones.
+inline constexpr double kTailRows = 0.5;
+inline constexpr double kNearBound = 30.1;  // Spacings. A farther bound is not where the rows end.
+// An atom is spread over its step, and over at least this share of the rest's deviation. Columns.
+inline constexpr double kAtomSteps = 0.3, kAtomSpreads = 0.007;
+
+// Tables -----------------------------------------------------------------------------------------
+// Tables: halving or doubling any of these moves the mean area by under 0.003.
+
+// The fences lie so many spans of the central rows beyond them. The tails' scale is in spacings.
+inline constexpr double kFencedShare = 0.0201, kFenceRoom = 0.5, kTableTail = 2;
+
+inline constexpr Index kRounds = 12, kCutRounds = 2;  // Of a fit, and of its last adjustment.
+inline constexpr double kSeedCode = 4;  // By which a starting kernel prefers its own row's codes.
+// Imagined rows of the typical shape, one and this many per column.
+inline constexpr double kShapeRows = 0.4;
+// Imagined rows that resist the last adjustment, two and this many per pair of columns.
+inline constexpr double kCutRows = 0.1;
+inline constexpr double kCodeRows = 1.5;    // Imagined rows with a code that is seen once.
+inline constexpr double kUnseenRows = 0.5;  // As if an unseen level had been seen so often.
+inline constexpr double kChanceTies = 20.3;  // Ties up to so many times the even number are chance.
+
+// The ladder ends after two rungs that gain less than this per row. Lighter rungs are dropped.
+inline constexpr double kRungGain = 0.003, kLeastRung = 0.02;
+inline constexpr double kRowsPerKernel = 7.3, kRowsPerColumn = 0.51;  // A kernel has at least both.
+
+// Speed and memory. Long tables have four members, and each fit sees only some of the rows.
+inline constexpr Index kMembers = 12, kManyRows = 5000, kJudgedRows = 12'000;
+inline constexpr Index kTrainedRows = 8000, kTrainedRowsPerKernel = 100;
+inline constexpr Index kMostTableKernels = 256, kMostNumbers = 400'000;  // Of one fit.
+
+}  // namespace itl::density

@@ -1,0 +1,79 @@
+"""The part of a column that a figure of its density shows."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from .._base.validation import FloatArray
+from .._density.estimator import KernelDensity
+from ._ticks import label_short_log_axis
+
+DATA_COLOUR = "0.72"
+_MOST_BINS = 120
+_FENCE = 1.25  # Rows this many spans of the central 90% beyond it are left out of view.
+
+
+class View:
+    """One column of numbers. Places are on its axis: logarithms, if it has `log_scale`."""
+
+    def __init__(self, kde: KernelDensity, column: int) -> None:
+        self.logged = bool(kde.log_scale_[column])
+        self.ends = (-np.inf, np.inf) if kde.bounds_ is None else kde.bounds_[column]
+        self.atoms = kde._estimate.atoms(column)
+        values = kde.data_[:, column].astype(np.float64)
+        self.places, self.at_atom = self.to_axis(values), np.isin(values, self.atoms)
+        # A sentinel must not set the view, unless the atoms are all that there is.
+        rest = self.places[~self.at_atom]
+        self.is_smooth = len(rest) > 0.02 * len(values) and np.ptp(rest) > 0
+        width = 0.0 if kde._estimate.parts() else _width_along(np.asarray(kde.bandwidth_), column)
+        lower, upper = np.quantile(
+            rest if self.is_smooth else self.places, [0.05, 0.95], method="nearest"
+        )
+        margin = _FENCE * max(upper - lower, 3 * width) or np.inf
+        self.in_view = (self.places >= lower - margin) & (self.places <= upper + margin)
+        shown = self.places[self.in_view]
+        padding = max(3 * width, max(0.05, 3 / (len(shown) + 3)) * np.ptp(shown))
+        self.low, self.high = shown.min() - padding, shown.max() + padding
+
+    def to_axis(self, values: FloatArray) -> FloatArray:
+        return np.log(values) if self.logged else values
+
+    def to_data(self, places: FloatArray) -> FloatArray:
+        return np.asarray(np.clip(np.exp(places) if self.logged else places, *self.ends))
+
+    def grid(self, count: int) -> FloatArray:
+        """Return values that are spread half evenly, and half as the rows are."""
+        even = np.linspace(self.low, self.high, 8 * count)
+        below = np.searchsorted(np.unique(self.places[self.in_view]), even)
+        ranks = np.linspace(0, 1, len(even)) + below / below[-1]
+        values = np.unique(self.to_data(np.interp(np.linspace(0, 2, count), ranks, even)))
+        return values[~np.isin(values, self.atoms)]
+
+    def bin_edges(self) -> FloatArray:
+        """Bins hold whole cells of rounded values, or some would hold one more than others."""
+        shown = self.places[self.in_view & ~self.at_atom]
+        span, gaps = np.ptp(shown), np.diff(np.unique(shown))
+        spread = np.ptp(np.quantile(shown, [0.25, 0.75]))
+        size = max(spread / len(shown) ** (1 / 3), span / _MOST_BINS)
+        step = np.quantile(gaps, 0.25) if len(gaps) < 0.9 * len(shown) else 0
+        size = np.ceil(size / step) * step if step else span / np.ceil(span / size) * (1 + 1e-9)
+        return np.asarray(
+            shown.min() - step / 2 + size * np.arange(int((span + step / 2) / size) + 2)
+        )
+
+    def show(self, ax: Axes, letter: str, earlier: tuple[float, float] | None) -> None:
+        """Set an axis's scale and limits, which also take in an earlier figure's."""
+        limits = [*self.to_data(np.array([self.low, self.high])), *(earlier or ())]
+        scale = "log" if self.logged else getattr(ax, f"get_{letter}scale")()
+        ax.set(**{f"{letter}scale": scale, f"{letter}lim": (min(limits), max(limits))})
+        if self.logged and max(limits) < 1000 * min(limits):
+            label_short_log_axis(getattr(ax, f"{letter}axis"))
+
+
+def _width_along(widths: FloatArray, column: int) -> float:
+    return float(np.hypot.reduce(np.atleast_1d(widths[column] if widths.ndim else widths)))
+
+
+def log_heights(kde: KernelDensity, rows: FloatArray) -> FloatArray:
+    """Return the log density of coded rows in the units of the axes, without the atoms' spikes."""
+    logs = kde._estimate.without_spikes().log_density(rows, kde._options())
+    return np.asarray(logs + np.log(rows[:, kde.log_scale_]).sum(axis=1))
