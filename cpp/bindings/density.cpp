@@ -21,8 +21,9 @@ Array bounded_log_sums(const engine::KernelSums& kernels, const StridedArray& ta
   return result;
 }
 
-Array held_out_log_sums(const StridedArray& rows, const StridedArray& weights, const Array& given_width,
-                        const std::optional<Array>& ends, py::handle call) {
+Array held_out_log_sums(const StridedArray& rows, const StridedArray& weights,
+                        const Array& given_width, const std::optional<Array>& ends,
+                        py::handle call) {
   const CallOptions options(call);
   const MatrixView view = view_of(rows);
   const Columns own_weights = to_weights(weights, view.rows);
@@ -31,7 +32,8 @@ Array held_out_log_sums(const StridedArray& rows, const StridedArray& weights, c
   const reflection::Bounds bounds = to_bounds(ends, view.cols);
   Array result(view.rows);
   options.run([&, out = result.mutable_data()](Context& context) {
-    density::held_out_log_sums(Columns(view), own_weights, width, bounds, options.sums, out, context);
+    density::held_out_log_sums(Columns(view), own_weights, width, bounds, options.sums, out,
+                               context);
   });
   return result;
 }
@@ -41,7 +43,8 @@ Vector to_vector(py::handle values) {
   return {array.data(), array.data() + array.size()};
 }
 
-density::Cumulative make_cumulative(const Array& ascending, const std::optional<Array>& weights, double width) {
+density::Cumulative make_cumulative(const Array& ascending, const std::optional<Array>& weights,
+                                    double width) {
   require(!weights || weights->size() == ascending.size(), "the weights do not fit the rows");
   return {to_vector(ascending), weights ? to_vector(*weights) : Vector(), width};
 }
@@ -79,16 +82,24 @@ struct Saved {
   }
 };
 
-const Saved<CurveParts> kSavedCurve{
-    {{"knots", &CurveParts::knots}, {"logs", &CurveParts::logs},
-     {"held_out_logs", &CurveParts::held_out_logs}, {"tail_scales", &CurveParts::tail_scales},
-     {"bounds", &CurveParts::bounds}, {"extremes", &CurveParts::extremes},
-     {"atoms", &CurveParts::atoms}, {"atom_masses", &CurveParts::atom_masses}},
-    {{"atom_width", &CurveParts::atom_width}, {"step", &CurveParts::step},
-     {"observations", &CurveParts::observations}}};
+const Saved<CurveParts> kSavedCurve{{{"knots", &CurveParts::knots},
+                                     {"logs", &CurveParts::logs},
+                                     {"held_out_logs", &CurveParts::held_out_logs},
+                                     {"tail_scales", &CurveParts::tail_scales},
+                                     {"bounds", &CurveParts::bounds},
+                                     {"extremes", &CurveParts::extremes},
+                                     {"atoms", &CurveParts::atoms},
+                                     {"atom_masses", &CurveParts::atom_masses}},
+                                    {{"atom_width", &CurveParts::atom_width},
+                                     {"step", &CurveParts::step},
+                                     {"observations", &CurveParts::observations}}};
 const Saved<Scale> kSavedScale{
-    {{"fences", &Scale::fences}, {"ends", &Scale::ends}, {"tail_scales", &Scale::tail_scales},
-     {"bounds", &Scale::bounds}, {"extremes", &Scale::extremes}, {"atoms", &Scale::atoms},
+    {{"fences", &Scale::fences},
+     {"ends", &Scale::ends},
+     {"tail_scales", &Scale::tail_scales},
+     {"bounds", &Scale::bounds},
+     {"extremes", &Scale::extremes},
+     {"atoms", &Scale::atoms},
      {"values", &Scale::values}},
     {{"centre", &Scale::centre}, {"spread", &Scale::spread}, {"step", &Scale::step}}};
 
@@ -138,9 +149,11 @@ py::tuple estimate_table(const StridedArray& table, const std::optional<Array>& 
 py::dict parts_of(const Ensemble& ensemble) {
   py::list columns, members;
   for (const density::ColumnLayout& column : ensemble.layout().columns) {
-    columns.append(column.is_numeric() ? kSavedScale.to_dict(column.scale) : record("levels"_a = column.levels));
+    columns.append(column.is_numeric() ? kSavedScale.to_dict(column.scale)
+                                       : record("levels"_a = column.levels));
   }
-  for (const density::Mixture& member : ensemble.members()) members.append(array_of(member.numbers));
+  for (const density::Mixture& member : ensemble.members())
+    members.append(array_of(member.numbers));
   return record("columns"_a = columns, "members"_a = members);
 }
 
@@ -153,7 +166,8 @@ Ensemble ensemble_of(const py::dict& saved) {
   }
   density::Layout layout(std::move(columns));
   std::vector<density::Mixture> members;
-  for (const py::handle numbers : saved["members"]) members.emplace_back(layout).numbers = to_vector(numbers);
+  for (const py::handle numbers : saved["members"])
+    members.emplace_back(layout).numbers = to_vector(numbers);
   require(length(members) >= 4, "the estimate lacks members");
   return Ensemble(std::move(layout), std::move(members));
 }
@@ -175,7 +189,8 @@ Array draw_rows(const Ensemble& ensemble, const Array& uniforms, py::handle call
   const Index columns = length(ensemble.layout().columns);
   require(view.cols == ensemble.uniforms(), "the uniform numbers do not fit the estimate");
   Array result({view.rows, columns});
-  CallOptions(call).run([&, out = result.mutable_data()](Context& context) { ensemble.draw(view, out, context); });
+  CallOptions(call).run(
+      [&, out = result.mutable_data()](Context& context) { ensemble.draw(view, out, context); });
   return result;
 }
 
@@ -189,7 +204,8 @@ void bind_density(py::module_ module) {
       .def("log_density", each_value(&Curve::log_density))
       .def("held_out_log_density", each_value(&Curve::held_out_log_density))
       .def("cdf", each_value(&Curve::cdf))
-      .def("quantile", each_value([](const Curve& curve, double p) { return curve.quantile({p, 1 - p}); }));
+      .def("quantile",
+           each_value([](const Curve& curve, double p) { return curve.quantile({p, 1 - p}); }));
   py::class_<Ensemble>(module, "Ensemble", py::module_local())
       .def(py::init(&ensemble_of))
       .def_property_readonly("uniforms", &Ensemble::uniforms)

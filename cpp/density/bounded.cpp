@@ -15,7 +15,8 @@ class LogSums final : public engine::Sink {
 
   void take(Index, const engine::RowBlock& block) override {
     for (Index i = 0; i < block.count; ++i) {
-      out_[block.row(i)] = std::log(block.term(0)[i]) + (block.exponents ? kLn2 * block.exponents[i] : 0);
+      out_[block.row(i)] =
+          std::log(block.term(0)[i]) + (block.exponents ? kLn2 * block.exponents[i] : 0);
     }
   }
 
@@ -41,7 +42,8 @@ void bounded_log_sums(const engine::KernelSums& kernels, const reflection::Bound
     LogSums sink(out);
     const engine::Engine& engine = kernels.engine();
     return product_sums(engine.points(), engine.weights(), {}, bounds,
-                        {&places, false, kernels.width().per_axis()}, reach, options.rtol, sink, context);
+                        {&places, false, kernels.width().per_axis()}, reach, options.rtol, sink,
+                        context);
   }
   const auto add_images = [&](const Columns& images, const std::vector<Index>& rows) {
     const MatrixView view = images.view();

@@ -42,8 +42,8 @@ Cumulative::Moments Cumulative::moments_of(Index begin, Index end) const {
     const simd::Vec offset = simd::load_first(&x_[i], end - i) - x_[begin];
     const simd::Vec u = inside ? offset / width_ - kHalfSpan : simd::Vec{};
     simd::Vec term = !weights_.empty() ? simd::load_first(&weights_[i], end - i)
-                     : inside ? simd::broadcast(1)
-                              : simd::Vec{};
+                     : inside          ? simd::broadcast(1)
+                                       : simd::Vec{};
     for (simd::Vec& sum : sums) sum += term, term *= u;
   }
   Moments moments;
@@ -91,8 +91,7 @@ double Cumulative::folded_at(double y, const reflection::Bounds& bounds) const {
   if (y <= bounds.low[0]) return 0;
   if (y >= bounds.high[0]) return total_;
   double sum = 0;
-  reflection::for_each_preimage(y, bounds, kSaturated * width_,
-                                [&](double bottom, double top) {
+  reflection::for_each_preimage(y, bounds, kSaturated * width_, [&](double bottom, double top) {
     const double upper = at(top, sum);
     sum += upper - at(bottom, sum + upper);
   });

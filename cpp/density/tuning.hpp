@@ -14,6 +14,8 @@ namespace itl::density {
 // Copies from which a value is an atom: their number, their odds against the value's separate
 // draws, and their share of the rows. A bootstrap has so many in 1 of 60,000 values. Columns.
 inline constexpr double kAtomCopies = 6.9, kAtomOdds = 1.9, kAtomShare = 0.0099;
+// A heap is an atom from this share of the rows and this many times its neighbours' count.
+inline constexpr double kToweringShare = 0.099, kTowering = 20.3;
 inline constexpr double kSpacingRows = 2.9;  // Over which the spacing at an end is taken.
 // The margin has one spacing for each so many times that the end is sparser than the bulk, within
 // these limits. Densities with edges, and tables.
@@ -54,28 +56,34 @@ inline constexpr double kNearBound = 30.1;  // Spacings. A farther bound is not 
 inline constexpr double kAtomSteps = 0.3, kAtomSpreads = 0.007;
 
 // Tables -----------------------------------------------------------------------------------------
-// Tables: halving or doubling any of these moves the mean area by under 0.003.
+// Tables, and the likelihood of known densities. The rounds and the imagined rows were each tried
+// at about half and double, which moved the mean area by under 0.003.
 
-// The fences lie so many spans of the central rows beyond them. The tails' scale is in spacings.
-inline constexpr double kFencedShare = 0.0201, kFenceRoom = 0.5, kTableTail = 2;
+// The fences lie so many spans beyond the central rows, which are all but a share or a number of
+// rows at each end, and within so many deviations.
+inline constexpr double kFenceRoom = 0.5, kFencedShare = 0.0201, kFencedRows = 1.1,
+                        kFarthestFence = 1e4;
+inline constexpr double kTableTail = 2;  // The tails' scale, in spacings.
 
-inline constexpr Index kRounds = 12, kCutRounds = 2;  // Of a fit, and of its last adjustment.
+inline constexpr Index kRounds = 12, kWholeRounds = 2;  // Of a fit, and of those on all its rows.
+inline constexpr Index kCutRounds = 2;                  // Of its last adjustment.
 inline constexpr double kSeedCode = 4;  // By which a starting kernel prefers its own row's codes.
 // Imagined rows of the typical shape, one and this many per column.
 inline constexpr double kShapeRows = 0.4;
 // Imagined rows that resist the last adjustment, two and this many per pair of columns.
 inline constexpr double kCutRows = 0.1;
-inline constexpr double kCodeRows = 1.5;    // Imagined rows with a code that is seen once.
-inline constexpr double kUnseenRows = 0.5;  // As if an unseen level had been seen so often.
+inline constexpr double kCodeRows = 1.5;     // Imagined rows with a code that is seen once.
+inline constexpr double kUnseenRows = 0.5;   // As if an unseen level had been seen so often.
 inline constexpr double kChanceTies = 20.3;  // Ties up to so many times the even number are chance.
 
-// The ladder ends after two rungs that gain less than this per row. Lighter rungs are dropped.
-inline constexpr double kRungGain = 0.003, kLeastRung = 0.02;
+// The ladder ends after two rungs that gain less than this per row. A rung that adds less
+// to the others is dropped, from the largest down.
+inline constexpr double kRungGain = 0.003;
 inline constexpr double kRowsPerKernel = 7.3, kRowsPerColumn = 0.51;  // A kernel has at least both.
 
 // Speed and memory. Long tables have four members, and each fit sees only some of the rows.
-inline constexpr Index kMembers = 12, kManyRows = 5000, kJudgedRows = 12'000;
-inline constexpr Index kTrainedRows = 8000, kTrainedRowsPerKernel = 100;
+inline constexpr Index kMembers = 8, kManyRows = 5000, kJudgedRows = 12'000;
+inline constexpr Index kTrainedRows = 8000, kTrainedRowsPerKernel = 64;
 inline constexpr Index kMostTableKernels = 256, kMostNumbers = 400'000;  // Of one fit.
 
 }  // namespace itl::density

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "reflection/cosine_sums.hpp"
 #include "reflection/product_sums.hpp"
 
 namespace itl::reflection {
@@ -44,10 +45,13 @@ void run_folded(const FoldedRows& rows, const Query& query, const SumOptions& op
                 Context& context) {
   const Columns &sources = rows.engine.points(), &weights = rows.engine.weights();
   const Index n = sources.rows(), terms = length(query.terms);
+  if (!options.remote && try_cosine_sums(rows, query, options.rtol, sink, context)) return;
   // The solver's early passes are rough, and need fewer images.
-  const auto reach = [widths = std::min(kReach, std::sqrt(-2 * std::log(options.rtol / 10)))](Index) { return widths; };
+  const auto reach = [widths = std::min(kReach, std::sqrt(-2 * std::log(options.rtol / 10)))](
+                         Index) { return widths; };
   if (!options.remote && products_pay(rows.points, rows.bounds, rows.width, reach)) {
-    return product_sums(sources, weights, rows.twins, rows.bounds, query, reach, options.rtol, sink, context);
+    return product_sums(sources, weights, rows.twins, rows.bounds, query, reach, options.rtol, sink,
+                        context);
   }
   Table total(n, terms, true);
   rows.engine.run(query, options, total, context);

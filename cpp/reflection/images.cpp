@@ -16,14 +16,17 @@ void check_images(Index count) {
       "bandwidth that is small beside the bounds");
 }
 
-// Calls take(image, its distance beyond the bounds) outwards on each side, until that returns false.
+// Calls take(image, its distance beyond the bounds) outwards on each side, until that returns
+// false.
 template <class Take>
 void walk_images(double x, double low, double high, Take take) {
   for (const double side : {-1.0, 1.0}) {
     const double wall = side < 0 ? low : high, near = side * (wall - x), span = high - low;
     // Beyond a wall, images lie at near, 2 span - near, 2 span + near, 4 span - near, ...
     for (Index turn = 0;; ++turn) {
-      const double beyond = turn == 0 ? near : turn % 2 ? (turn + 1) * span - near : turn * span + near;
+      const double beyond = turn == 0  ? near
+                            : turn % 2 ? (turn + 1) * span - near
+                                       : turn * span + near;
       if (!(beyond < kInfinity && take(wall + side * beyond, beyond))) break;
     }
   }
@@ -87,7 +90,8 @@ double folded(double value, double low, double high) {
 
 }  // namespace
 
-void append_axis_images(double x, double low, double high, double reach, std::vector<double>& found) {
+void append_axis_images(double x, double low, double high, double reach,
+                        std::vector<double>& found) {
   walk_images(x, low, high, [&](double image, double beyond) {
     check_images(length(found));
     if (beyond <= reach) found.push_back(image);

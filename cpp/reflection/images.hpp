@@ -22,7 +22,8 @@ struct Bounds {
 using Reach = std::function<double(Index)>;  // Of each row, in widths. Negative means no images.
 
 // Appends the images of a value along its own axis that lie at most `reach` outside the bounds.
-void append_axis_images(double x, double low, double high, double reach, std::vector<double>& found);
+void append_axis_images(double x, double low, double high, double reach,
+                        std::vector<double>& found);
 
 // Calls take(images, rows) with batches of the points' images, other than the points themselves,
 // and the row that each mirrors. It skips those more than reach(row) widths outside the bounds.

@@ -5,6 +5,7 @@
 #include "engine/grid/cells.hpp"
 #include "infra/sampling.hpp"
 #include "infra/simd.hpp"
+#include "infra/vectors.hpp"
 
 namespace itl::reflection {
 namespace {
@@ -14,23 +15,32 @@ using simd::kLanes, simd::Vec;
 
 constexpr Index kBand = 16;
 constexpr Index kSampledTargets = 32;
-constexpr double kImagesPerFactor = 0.5;  // One more exponential per pair, in images' worth of time.
+constexpr double kImagesPerFactor =
+    0.5;  // One more exponential per pair, in images' worth of time.
 
 // One target against all sources.
 class Row {
  public:
-  Row(const Columns& sources, const Buffer<double>& log_weights, const Bounds& bounds, const Query& query)
-      : sources_(sources), bounds_(bounds), query_(query), log_weights_(log_weights),
-        scores_(log_weights.size()), images_(sources.cols()),
-        moments_(kLanes, 2 * sources.cols() + 2), sums_(kLanes, length(query.terms)),
+  Row(const Columns& sources, const Buffer<double>& log_weights, const Bounds& bounds,
+      const Query& query)
+      : sources_(sources),
+        bounds_(bounds),
+        query_(query),
+        log_weights_(log_weights),
+        scores_(log_weights.size()),
+        images_(sources.cols()),
+        moments_(kLanes, 2 * sources.cols() + 2),
+        sums_(kLanes, length(query.terms)),
         fourth_(query.terms.back().second.kind != Factor::kOne) {}
 
   // Returns the base-2 logarithm of the unit of `sum`. The source `own`, if any, has that weight.
-  double run(const Columns& targets, Index row, double reach, double depth, Index own, double own_weight) {
+  double run(const Columns& targets, Index row, double reach, double depth, Index own,
+             double own_weight) {
     const Index d = sources_.cols();
     for (Index a = 0; a < d; ++a) {
       images_[a] = {targets(row, a)};
-      append_axis_images(targets(row, a), bounds_.low[a], bounds_.high[a], reach * query_.widths[a], images_[a]);
+      append_axis_images(targets(row, a), bounds_.low[a], bounds_.high[a], reach * query_.widths[a],
+                         images_[a]);
       depth += std::log(length(images_[a]));
     }
     scores_ = log_weights_;
@@ -63,7 +73,9 @@ class Row {
   // The means over a pair's images of z², then the variances: by axis, and last of the radius.
   double* mean(Index slot) { return moments_.col(2 * slot); }
   double* variance(Index slot) { return moments_.col(2 * slot + 1); }
-  Index slot_of(Factor factor) const { return factor.kind == Factor::kRadius ? sources_.cols() : factor.axis; }
+  Index slot_of(Factor factor) const {
+    return factor.kind == Factor::kRadius ? sources_.cols() : factor.axis;
+  }
 
   void add(Index j, Vec kernel) {
     const Index d = sources_.cols();
@@ -108,13 +120,15 @@ class Row {
 
 }  // namespace
 
-bool products_pay(const Columns& targets, const Bounds& bounds, const Width& width, const Reach& reach) {
+bool products_pay(const Columns& targets, const Bounds& bounds, const Width& width,
+                  const Reach& reach) {
   if (width.shape == engine::Shape::kFull || width.dims <= engine::kMostGridDims) return false;
   const auto saving = [&](Index row) {
     double images = 1, factors = 0;
     for (Index a = 0; a < width.dims; ++a) {
       Vector places;
-      append_axis_images(targets(row, a), bounds.low[a], bounds.high[a], reach(row) * width.diagonal(a), places);
+      append_axis_images(targets(row, a), bounds.low[a], bounds.high[a],
+                         reach(row) * width.diagonal(a), places);
       images *= 1 + length(places), factors += length(places);
     }
     return images - 2 - kImagesPerFactor * factors;
@@ -137,7 +151,8 @@ void product_sums(const Columns& sources, const Columns& weights, const Columns&
     Columns sums(count, length(query.terms)), exponents(count, 1);
     for (Index i = first; i < first + count; ++i) {
       context.checkpoint();
-      exponents(i - first, 0) = row.run(targets, i, reach(i), depth, query.leave_one_out ? i : -1, twins.cols() ? twins(i, 0) : 0);
+      exponents(i - first, 0) = row.run(targets, i, reach(i), depth, query.leave_one_out ? i : -1,
+                                        twins.cols() ? twins(i, 0) : 0);
       for (Index t = 0; t < sums.cols(); ++t) sums(i - first, t) = row.sum(t);
     }
     sink.take(task, {count, first, nullptr, 0, sums.col(0), sums.stride(), exponents.col(0)});

@@ -1,5 +1,5 @@
-// Sums over mirror images, for kernels that are products over the axes. The images multiply over the
-// columns, but a pair's sum over them is a product too, whose cost only adds up.
+// Sums over mirror images, for kernels that are products over the axes. The images multiply over
+// the columns, but a pair's sum over them is a product too, whose cost only adds up.
 #pragma once
 
 #include "engine/query.hpp"
@@ -13,7 +13,8 @@ bool products_pay(const Columns& targets, const Bounds& bounds, const Width& wid
                   const Reach& reach);
 
 // Answers a query whose factors are squares or radii, with each target's images within its reach
-// included. With leave-one-out, `twins` is as for FoldedRows. Sums below `rtol` of a row's are lost.
+// included. With leave-one-out, `twins` is as for FoldedRows. Sums below `rtol` of a row's are
+// lost.
 void product_sums(const Columns& sources, const Columns& weights, const Columns& twins,
                   const Bounds& bounds, const engine::Query& query, const Reach& reach, double rtol,
                   engine::Sink& sink, Context& context);

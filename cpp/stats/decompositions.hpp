@@ -28,7 +28,8 @@ class Cholesky {
 };
 
 // xᵀ matrix x, for a whole symmetric matrix and an x that has `values` at `places` and 0 elsewhere.
-double quadratic_form(const Columns& matrix, const std::vector<Index>& places, const Vector& values);
+double quadratic_form(const Columns& matrix, const std::vector<Index>& places,
+                      const Vector& values);
 
 struct SemidefiniteFactor {
   Vector lower;

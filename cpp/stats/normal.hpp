@@ -17,7 +17,8 @@ inline double normal_quantile(double below, double above) {
   const double share = std::max(std::min(below, above), 1e-300);
   const double t = std::sqrt(-2 * std::log(share));
   const double z = (2.515517 + t * (0.802853 + t * 0.010328)) /
-                       (1 + t * (1.432788 + t * (0.189269 + t * 0.001308))) - t;
+                       (1 + t * (1.432788 + t * (0.189269 + t * 0.001308))) -
+                   t;
   const double step = (normal_cdf(z) - share) / normal_density(z);
   return (below < above ? 1 : -1) * (z - step / (1 + z * step / 2));
 }

@@ -256,7 +256,9 @@ def test_a_rare_flag_does_not_hold_up_a_shared_width(rng):
 def test_a_bayes_classifier_reads_standardised_digits():
     X, y = load_digits(return_X_y=True)
     train, test = scale(X)[::2], scale(X)[1::2]
-    models = [itl.KernelDensity(shape="scalar").fit(train[y[::2] == c]) for c in range(10)]
+    models = [
+        itl.KernelDensity(adaptive=False, shape="scalar").fit(train[y[::2] == c]) for c in range(10)
+    ]
     guesses = np.argmax([model.score_samples(test) for model in models], axis=0)
     assert np.mean(guesses == y[1::2]) > 0.95
 

@@ -196,7 +196,7 @@ def test_later_changes_to_the_input_do_not_reach_the_estimate(rng, size):
 @pytest.mark.parametrize("container", CONTAINERS.values(), ids=CONTAINERS)
 def test_containers_give_the_same_density(rng, container, size):
     X = rng.normal(128, 10, size).round()
-    found = itl.KernelDensity().fit(container(X)).score_samples(container(X))
+    found = itl.KernelDensity(discrete=False).fit(container(X)).score_samples(container(X))
     assert np.array_equal(found, itl.KernelDensity().fit(X).score_samples(X))
 
 
@@ -204,7 +204,8 @@ def test_containers_give_the_same_density(rng, container, size):
 def test_bad_rows_are_refused_everywhere(rng, name):
     x = rng.normal(size=20)
     kde, bad = itl.KernelDensity().fit(x), {**MISSING, **NOT_REAL_SAMPLES}[name](x)
-    for call in (kde.fit, kde.score_samples, kde.cdf):
+    fit = itl.KernelDensity(adaptive=not name.startswith("strings")).fit  # They may be levels.
+    for call in (fit, kde.score_samples, kde.cdf):
         with pytest.raises((ValueError, TypeError), match="row 3" if name in MISSING else "X must"):
             call(bad)
 
@@ -215,7 +216,11 @@ FRAME = pd.DataFrame({"mass": [0.0, 1, 2, 4], "twice": [0.0, 2, 4, 8], "site": 7
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "column 'site' is constant"),
+        ({"adaptive": False}, "column 'site' is constant"),
+        ({"discrete": False}, "column 'site' is constant"),
+        ({"adaptive": True, "bandwidth": 1}, "takes no bandwidth"),
+        ({"discrete": ["site"], "bandwidth": 1}, "discrete needs the adaptive"),
+        ({"bounds": {"age": (0, 1)}}, "bounds must"),
         ({"bandwidth": "scott"}, "column 'site' is constant"),
         ({"bandwidth": "isj"}, "bandwidth must be one of"),
         ({"bandwidth": -1}, "positive"),
@@ -227,7 +232,7 @@ FRAME = pd.DataFrame({"mass": [0.0, 1, 2, 4], "twice": [0.0, 2, 4, 8], "site": 7
         ({"adjust": 0}, "adjust"),
         ({"bounds": (0, 7)}, "column 'twice' has 8"),
         ({"log_scale": True}, "column 'mass' has 0"),
-        ({"log_scale": [0, 2]}, "log_scale must be"),
+        ({"log_scale": [True, False]}, "log_scale must be"),
     ],
 )
 def test_a_refused_fit_names_the_cause_and_changes_nothing(rng, options, message):
@@ -302,7 +307,8 @@ def reason_to_refuse(x, bandwidth, bounds, log_scale):
     log_scale=st.booleans(),
 )
 def test_extreme_values_give_a_distribution_or_a_clear_error(x, y, bandwidth, bounds, log_scale):
-    y, kde = np.sort(y), itl.KernelDensity(bandwidth, bounds=bounds, log_scale=log_scale)
+    y = np.sort(y)
+    kde = itl.KernelDensity(bandwidth, adaptive=False, bounds=bounds, log_scale=log_scale)
     if cause := reason_to_refuse(x, bandwidth, bounds, log_scale):
         with pytest.raises(ValueError, match=cause):
             kde.fit(x)

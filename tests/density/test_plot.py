@@ -4,6 +4,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.path import Path
 from numpy.testing import assert_allclose
 from scipy.integrate import trapezoid
 from sklearn.exceptions import NotFittedError
@@ -43,14 +44,62 @@ def test_a_logarithmic_axis_keeps_areas_and_bounds(rng):
     assert trapezoid(heights, np.log(grid)) == pytest.approx(1, abs=0.01)
 
 
-@pytest.mark.parametrize("shape", ["scalar", "diagonal", "full"])
-def test_the_outer_contour_holds_most_rows(rng, shape):
-    X = rng.normal(size=(500, 2))
-    kde = itl.KernelDensity(shape=shape).fit(X)
-    dots, contours = itl.plot.density(kde).collections
-    assert len(dots.get_offsets()) == 500
-    inside = np.exp(kde.score_samples(X)) >= contours.levels[0]
-    assert inside.mean() == pytest.approx(0.95, abs=0.01)
+def on_a_curve(rng, n):
+    x = rng.lognormal(size=n)
+    return np.column_stack([x, np.log(x)])
+
+
+@pytest.mark.parametrize("options", [{}, {"adaptive": False}, {"adaptive": False, "shape": "full"}])
+@pytest.mark.parametrize("draw", [lambda rng, n: rng.normal(size=(n, 2)), on_a_curve])
+def test_contours_hold_the_share_of_new_rows_on_their_labels(rng, draw, options):
+    ax, new = itl.plot.density(draw(rng, 1000), **options), draw(rng, 2000)
+    dots, contours = ax.collections
+    assert len(dots.get_offsets()) == 1000
+    for path, share in zip(contours.get_paths(), [0.95, 0.8, 0.6, 0.4, 0.2], strict=True):
+        rings = [Path(ring).contains_points(new) for ring in path.to_polygons()]
+        assert np.mean(np.sum(rings, axis=0) % 2) == pytest.approx(
+            share, abs=0.02 + (1 - share) / 8
+        )
+        assert f"{share:.0%}" in [text.get_text() for text in ax.texts]
+
+
+def test_a_sentinel_does_not_flatten_the_curve(rng):
+    ax = itl.plot.density(np.append(rng.normal(size=1800), [-99999] * 200))
+    assert ax.lines[0].get_ydata().max() == pytest.approx(0.36, abs=0.03)
+    assert ax.texts[0].get_text() == "200 far rows out of view, at -99999"
+
+
+def test_an_atom_is_a_stem_and_no_spike(rng):
+    ax = itl.plot.density(np.append(rng.exponential(size=600), [0] * 400))
+    assert ax.lines[0].get_ydata().max() == pytest.approx(0.6, abs=0.12)
+    assert [stem[:, 0].tolist() for stem in ax.collections[0].get_segments()] == [[0, 0]]
+    assert ax.texts[0].get_text() == "40%"
+
+
+def test_a_second_call_widens_the_view_and_takes_a_style(rng):
+    ax = itl.plot.density(rng.normal(size=600), label="narrow")
+    itl.plot.density(rng.normal(50, 5, 600), ax=ax, label="wide", color="red", bandwidth=2.0)
+    assert ax.get_xlim()[0] < -2 < 60 < ax.get_xlim()[1]
+    assert ax.get_ylim()[1] > ax.lines[0].get_ydata().max()
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["narrow", "wide"]
+    assert ax.lines[-1].get_color() == "red"
+
+
+@pytest.mark.parametrize(
+    ("columns", "ylabel"),
+    [(["name"], "probability"), (["name", "size"], "joint density"), (["name", "tall"], "tall")],
+)
+def test_levels_are_drawn(rng, columns, ylabel):
+    size = rng.normal(size=100)
+    frame = pd.DataFrame({"name": rng.choice(["a", "b"], 100), "size": size, "tall": size > 0})
+    ax = itl.plot.density(frame[columns])
+    ax.figure.canvas.draw()
+    assert ax.get_ylabel() == ylabel
+
+
+def test_a_column_may_be_called_name(rng):
+    ax = itl.plot.density(pd.DataFrame(rng.normal(size=(50, 2)), columns=["name", "size"]))
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("name", "size")
 
 
 @pytest.mark.parametrize("X", [[3.0], [[1.0, 2.0]], [[0, 0], [1, 1]]])

@@ -26,7 +26,8 @@ void merge_equal_rows(Columns& points, Amounts& amounts, Context& context) {
 void report(const Reading& column, DistinctRows& rows) {
   ColumnFacts& facts = rows.columns.emplace_back();
   facts.lattices = column.recording.lattices;
-  for (const auto& atom : column.recording.atoms) facts.atoms.push_back(column.values[atom.position]);
+  for (const auto& atom : column.recording.atoms)
+    facts.atoms.push_back(column.values[atom.position]);
   const Amounts& amounts = column.amounts;
   rows.bulks.push_back(
       stats::bulk_of(column.values, amounts.masses.empty() ? amounts.counts : amounts.masses));

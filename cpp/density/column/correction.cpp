@@ -67,8 +67,9 @@ void correct(const Mesh& mesh, double narrowest, Heights& estimate) {
   }
 
   const double highest = *std::max_element(heights.begin(), heights.end());
-  const double least = std::max({narrowest * std::sqrt(highest) * stretch, kFinestCorrection * kGrid,
-                                 kCorrectionRows * kGrid / total(mesh.counts)});
+  const double least =
+      std::max({narrowest * std::sqrt(highest) * stretch, kFinestCorrection * kGrid,
+                kCorrectionRows * kGrid / total(mesh.counts)});
   std::vector<Smoothed> ladder;
   double best = 0;
   for (double width = kWidestCorrection * kGrid; width >= least; width /= std::sqrt(2)) {

@@ -13,7 +13,8 @@ constexpr double kAtomReach = 9;  // In atom widths.
 // The integral of a density that runs from exp(from) to exp(to) over this width.
 double segment_mass(double width, double from, double to) {
   const double fall = std::abs(to - from);
-  const double mean = fall > 1e-3 ? -std::expm1(-fall) / fall : 1 - fall * (0.5 - fall * (1 / 6.0 - fall / 24));
+  const double mean =
+      fall > 1e-3 ? -std::expm1(-fall) / fall : 1 - fall * (0.5 - fall * (1 / 6.0 - fall / 24));
   return width * std::exp(std::max(from, to)) * mean;
 }
 
@@ -50,7 +51,8 @@ Curve::Curve(CurveParts parts) : parts_(std::move(parts)), log_total_(0) {
   check(p);
   below_ = {tail_beyond(0, 0)};
   for (Index k = 1; k < length(p.knots); ++k) {
-    below_.push_back(below_.back() + segment_mass(p.knots[k] - p.knots[k - 1], p.logs[k - 1], p.logs[k]));
+    below_.push_back(below_.back() +
+                     segment_mass(p.knots[k] - p.knots[k - 1], p.logs[k - 1], p.logs[k]));
   }
   const double all = below_.back() + tail_beyond(1, 0) + total(p.atom_masses);
   log_total_ = std::log(all);
@@ -122,7 +124,8 @@ double Curve::smooth_below(double x) const {
   if (x >= knots.back()) return below_.back() + (tails_[1] - tail_beyond(1, x - knots.back()));
   const Index k = segment_of(x);
   const double from = parts_.logs[k] - log_total_;
-  return std::min(below_[k] + segment_mass(x - knots[k], from, smooth_log(x, parts_.logs)), below_[k + 1]);
+  return std::min(below_[k] + segment_mass(x - knots[k], from, smooth_log(x, parts_.logs)),
+                  below_[k + 1]);
 }
 
 double Curve::cdf(double x) const {
@@ -136,10 +139,11 @@ double Curve::cdf(double x) const {
 
 Split Curve::split_at(double x) const {
   const CurveParts& p = parts_;
-  const Index passed = count_up_to(p.atoms, x), before = passed - (passed && p.atoms[passed - 1] == x);
+  const Index passed = count_up_to(p.atoms, x),
+              before = passed - (passed && p.atoms[passed - 1] == x);
   const double below = smooth_below(x);
-  const double above = x >= p.knots.back() ? tail_beyond(1, x - p.knots.back())
-                                           : below_.back() - below + tails_[1];
+  const double above =
+      x >= p.knots.back() ? tail_beyond(1, x - p.knots.back()) : below_.back() - below + tails_[1];
   return {below + atoms_before_[before], above + (atoms_before_.back() - atoms_before_[passed])};
 }
 
@@ -160,7 +164,8 @@ double Curve::smooth_quantile(Split place) const {
     return fall < 1e-12 ? mass : std::min(-std::log1p(mass * std::expm1(-fall)) / fall, 1.0);
   };
   share = rise > 0 ? 1 - along(1 - share, rise) : along(share, -rise);
-  return std::clamp(p.knots[k] + share * (p.knots[k + 1] - p.knots[k]), p.extremes[0], p.extremes[1]);
+  return std::clamp(p.knots[k] + share * (p.knots[k + 1] - p.knots[k]), p.extremes[0],
+                    p.extremes[1]);
 }
 
 double Curve::quantile(Split place) const {

@@ -46,7 +46,8 @@ Cells cells_on(const Axis& axis, const Mesh& mesh, const ColumnRows& rows) {
     cells.middles.push_back(axis.at(middle));
     cells.widths.push_back(mesh.trust[b] * width * axis.stretch(middle));
     cells.counts.push_back(mesh.trust[b] * mesh.counts[b]);
-    cells.background.push_back(std::max(mesh.trust[b] * width * background_at(middle, rows), 1e-60));
+    cells.background.push_back(
+        std::max(mesh.trust[b] * width * background_at(middle, rows), 1e-60));
     cells.narrowest.push_back(std::max(width, rows.narrowest) * axis.stretch(middle));
   }
   const Index padded = round_up(cells.size, kMaxLanes);
@@ -75,29 +76,37 @@ Heights averaged_fits(const Mesh& mesh, const ColumnRows& rows, Context& context
     found[a] = search_kernels(cells[a] = cells_on(axes[a], mesh, rows), context);
     for (Candidate& candidate : found[a]) candidate.merit -= axes[a].is_logarithmic() * kPoleCost;
   });
-  const Candidate* best = &found[0][0];
+  double best = -kInfinity;
   for (const auto& candidates : found) {
-    for (const Candidate& candidate : candidates) best = candidate.merit > best->merit ? &candidate : best;
+    for (const Candidate& candidate : candidates) best = std::max(best, candidate.merit);
   }
 
   const Vector knots = knots_of(mesh);
-  Heights result{knots, Vector(knots.size(), 0.0), knots};
+  const Vector zeros(knots.size(), 0.0);
+  Heights result{knots, zeros, zeros};
   double sum = 0;
   for (Index a = 0; a < length(axes); ++a) {
-    Vector places = knots, own(knots.size(), 0.0);
-    for (double& place : places) place = axes[a].at(place);
+    Vector places = knots, stretches = knots;
+    for (Index k = 0; k < length(knots); ++k) {
+      places[k] = axes[a].at(knots[k]), stretches[k] = axes[a].stretch(knots[k]);
+    }
     for (const auto& [fit, merit] : found[a]) {
-      const double weight = std::exp((merit - best->merit) / kTemper);
+      const double weight = std::exp((merit - best) / kTemper);
       if (!(weight > kFaintShare)) continue;
       sum += weight;
+      Vector own = zeros;
       for (const Kernel& kernel : fit.kernels()) add_heights(kernel, weight, places, own.data());
+      const Vector leverages = fit.leverages();
+      for (Index k = 0; k < length(knots); ++k) {
+        const double leverage = leverages[std::min(k / kKnotsPerCell, mesh.size() - 1)];
+        result.heights[k] += own[k] * stretches[k];
+        result.own_shares[k] += own[k] * stretches[k] * std::min(leverage, 1.0);
+      }
     }
-    for (Index k = 0; k < length(own); ++k) result.heights[k] += own[k] * axes[a].stretch(knots[k]);
   }
-  const Vector leverages = best->fit.leverages();
   for (Index k = 0; k < length(knots); ++k) {
     result.heights[k] = result.heights[k] / sum + background_at(knots[k], rows);
-    result.own_shares[k] = leverages[std::min(k / kKnotsPerCell, mesh.size() - 1)];
+    result.own_shares[k] /= sum * result.heights[k];
   }
   return result;
 }
@@ -122,8 +131,9 @@ CurveParts tabulate(const ColumnRows& rows, double low, double high, Context& co
   const double rest = std::max(1 - total(rows.atom_shares), 0.5 / rows.observations);
   const double shift = std::log(rest / table_mass(parts.knots, parts.logs));
   for (Index k = 0; k < length(parts.knots); ++k) {
-    const double others = std::max(estimate.heights[k] * (1 - estimate.own_shares[k]),
-                                   std::min(background_at(parts.knots[k], rows), estimate.heights[k]));
+    const double others =
+        std::max(estimate.heights[k] * (1 - estimate.own_shares[k]),
+                 std::min(background_at(parts.knots[k], rows), estimate.heights[k]));
     parts.logs[k] += shift;
     parts.held_out_logs.push_back(std::log(others) + shift);
   }
@@ -137,7 +147,8 @@ CurveParts tabulate(const ColumnRows& rows, double low, double high, Context& co
 }
 
 void mirror(CurveParts& parts) {
-  for (Vector* part : {&parts.knots, &parts.logs, &parts.held_out_logs, &parts.tail_scales, &parts.extremes}) {
+  for (Vector* part :
+       {&parts.knots, &parts.logs, &parts.held_out_logs, &parts.tail_scales, &parts.extremes}) {
     std::reverse(part->begin(), part->end());
   }
   for (Vector* part : {&parts.knots, &parts.extremes}) *part = scaled(std::move(*part), -1);

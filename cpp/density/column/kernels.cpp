@@ -178,7 +178,8 @@ void KernelFit::hold_at_limits(const Vector& gradient, Columns& information) con
     const bool narrowest = kernel.unit < 1.001 * cells_->narrowest[cells_->find(kernel.origin)];
     const auto hold = [&](Index p) { information(p, p) = 1e4 * (information(p, p) + 1); };
     if (gradient[bend] > 0 ? kernel.bend < 1e-9 : narrowest) hold(bend);
-    if (narrowest && gradient[slope] * kernel.slope > 0 && std::abs(kernel.slope) > 0.1) hold(slope);
+    if (narrowest && gradient[slope] * kernel.slope > 0 && std::abs(kernel.slope) > 0.1)
+      hold(slope);
   }
 }
 

@@ -12,28 +12,48 @@ struct Window {
   double begin, end, size;
 };
 
-// A window ends when it is full, or before a gap that makes a cluster of it.
-std::vector<Window> windows_of(const ColumnRows& rows, double coarseness) {
+// Windows of the rows from `begin` to `end`, each of about the root of their number. A gap that
+// makes a cluster of the rows on either side of it ends a window early, and is noted in `breaks`.
+void add_windows(const ColumnRows& rows, Index begin, Index end, double coarseness,
+                 std::vector<Window>& windows, std::vector<Index>& breaks) {
   const Vector& x = rows.values;
-  const Index n = length(x);
   const double least = kClusterRows * coarseness;
-  const double full = std::max(least, kWindowRows * std::sqrt(total(rows.counts)) * coarseness);
-  std::vector<Window> windows;
-  for (Index first = 0, last; first < n; first = last + 1) {
+  const double all = std::reduce(rows.counts.begin() + begin, rows.counts.begin() + end);
+  const double full = std::max(least, kWindowRows * std::sqrt(all) * coarseness);
+  for (Index first = begin, last; first < end; first = last + 1) {
     double held = rows.counts[last = first];
-    const auto span = [&] { return x[last] - x[first] + rows.step; };
-    for (; last + 1 < n; held += rows.counts[++last]) {
-      const bool ends = held >= full || (held >= least && x[last + 1] - x[last] > kApart * span());
-      if (ends && span() > 0) break;
+    const auto span = [&](Index from, Index to) { return x[to] - x[from] + rows.step; };
+    for (; last + 1 < end; held += rows.counts[++last]) {
+      const Index ahead = std::min<Index>(last + 1 + kClusterRows, end - 1);
+      const double beside = held < least ? span(last + 1, ahead) : span(first, last);
+      const bool parted = beside > 0 && x[last + 1] - x[last] > kApart * beside;
+      if (parted) breaks.push_back(last + 1);
+      if (parted || (held >= full && span(first, last) > 0)) break;
     }
-    if (held >= least && span() > 0) windows.push_back({x[first], x[last], span() / kWindowCells});
+    if (held >= least && span(first, last) > 0) {
+      windows.push_back({x[first], x[last], span(first, last) / kWindowCells});
+    }
+  }
+}
+
+// Each cluster is cut up as finely as it would be alone.
+std::vector<Window> windows_of(const ColumnRows& rows, double coarseness) {
+  std::vector<Window> windows;
+  std::vector<Index> breaks{0}, further;
+  add_windows(rows, 0, length(rows.values), coarseness, windows, breaks);
+  if (length(breaks) == 1) return windows;
+  windows.clear();
+  breaks.push_back(length(rows.values));
+  for (Index k = 1; k < length(breaks); ++k) {
+    add_windows(rows, breaks[k - 1], breaks[k], coarseness, windows, further);
   }
   return windows;
 }
 
 Vector edges_of(const ColumnRows& rows, double low, double high, double coarseness) {
   const std::vector<Window> windows = windows_of(rows, coarseness);
-  const double widest = (high - low) / kFewestCells, finest = std::min(rows.narrowest / 3.07, widest);
+  const double widest = (high - low) / kFewestCells,
+               finest = std::min(rows.narrowest / 3.07, widest);
   const double grading = kGrading * std::sqrt(coarseness);
   Vector edges{low};
   double size = widest;
@@ -77,7 +97,8 @@ Vector trust_of(const Vector& counts, const Vector& variances) {
   Vector trust(counts.size());
   for (Index b = 0; b < length(counts); ++b) {
     double count = kPriorRows, variance = kPriorRows;
-    for (Index c = std::max<Index>(b - kTrustCells, 0); c < std::min(b + kTrustCells + 1, length(counts)); ++c) {
+    for (Index c = std::max<Index>(b - kTrustCells, 0);
+         c < std::min(b + kTrustCells + 1, length(counts)); ++c) {
       const double weight = 1 - std::abs(c - b) / (kTrustCells + 1.0);
       count += weight * counts[c], variance += weight * variances[c];
     }
@@ -98,7 +119,9 @@ double Mesh::quantile(double share) const {
 Mesh mesh_of(const ColumnRows& rows, double low, double high) {
   Mesh mesh{edges_of(rows, low, high, 1), {}, {}};
   mesh.counts = binned(rows, rows.counts, mesh.edges);
-  mesh.trust = rows.variances.empty() ? Vector(mesh.size(), 1.0) : trust_of(mesh.counts, binned(rows, rows.variances, mesh.edges));
+  mesh.trust = rows.variances.empty()
+                   ? Vector(mesh.size(), 1.0)
+                   : trust_of(mesh.counts, binned(rows, rows.variances, mesh.edges));
   return mesh;
 }
 

@@ -7,7 +7,8 @@ namespace itl::density {
 
 struct Mesh {
   Vector edges, counts;
-  Vector trust;  // What a count is worth as evidence: less where the rows around it have more copies.
+  Vector
+      trust;  // What a count is worth as evidence: less where the rows around it have more copies.
 
   Index size() const { return length(counts); }
   double width(Index cell) const { return edges[cell + 1] - edges[cell]; }

@@ -21,16 +21,25 @@ double separate_draws(const stats::Reading& column, Index k) {
   return 1 + (column.twins.empty() ? 0 : std::min(column.twins[k], column.count(k) - 1));
 }
 
-// A value is an atom too if no density would repeat it so often: it has many copies, or the whole
-// column has a handful of values.
+// A value is an atom too if no density would repeat it so often: it has many copies, it is a heap
+// that towers over its neighbours, or the whole column has a handful of values.
 void cut_repeats(stats::Reading& column, double observations) {
   const bool handful = column.size() < stats::kFewestCells;
   if (column.is_barely_tied) return;
+  const auto towers = [&](Index k) {
+    const auto beside = [&](Index j) {
+      return 0 <= j && j < column.size() ? column.count(j) / column.kept[j] : 0;
+    };
+    const double highest = std::max(beside(k - 1), beside(k + 1));
+    return column.count(k) > std::max(kToweringShare * observations, kTowering * highest);
+  };
   column.kept.resize(column.size(), 1.0);
   for (Index k = 0; k < column.size(); ++k) {
-    const double usual = handful ? 1 : separate_draws(column, k);
+    const double usual = handful || towers(k) ? 1 : separate_draws(column, k);
     const double copies = column.count(k) / column.kept[k] - usual;
-    if (copies < std::max({kAtomCopies, kAtomOdds * usual, handful ? 0 : kAtomShare * observations})) continue;
+    if (copies <
+        std::max({kAtomCopies, kAtomOdds * usual, handful ? 0 : kAtomShare * observations}))
+      continue;
     column.kept[k] *= usual / column.count(k);
     column.amounts.cut(k, usual);
   }
@@ -55,11 +64,13 @@ double ColumnRows::spacing(bool upper) const {
   double passed = 0;
   Index k = 0;
   while (k < last && passed < kSpacingRows) passed += counts[at(k++)] * rows_per_count;
-  return std::max(std::abs(values[at(k)] - values[at(0)]) / std::max<double>(passed, k), 1e-12 * spread);
+  return std::max(std::abs(values[at(k)] - values[at(0)]) / std::max<double>(passed, k),
+                  1e-12 * spread);
 }
 
 double ColumnRows::margin(bool upper) const {
-  const double gap = spacing(upper), rows = std::max<double>(observations * (1 - total(atom_shares)), length(values));
+  const double gap = spacing(upper),
+               rows = std::max<double>(observations * (1 - total(atom_shares)), length(values));
   const double thinning = std::clamp(gap / spread * rows / kThinning, kLeastMargin, kMostMargin);
   const double wanted = gap * thinning + spread * kEdgeDoubt * std::exp(-observations / kEdgeRows);
   return std::max(step / 2, wanted);
@@ -83,19 +94,20 @@ void ColumnRows::mirror() {
   centre = -centre;
 }
 
-ColumnRows read_rows(Columns values, const stats::Amounts& amounts, Repeats repeats, Context& context) {
+ColumnRows read_rows(Columns values, const stats::Amounts& amounts, Repeats repeats,
+                     Context& context) {
   stats::Reading column;
   static_cast<stats::Tally&>(column) =
       stats::tally_of(values.col(0), values.rows(), amounts, context);
   const Index n = column.size();
   if (n < 2) throw Degenerate{Degenerate::kConstant, 0};
   ColumnRows rows;
+  // Rows that all come several times are copies, unless they are a handful of levels.
+  if (n >= stats::kFewestCells) column.amounts.divide_counts(column.amounts.common_factor());
   rows.observations = stats::sample_size(column.amounts, n);
-  const double factor = column.amounts.common_factor();
-  column.amounts.divide_counts(factor);
   column.read({});
-  restore_faint_atoms(column, rows.observations / factor);
-  if (repeats == Repeats::kAtoms) cut_repeats(column, rows.observations / factor);
+  restore_faint_atoms(column, rows.observations);
+  if (repeats == Repeats::kAtoms) cut_repeats(column, rows.observations);
 
   // An atom that stands alone leaves nothing behind, or a sentinel would hide the rest's edge.
   const auto is_lone = [&](Index k) { return column.is_atom(k) && column.count(k) <= 1; };

@@ -20,8 +20,8 @@ struct ColumnRows {
   double observations = 0;
 
   double spacing(bool upper) const;  // The distance per row at one end.
-  // How far past the outermost value the density may go on. Where the rows crowd up to an edge, it is
-  // half a spacing or step; where they thin out, or are too few to show an edge, it is more.
+  // How far past the outermost value the density may go on. Where the rows crowd up to an edge, it
+  // is half a spacing or step; where they thin out, or are too few to show an edge, it is more.
   double margin(bool upper) const;
   // The outermost value if the margin is just the other half of its step, and otherwise infinite.
   double extreme(bool upper) const;
@@ -34,6 +34,7 @@ struct ColumnRows {
 enum class Repeats { kAtoms, kSmooth };
 
 // Throws bandwidth::Degenerate if the values are all equal, or too far apart for float64.
-ColumnRows read_rows(Columns values, const stats::Amounts& amounts, Repeats repeats, Context& context);
+ColumnRows read_rows(Columns values, const stats::Amounts& amounts, Repeats repeats,
+                     Context& context);
 
 }  // namespace itl::density

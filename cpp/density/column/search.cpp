@@ -137,7 +137,8 @@ class Search {
   double cost_of(const Kernel& kernel) const {
     const double covered = below_[cells_.find(kernel.origin + kCovered * kernel.unit) + 1] -
                            below_[cells_.find(kernel.origin - kCovered * kernel.unit)];
-    const double share = std::min((covered + 1) / (rows_ + 1), kCoverage * kernel.unit / first_.unit);
+    const double share =
+        std::min((covered + 1) / (rows_ + 1), kCoverage * kernel.unit / first_.unit);
     return kKernelCost - kSearchCost * std::log(share);
   }
 
@@ -167,11 +168,13 @@ class Search {
                                    0.01 * score.information);
       Kernel kernel = trials_[t].kernel;
       const double plain = score.slope / scores[t].information;
-      kernel.level += std::log(std::max({plain, std::min(score.slope / score.information, 0.3 / score.lift), 0.5}));
+      kernel.level += std::log(
+          std::max({plain, std::min(score.slope / score.information, 0.3 / score.lift), 0.5}));
       const double promise = score.gain() - cost_of(kernel);
       if (std::isfinite(promise + kernel.level)) offers.emplace_back(promise, kernel);
     }
-    std::stable_sort(offers.begin(), offers.end(), [](auto& a, auto& b) { return a.first > b.first; });
+    std::stable_sort(offers.begin(), offers.end(),
+                     [](auto& a, auto& b) { return a.first > b.first; });
     std::vector<Kernel> added;
     for (const auto& [promise, kernel] : offers) {
       if (length(added) == stride_of(fit) || (!added.empty() && promise < 0)) break;
@@ -195,7 +198,8 @@ class Search {
         moments[0] += share, moments[1] += share * u, moments[2] += share * u * u;
       }
       const Index p = kParameters * k;
-      const double loss = 0.5 / stats::quadratic_form(covariance, {p, p + 1, p + 2}, moments) - cost_of(fit.kernels()[k]);
+      const double loss = 0.5 / stats::quadratic_form(covariance, {p, p + 1, p + 2}, moments) -
+                          cost_of(fit.kernels()[k]);
       if (loss < least) least = loss, weakest = k;
     }
     std::vector<Kernel> kernels = fit.kernels();

@@ -21,8 +21,10 @@ Index pick(const double* log_chances, Index count, double uniform) {
 
 // The quantile of the standard normal distribution that is cut to [low, high].
 double cut_quantile(double low, double high, double share) {
-  const double under = stats::normal_cdf(low), over = stats::normal_cdf(-high), inside = 1 - under - over;
-  return std::clamp(stats::normal_quantile(under + share * inside, over + (1 - share) * inside), low, high);
+  const double under = stats::normal_cdf(low), over = stats::normal_cdf(-high),
+               inside = 1 - under - over;
+  return std::clamp(stats::normal_quantile(under + share * inside, over + (1 - share) * inside),
+                    low, high);
 }
 
 }  // namespace
@@ -48,14 +50,16 @@ void Ensemble::log_density(const MatrixView& rows, const double* folds, double* 
     const Index first = task * kBandRows, count = std::min(kBandRows, rows.rows - first);
     const Coded coded = layout_.code(rows, nullptr, first, count);
     std::vector<Buffer<double>> logs;
-    for (const Mixture& member : members_) logs.push_back(log_mixture(member, layout_, coded, context));
+    for (const Mixture& member : members_)
+      logs.push_back(log_mixture(member, layout_, coded, context));
     const double log_members = std::log(folds ? members / 4 : members);
     Buffer<double> tile(members * kTileRows, 0.0);
     for (Index begin = 0; begin < count; begin += kTileRows) {
       const Index size = std::min(kTileRows, count - begin);
       for (Index m = 0; m < members; ++m) {
         for (Index i = 0; i < size; ++i) {
-          const bool counts = !folds || leaves_out(m, static_cast<Index>(folds[first + begin + i]), members);
+          const bool counts =
+              !folds || leaves_out(m, static_cast<Index>(folds[first + begin + i]), members);
           tile[m * kTileRows + i] = counts ? logs[m][begin + i] : -kInfinity;
         }
       }
@@ -66,13 +70,15 @@ void Ensemble::log_density(const MatrixView& rows, const double* folds, double* 
 }
 
 void Ensemble::draw_row(const MatrixView& uniforms, Index row, Vector& places, double* out) const {
-  const auto after = std::upper_bound(weights_below_.begin() + 1, weights_below_.end(), uniforms(row, 0));
+  const auto after =
+      std::upper_bound(weights_below_.begin() + 1, weights_below_.end(), uniforms(row, 0));
   const KernelView<const double> kernel = kernels_[after - weights_below_.begin() - 1];
   const double* log_chances = kernel.log_chances();
   for (Index c = 0, a = 0; c < length(layout_.columns); ++c) {
     const ColumnLayout& column = layout_.columns[c];
     const Scale& scale = column.scale;
-    const Index code = pick(log_chances, column.is_numeric() ? column.codes() : column.levels, uniforms(row, 2 * c + 1));
+    const Index code = pick(log_chances, column.is_numeric() ? column.codes() : column.levels,
+                            uniforms(row, 2 * c + 1));
     log_chances += column.codes();
     if (!column.is_numeric()) {
       out[c] = code;
@@ -84,7 +90,9 @@ void Ensemble::draw_row(const MatrixView& uniforms, Index row, Vector& places, d
       double mean = kernel.intercept(a);
       for (Index b = 0; b < a; ++b) mean += kernel.slopes(a)[b] * places[b];
       mean = std::clamp(mean, low - kFarthestMean * deviation, high + kFarthestMean * deviation);
-      places[a] = mean + deviation * cut_quantile((low - mean) / deviation, (high - mean) / deviation, uniforms(row, 2 * c + 2));
+      places[a] =
+          mean + deviation * cut_quantile((low - mean) / deviation, (high - mean) / deviation,
+                                          uniforms(row, 2 * c + 2));
       out[c] = scale.value_at(places[a++]);
     }
   }

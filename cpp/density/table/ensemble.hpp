@@ -5,7 +5,8 @@
 
 namespace itl::density {
 
-// There are as many folds of rows as members. Each member leaves out a quarter of them, from its own on.
+// There are as many folds of rows as members. Each member leaves out a quarter of them, from its
+// own on.
 inline bool leaves_out(Index member, Index fold, Index members) {
   return (fold - member + members) % members < members / 4;
 }
@@ -21,7 +22,8 @@ class Ensemble {
   const std::vector<Mixture>& members() const { return members_; }
 
   // With `folds`, each row is scored by the members that left its fold out.
-  void log_density(const MatrixView& rows, const double* folds, double* out, Context& context) const;
+  void log_density(const MatrixView& rows, const double* folds, double* out,
+                   Context& context) const;
 
   // Turns each row of so many uniform numbers into a row of the table.
   Index uniforms() const { return 2 * length(layout_.columns) + 1; }

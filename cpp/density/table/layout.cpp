@@ -64,7 +64,8 @@ Layout::Layout(std::vector<ColumnLayout> given) : columns(std::move(given)) {
     if (column.codes()) offsets.push_back(codes() + column.codes());
     if (!column.is_numeric()) continue;
     const Scale& scale = column.scale;
-    for (const Vector* pair : {&scale.fences, &scale.ends, &scale.tail_scales, &scale.bounds, &scale.extremes}) {
+    for (const Vector* pair :
+         {&scale.fences, &scale.ends, &scale.tail_scales, &scale.bounds, &scale.extremes}) {
       if (length(*pair) != 2) throw std::invalid_argument("a column's scale lacks a pair of ends");
     }
     lows.push_back(scale.limit(false)), highs.push_back(scale.limit(true));
@@ -72,13 +73,15 @@ Layout::Layout(std::vector<ColumnLayout> given) : columns(std::move(given)) {
   }
 }
 
-Coded Layout::code(const MatrixView& table, const Index* positions, Index first, Index count) const {
+Coded Layout::code(const MatrixView& table, const Index* positions, Index first,
+                   Index count) const {
   Coded coded{Columns(count, dims()), Columns(count, dims(), 1.0), {}, Buffer<double>(count, 0.0)};
   for (Index c = 0, a = 0; c < length(columns); a += columns[c++].is_numeric()) {
     const auto& [levels, scale] = columns[c];
     const Index offset = offsets[coded.codes.size()], other = columns[c].codes() - 1;
     std::int32_t* codes = nullptr;
-    if (other >= 0) codes = coded.codes.emplace_back(round_up(count, kMaxLanes), offset + other).data();
+    if (other >= 0)
+      codes = coded.codes.emplace_back(round_up(count, kMaxLanes), offset + other).data();
     const double log_spread = std::log(scale.spread);
     for (Index i = 0; i < count; ++i) {
       const double x = table(positions ? positions[i] : first + i, c);
@@ -106,11 +109,15 @@ ColumnReading read_scale(Columns values, const stats::Amounts& amounts, double l
   Scale scale;
   scale.centre = rows.centre, scale.spread = rows.spread, scale.step = rows.step;
   scale.atoms = rows.atoms, scale.bounds = {low, high};
-  if (rows.atoms.empty() && length(x) < stats::kFewestCells && rows.observations > kAtomCopies * length(x)) {
+  if (rows.atoms.empty() && length(x) < stats::kFewestCells &&
+      rows.observations > kAtomCopies * length(x)) {
     scale.values = x;
     scale.step = std::max(scale.step, rows.spread / length(x));
   }
-  const double lower = rows.quantile(kFencedShare), upper = rows.quantile(1 - kFencedShare);
+  const double share = std::clamp(kFencedRows / total(rows.counts), kFencedShare, 0.249);
+  const double lower = std::max(rows.quantile(share), rows.centre - kFarthestFence * rows.spread);
+  const double upper =
+      std::min(rows.quantile(1 - share), rows.centre + kFarthestFence * rows.spread);
   const double room = kFenceRoom * std::max(upper - lower, rows.spread);
   scale.fences = {lower - room, upper + room};
   for (const bool end : {false, true}) {
@@ -120,7 +127,8 @@ ColumnReading read_scale(Columns values, const stats::Amounts& amounts, double l
     scale.extremes.push_back(rows.extreme(end));
   }
   const double rest = (1 - total(rows.atom_shares)) / total(rows.counts);
-  const double ties = dot(rows.atom_shares, rows.atom_shares) + (rows.step > 0 ? rest * rest * dot(rows.counts, rows.counts) : 0);
+  const double ties = dot(rows.atom_shares, rows.atom_shares) +
+                      (rows.step > 0 ? rest * rest * dot(rows.counts, rows.counts) : 0);
   return {std::move(scale), 1 / ties};
 }
 

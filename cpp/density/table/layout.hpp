@@ -11,12 +11,12 @@
 
 namespace itl::density {
 
-// A column of numbers, mapped onto an interval. Most rows are only scaled. Beyond the fences the map
-// is logarithmic, and a sliver at each end stands for all that lies beyond the rows, as the tails
-// of one column do. A pair has the lower end first.
+// A column of numbers, mapped onto an interval. Most rows are only scaled. Beyond the fences the
+// map is logarithmic, and a sliver at each end stands for all that lies beyond the rows, as the
+// tails of one column do. A pair has the lower end first.
 struct Scale {
   Vector fences, ends, tail_scales, bounds;  // In the data's units.
-  Vector extremes;  // As for a column's curve.
+  Vector extremes;                           // As for a column's curve.
   Vector atoms;                              // Ascending. Each is a code, not a place.
   Vector values;                             // All that a column with a handful of them has.
   double centre = 0, spread = 1, step = 0;
@@ -36,15 +36,18 @@ struct ColumnLayout {
 
   bool is_numeric() const { return levels == 0; }
   // A level or "unseen"; an atom or "none".
-  Index codes() const { return is_numeric() && scale.atoms.empty() ? 0 : levels + length(scale.atoms) + 1; }
+  Index codes() const {
+    return is_numeric() && scale.atoms.empty() ? 0 : levels + length(scale.atoms) + 1;
+  }
 };
 
 // Rows as the kernels see them.
 struct Coded {
   Columns places;  // One column for each of numbers.
   Columns smooth;  // 0 where the cell is an atom, and 1 otherwise.
-  std::vector<Buffer<std::int32_t>> codes;  // For each column that has any: positions among all codes.
-  Buffer<double> log_stretch;               // Of the whole row.
+  std::vector<Buffer<std::int32_t>>
+      codes;                   // For each column that has any: positions among all codes.
+  Buffer<double> log_stretch;  // Of the whole row.
 
   Index rows() const { return length(log_stretch); }
 };

@@ -1,6 +1,7 @@
 #include "density/table/mixture.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "density/table/cut_normal.hpp"
 
@@ -9,15 +10,16 @@ namespace {
 
 using simd::kLanes, simd::Vec;
 
-constexpr Index kMostFactors = 16;  // Their product stays in range.
-constexpr double kRoot2Pi = 2.5066282746310002;
+constexpr Index kMostFactors = 64;  // Their product stays in range.
 
 // Over kVectors vectors of rows, whose sums are independent and so overlap in the pipeline.
 template <int kVectors>
 ITL_INLINE void log_kernel(const KernelView<const double> kernel, const Layout& layout,
                            const Coded& rows, Index first, bool cut, double* out) {
-  Vec sums[kVectors], volumes[kVectors];
-  for (int v = 0; v < kVectors; ++v) sums[v] = simd::broadcast(kernel.log_weight()), volumes[v] = simd::broadcast(1);
+  Vec sums[kVectors], insides[kVectors];
+  for (int v = 0; v < kVectors; ++v)
+    sums[v] = simd::broadcast(kernel.log_weight()), insides[v] = simd::broadcast(1);
+  bool is_cut = false;
   for (Index a = 0; a < kernel.dims; ++a) {
     Vec means[kVectors];
     for (Vec& mean : means) mean = simd::broadcast(kernel.intercept(a));
@@ -27,23 +29,28 @@ ITL_INLINE void log_kernel(const KernelView<const double> kernel, const Layout& 
     }
     const double deviation = kernel.deviation(a), inverse = 1 / deviation;
     const double low = layout.lows[a], high = layout.highs[a], slack = kFarthestMean * deviation;
+    const Vec lowest = simd::broadcast(low - slack), highest = simd::broadcast(high + slack);
+    Vec least = means[0], most = means[0];
+    for (const Vec& mean : means) least = simd::min(least, mean), most = simd::max(most, mean);
+    const bool cut_low = cut && simd::lanes_set(least < low + kNoCut * deviation);
+    const bool cut_high = cut && simd::lanes_set(most > high - kNoCut * deviation);
+    is_cut |= cut_low || cut_high;
     for (int v = 0; v < kVectors; ++v) {
-      Vec mean = means[v], volume = simd::broadcast(deviation * kRoot2Pi);
-      if (cut) {
-        mean = simd::min(simd::max(mean, simd::broadcast(low - slack)), simd::broadcast(high + slack));
-        const Vec below = (mean - low) * inverse, above = (high - mean) * inverse;
+      const simd::Mask smooth = simd::load(rows.smooth.col(a) + first + v * kLanes) > 0;
+      Vec mean = means[v];
+      if (cut_low || cut_high) {
+        mean = simd::min(simd::max(mean, lowest), highest);
         Vec inside = simd::broadcast(1);
-        if (simd::lanes_set(below < kNoCut)) inside -= normal_above(below);
-        if (simd::lanes_set(above < kNoCut)) inside -= normal_above(above);
-        volume *= inside;
+        if (cut_low) inside -= normal_above((mean - low) * inverse);
+        if (cut_high) inside -= normal_above((high - mean) * inverse);
+        insides[v] = smooth ? insides[v] * inside : insides[v];
       }
       const Vec z = (simd::load(rows.places.col(a) + first + v * kLanes) - mean) * inverse;
-      const simd::Mask smooth = simd::load(rows.smooth.col(a) + first + v * kLanes) > 0;
-      sums[v] = smooth ? sums[v] - 0.5 * z * z : sums[v];
-      volumes[v] = smooth ? volumes[v] * volume : volumes[v];
-      if ((a + 1) % kMostFactors && a + 1 < kernel.dims) continue;
-      sums[v] -= simd::log(volumes[v]), volumes[v] = simd::broadcast(1);
+      sums[v] = smooth ? sums[v] + (kernel.log_height(a) - 0.5 * z * z) : sums[v];
     }
+    if (!is_cut || ((a + 1) % kMostFactors && a + 1 < kernel.dims)) continue;
+    for (int v = 0; v < kVectors; ++v)
+      sums[v] -= simd::log(std::exchange(insides[v], simd::broadcast(1)));
   }
   for (int v = 0; v < kVectors; ++v) simd::store(out + v * kLanes, sums[v]);
   for (const auto& codes : rows.codes) {
@@ -86,7 +93,8 @@ Buffer<double> log_mixture(const Mixture& mixture, const Layout& layout, const C
   for (Index first = 0; first < rows.rows(); first += kTileRows) {
     context.checkpoint();
     log_kernels(mixture, layout, rows, first, true, tile.data());
-    normalise_tile(mixture.size(), std::min(kTileRows, rows.rows() - first), tile.data(), &logs[first]);
+    normalise_tile(mixture.size(), std::min(kTileRows, rows.rows() - first), tile.data(),
+                   &logs[first]);
   }
   return logs;
 }

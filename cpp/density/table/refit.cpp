@@ -63,8 +63,8 @@ Moments moments_of(const Holding& held, const Layout& layout, const Coded& coded
   return found;
 }
 
-// The kernels' typical covariance. Each counts by its shape alone, so that a wide one in a tail does
-// not swell the rest. Where the rows are few for their columns, its correlations are shrunk.
+// The kernels' typical covariance. Each counts by its shape alone, so that a wide one in a tail
+// does not swell the rest. Where the rows are few for their columns, its correlations are shrunk.
 Columns typical_covariance(const std::vector<Moments>& all, Index d) {
   double rows = 0, log_size = 0;
   Vector variances(d, 0.0);
@@ -96,7 +96,7 @@ void set_normal(const Vector& mean, const Columns& covariance, const Layout& lay
   for (Index a = 0; a < kernel.dims; ++a) {
     const double deviation = 1 / whitening(a, a);
     kernel.intercept(a) = mean[a];
-    kernel.deviation(a) = std::min(deviation, layout.highs[a] - layout.lows[a]);
+    kernel.set_deviation(a, std::min(deviation, layout.highs[a] - layout.lows[a]));
     for (Index b = 0; b < a; ++b) {
       kernel.slopes(a)[b] = -whitening(b, a) * deviation;
       kernel.intercept(a) -= kernel.slopes(a)[b] * mean[b];
@@ -114,7 +114,8 @@ void set_chances(const Holding& held, const Layout& layout, const Coded& coded, 
   for (Index block = 0; block + 1 < length(layout.offsets); ++block) {
     const Index begin = layout.offsets[block], end = layout.offsets[block + 1];
     double sum = 0;
-    for (Index c = begin; c < end; ++c) sum += rates[c] /= rows + prior.code_rows[c] / prior.chances[c];
+    for (Index c = begin; c < end; ++c)
+      sum += rates[c] /= rows + prior.code_rows[c] / prior.chances[c];
     for (Index c = begin; c < end; ++c) kernel.log_chances()[c] = std::log(rates[c] / sum);
   }
 }
@@ -133,7 +134,7 @@ void match_cut_moments(const Holding& held, const Layout& layout, const Coded& c
       for (Index b = 0; b < a; ++b) trend += kernel.slopes(a)[b] * simd::load(places.col(b) + i);
       simd::store(trends.col(0) + i, trend);
     }
-    double &intercept = kernel.intercept(a), &deviation = kernel.deviation(a);
+    double &intercept = kernel.intercept(a), deviation = kernel.deviation(a);
     const double start = intercept, first_deviation = deviation;
     const double low = layout.lows[a], high = layout.highs[a];
     for (Index round = 0; round <= kCutRounds; ++round) {
@@ -141,7 +142,9 @@ void match_cut_moments(const Holding& held, const Layout& layout, const Coded& c
       Vec rows{}, seen[2] = {}, hoped[2] = {};
       for (Index i = 0; i < n; i += kLanes) {
         const Vec count = simd::load(counts.col(0) + i) * simd::load(smooth.col(a) + i);
-        const Vec mean = simd::min(simd::max(simd::load(trends.col(0) + i) + intercept, simd::broadcast(low - slack)), simd::broadcast(high + slack));
+        const Vec mean = simd::min(
+            simd::max(simd::load(trends.col(0) + i) + intercept, simd::broadcast(low - slack)),
+            simd::broadcast(high + slack));
         const Vec z = (simd::load(places.col(a) + i) - mean) * inverse;
         rows += count, seen[0] += count * z, seen[1] += count * z * z;
         const Vec below = (mean - low) * inverse, above = (high - mean) * inverse;
@@ -149,11 +152,14 @@ void match_cut_moments(const Holding& held, const Layout& layout, const Coded& c
         const Vec share = count / (1.0 - normal_above(below) - normal_above(above));
         const Vec at_low = simd::exp(-0.5 * below * below - kLogSqrt2Pi);
         const Vec at_high = simd::exp(-0.5 * above * above - kLogSqrt2Pi);
-        hoped[0] += share * (at_low - at_high), hoped[1] -= share * (below * at_low + above * at_high);
+        hoped[0] += share * (at_low - at_high),
+            hoped[1] -= share * (below * at_low + above * at_high);
       }
       const double real = simd::sum(rows), all = real + imagined;
       const double lean = simd::sum(seen[0]) + imagined * (start - intercept) * inverse;
-      const double squares = simd::sum(seen[1]) + (real * layout.rounding_variances[a] + imagined * first_deviation * first_deviation) * inverse * inverse;
+      const double squares = simd::sum(seen[1]) + (real * layout.rounding_variances[a] +
+                                                   imagined * first_deviation * first_deviation) *
+                                                      inverse * inverse;
       const double cut_lean = simd::sum(hoped[0]), cut_squares = all + simd::sum(hoped[1]);
       const double variance = (cut_squares - cut_lean * cut_lean / all) / all;
       const double ratio = std::max(squares - lean * lean / all, 0.0) / all / variance;
@@ -161,6 +167,7 @@ void match_cut_moments(const Holding& held, const Layout& layout, const Coded& c
       if (round == kCutRounds) break;  // A new deviation would move the mean again.
       deviation = std::min(deviation * std::sqrt(std::clamp(ratio, 0.1, 2.0)), high - low);
     }
+    kernel.set_deviation(a, deviation);
   }
 }
 
@@ -173,10 +180,14 @@ class Refit {
     Holding all{std::vector<Index>(sample_.counts.size()), sample_.counts};
     std::iota(all.rows.begin(), all.rows.end(), 0);
     std::vector<Holding> holdings{std::move(all)};
-    if (kernels > 1) holdings = share_out(seeded(kernels, holdings[0]), false);
-    for (Index round = kernels > 1 ? kRounds : 0; round > 0; --round) {
-      const bool cut = round == 1;
-      holdings = share_out(maximised(holdings, cut), cut);
+    if (kernels == 1) return maximised(holdings, true);
+    // The early rounds only place the kernels roughly, which a part of many rows does as well.
+    const Index n = sample_.coded.rows(),
+                part = std::min(n, (kTrainedRows + kTrainedRowsPerKernel * kernels) / 4);
+    holdings = share_out(seeded(kernels, holdings[0]), part, false);
+    for (Index round = kRounds; round > 0; --round) {
+      holdings =
+          share_out(maximised(holdings, round == 1), round > kWholeRounds ? part : n, round == 1);
     }
     return maximised(holdings, true);
   }
@@ -185,20 +196,20 @@ class Refit {
   // Kernels of one width, and with no slopes, on the first rows.
   Mixture seeded(Index kernels, const Holding& all) const {
     const Moments whole = moments_of(all, layout_, sample_.coded);
+    const double narrowing = std::pow(kernels, -1.0 / std::max<Index>(layout_.dims(), 2));
     Mixture mixture(layout_);
     for (Index k = 0; k < std::min(kernels, sample_.coded.rows()); ++k) {
       const KernelView<double> kernel = mixture.add();
       for (Index a = 0; a < kernel.dims; ++a) {
         kernel.intercept(a) = sample_.coded.places(k, a);
-        kernel.deviation(a) = std::pow(kernels, -1.0 / std::max<Index>(kernel.dims, 2)) * std::sqrt(whole.covariance(a, a));
+        kernel.set_deviation(a, narrowing * std::sqrt(whole.covariance(a, a)));
       }
       for (const auto& codes : sample_.coded.codes) kernel.log_chances()[codes[k]] = kSeedCode;
     }
     return mixture;
   }
 
-  std::vector<Holding> share_out(const Mixture& mixture, bool cut) const {
-    const Index n = sample_.coded.rows();
+  std::vector<Holding> share_out(const Mixture& mixture, Index n, bool cut) const {
     std::vector<Holding> holdings(mixture.size());
     Buffer<double> tile(mixture.size() * kTileRows), logs(kTileRows);
     for (Index first = 0; first < n; first += kTileRows) {
@@ -209,7 +220,9 @@ class Refit {
       for (Index k = 0; k < mixture.size(); ++k) {
         const double* shares = &tile[k * kTileRows];
         for (Index i = 0; i < count; i += kLanes) {
-          unsigned lanes = simd::lanes_set((simd::load(shares + i) > std::min(kFaintRow, 0.49 / mixture.size())) & simd::first_lanes(count - i));
+          unsigned lanes = simd::lanes_set(
+              (simd::load(shares + i) > std::min(kFaintRow, 0.49 / mixture.size())) &
+              simd::first_lanes(count - i));
           for (; lanes; lanes &= lanes - 1) {
             const Index at = i + __builtin_ctz(lanes);
             holdings[k].rows.push_back(first + at);
@@ -218,7 +231,9 @@ class Refit {
         }
       }
     }
-    const double least = std::min(kLeastKernelRows, 0.49 * total(sample_.counts) / mixture.size());
+    const double least =
+        std::min(kLeastKernelRows,
+                 0.49 * std::reduce(&sample_.counts[0], &sample_.counts[0] + n) / mixture.size());
     const auto is_spent = [=](const Holding& held) { return !(total(held.counts) > least); };
     holdings.erase(std::remove_if(holdings.begin(), holdings.end(), is_spent), holdings.end());
     return holdings;
@@ -240,7 +255,8 @@ class Refit {
       auto& [own_rows, mean, covariance] = moments[k];
       const double trust = own_rows / (own_rows + imagined);
       for (Index b = 0; b < d; ++b) {
-        for (Index a = b; a < d; ++a) covariance(a, b) = trust * covariance(a, b) + (1 - trust) * typical(a, b);
+        for (Index a = b; a < d; ++a)
+          covariance(a, b) = trust * covariance(a, b) + (1 - trust) * typical(a, b);
       }
       const KernelView<double> kernel = mixture.add();
       kernel.log_weight() = std::log(own_rows / rows);

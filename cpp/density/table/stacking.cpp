@@ -42,11 +42,12 @@ Columned read_columns(const MatrixView& table, const stats::Amounts& amounts,
       throw;
     }
   });
-  return {Layout(std::move(columns)), std::accumulate(cells.begin(), cells.end(), 1.0, std::multiplies<>())};
+  return {Layout(std::move(columns)),
+          std::accumulate(cells.begin(), cells.end(), 1.0, std::multiplies<>())};
 }
 
-// The rows in an order that their contents decide. Copies are one row, and so stay in one fold. A row
-// that chance repeats is dealt out over the folds.
+// The rows in an order that their contents decide. Copies are one row, and so stay in one fold. A
+// row that chance repeats is dealt out over the folds.
 struct Dealt {
   std::vector<Index> positions;  // In the table. Entry i is in fold i modulo the members.
   Vector counts;                 // They add up to the effective number of rows.
@@ -59,7 +60,8 @@ Dealt deal(const MatrixView& table, const stats::Amounts& amounts, double cells,
   const stats::SortedRows sorted = stats::sort_rows(table, nullptr, nullptr, context);
   const stats::Amounts in_order = amounts.in_order(sorted.order);
   stats::Amounts merged;
-  for (Index run = 0; run < sorted.distinct(); ++run) merged.append(in_order, sorted.starts[run], sorted.starts[run + 1]);
+  for (Index run = 0; run < sorted.distinct(); ++run)
+    merged.append(in_order, sorted.starts[run], sorted.starts[run + 1]);
   Dealt dealt{{}, {}, Vector(table.rows), 0, stats::sample_size(merged, sorted.distinct())};
   dealt.members = sorted.distinct() > kManyRows ? 4 : kMembers;
   std::vector<Index> order(sorted.distinct());
@@ -100,12 +102,14 @@ Mixture background_of(const Layout& layout, const Prior& prior) {
   Mixture background(layout);
   const KernelView<double> kernel = background.add();
   for (Index a = 0; a < layout.dims(); ++a) {
-    kernel.deviation(a) = std::max(layout.highs[a], -layout.lows[a]) / 2;
+    kernel.set_deviation(a, std::max(layout.highs[a], -layout.lows[a]) / 2);
   }
   for (Index block = 0; block + 1 < length(layout.offsets); ++block) {
-    const auto begin = prior.chances.begin() + layout.offsets[block], end = prior.chances.begin() + layout.offsets[block + 1];
+    const auto begin = prior.chances.begin() + layout.offsets[block],
+               end = prior.chances.begin() + layout.offsets[block + 1];
     const double sum = std::accumulate(begin, end, 0.0);
-    std::transform(begin, end, kernel.log_chances() + layout.offsets[block], [=](double chance) { return std::log(chance / sum); });
+    std::transform(begin, end, kernel.log_chances() + layout.offsets[block],
+                   [=](double chance) { return std::log(chance / sum); });
   }
   return background;
 }
@@ -119,29 +123,43 @@ void append(Mixture& to, const Mixture& from, double weight) {
 class Stacking {
  public:
   Stacking(const MatrixView& table, const Layout& layout, const Dealt& dealt, Context& context)
-      : table_(table), layout_(layout), dealt_(dealt), context_(context),
+      : table_(table),
+        layout_(layout),
+        dealt_(dealt),
+        context_(context),
         judged_(std::min(length(dealt.positions), kJudgedRows)),
-        prior_(prior_of(layout, layout.code(table, dealt.positions.data(), 0, layout.codes() ? length(dealt.positions) : 0), dealt)),
+        prior_(prior_of(layout,
+                        layout.code(table, dealt.positions.data(), 0,
+                                    layout.codes() ? length(dealt.positions) : 0),
+                        dealt)),
         background_(background_of(layout, prior_)),
         stray_(std::min(1 / dealt.observations, 0.25)) {}
 
   std::vector<Mixture> run() {
     const double rows = total(dealt_.counts);
-    const Index most = std::min<double>({rows / std::max(kRowsPerKernel, kRowsPerColumn * layout_.dims()), 1.0 * kMostTableKernels, 1.0 * kMostNumbers / background_.stride});
+    const Index most =
+        std::min<double>({rows / std::max(kRowsPerKernel, kRowsPerColumn * layout_.dims()),
+                          1.0 * kMostTableKernels, 1.0 * kMostNumbers / background_.stride});
     double best = -kInfinity;
-    for (Index kernels = 1, misses = 0; kernels == 1 || (kernels <= most && misses < 2); kernels *= 2) {
+    for (Index kernels = 1, misses = 0; kernels == 1 || (kernels <= most && misses < 2);
+         kernels *= 2) {
       add_rung(kernels);
-      const double reached = reweigh();
+      const double reached = weighed(held_out_).likelihood;
       misses = reached > best + kRungGain ? 0 : misses + 1;
       best = std::max(best, reached);
     }
-    for (double& weight : weights_) weight *= weight > kLeastRung;
-    weights_ = scaled(weights_, 1 / total(weights_));
+    for (Index r = length(rungs_) - 1; r >= 0 && length(rungs_) > 1; --r) {
+      std::vector<Vector> others = held_out_;
+      others.erase(others.begin() + r);
+      if (weighed(others).likelihood < best - kRungGain) continue;
+      held_out_ = std::move(others), rungs_.erase(rungs_.begin() + r);
+    }
+    const Vector weights = weighed(held_out_).weights;
     std::vector<Mixture> members(dealt_.members, Mixture(layout_));
     for (Index m = 0; m < dealt_.members; ++m) {
-      for (Index r = 0; r < length(rungs_); ++r) {
-        if (weights_[r] > 0) append(members[m], rungs_[r][m], weights_[r]);
-      }
+      for (Index r = 0; r < length(rungs_); ++r)
+        append(members[m], rungs_[r][m], (1 - stray_) * weights[r]);
+      append(members[m], background_, stray_);
     }
     return members;
   }
@@ -150,7 +168,8 @@ class Stacking {
   Sample sample_of(const std::vector<Index>& entries) const {
     std::vector<Index> positions;
     Vector counts;
-    for (const Index i : entries) positions.push_back(dealt_.positions[i]), counts.push_back(dealt_.counts[i]);
+    for (const Index i : entries)
+      positions.push_back(dealt_.positions[i]), counts.push_back(dealt_.counts[i]);
     return {layout_.code(table_, positions.data(), 0, length(positions)), std::move(counts)};
   }
 
@@ -164,7 +183,9 @@ class Stacking {
     if (entries.empty()) entries.push_back(0);
     Random random(member + kernels * dealt_.members);
     shuffle(entries, random);
-    if (kernels > 1) entries.resize(std::min<Index>(length(entries), kTrainedRows + kTrainedRowsPerKernel * kernels));
+    if (kernels > 1)
+      entries.resize(
+          std::min<Index>(length(entries), kTrainedRows + kTrainedRowsPerKernel * kernels));
     return entries;
   }
 
@@ -175,12 +196,13 @@ class Stacking {
     const double cycles = 100.0 * judged_ * kernels * table_.cols * dealt_.members;
     context_.parallel_for(dealt_.members, cycles, [&](Index m, int) {
       const Sample sample = sample_of(training_entries(m, kernels));
-      append(rung[m], fit_kernels(kernels, layout_, sample, prior_, context_), 1 - stray_);
-      append(rung[m], background_, stray_);
+      rung[m] = fit_kernels(kernels, layout_, sample, prior_, context_);
+      Mixture judged = rung[m];
+      append(judged, background_, stray_);
       for (Index i = 0; i < judged_; ++i) {
         if (leaves_out(m, i % dealt_.members, dealt_.members)) left_out[m].push_back(i);
       }
-      logs[m] = log_mixture(rung[m], layout_, sample_of(left_out[m]).coded, context_);
+      logs[m] = log_mixture(judged, layout_, sample_of(left_out[m]).coded, context_);
     });
     Vector& held_out = held_out_.emplace_back(judged_, -kInfinity);
     for (Index m = 0; m < dealt_.members; ++m) {
@@ -191,29 +213,34 @@ class Stacking {
     }
   }
 
-  // Finds the rungs' weights by expectation-maximisation, and returns the mean log likelihood.
-  double reweigh() {
-    const Index rungs = length(rungs_);
+  struct Weighing {
+    Vector weights;
+    double likelihood;  // Per row.
+  };
+
+  // Finds the rungs' weights by expectation-maximisation.
+  Weighing weighed(const std::vector<Vector>& held_out) const {
+    const Index rungs = length(held_out);
     const Vector counts(dealt_.counts.begin(), dealt_.counts.begin() + judged_);
-    Vector tops = held_out_[0], mixed;
-    std::vector<Vector> densities = held_out_;
-    for (const Vector& logs : held_out_) {
+    Vector tops = held_out[0], mixed;
+    std::vector<Vector> densities = held_out;
+    for (const Vector& logs : held_out) {
       for (Index i = 0; i < judged_; ++i) tops[i] = std::max(tops[i], logs[i]);
     }
     for (Vector& own : densities) {
       for (Index i = 0; i < judged_; ++i) own[i] = std::exp(own[i] - tops[i]);
     }
-    weights_.assign(rungs, 1.0 / rungs);
+    Vector weights(rungs, 1.0 / rungs);
     for (Index round = 0; round < (rungs > 1 ? kWeighingRounds : 1); ++round) {
       mixed.assign(judged_, 1e-300);
-      for (Index r = 0; r < rungs; ++r) mixed = plus(std::move(mixed), densities[r], weights_[r]);
+      for (Index r = 0; r < rungs; ++r) mixed = plus(std::move(mixed), densities[r], weights[r]);
       Vector pulls = counts;
       for (Index i = 0; i < judged_; ++i) pulls[i] /= mixed[i];
-      for (Index r = 0; r < rungs; ++r) weights_[r] *= dot(pulls, densities[r]);
-      weights_ = scaled(weights_, 1 / total(weights_));
+      for (Index r = 0; r < rungs; ++r) weights[r] *= dot(pulls, densities[r]);
+      weights = scaled(weights, 1 / total(weights));
     }
     for (Index i = 0; i < judged_; ++i) tops[i] += std::log(mixed[i]);
-    return dot(tops, counts) / total(counts);
+    return {std::move(weights), dot(tops, counts) / total(counts)};
   }
 
   const MatrixView& table_;
@@ -226,7 +253,6 @@ class Stacking {
   double stray_;
   std::vector<std::vector<Mixture>> rungs_;  // Then by member.
   std::vector<Vector> held_out_;             // Log densities by rung, up to a constant.
-  Vector weights_;
 };
 
 }  // namespace

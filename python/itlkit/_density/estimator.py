@@ -176,14 +176,12 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
         discrete = self.discrete if adaptive else None
         training = read_training(X, y is not None, sample_weight, discrete, self._omits())
         rows, weights = sorted_if_one_column(*training.used())
-        if isinstance(self.bandwidth, str) and len(rows) < 2:
-            raise ValueError(f"bandwidth={self.bandwidth!r} needs 2 rows with weight; got 1 sample")
-        ends, logged = (
-            as_bounds(self.bounds, rows.shape[1], X),
-            as_log_scale(self.log_scale, training, X),
-        )
+        ends = as_bounds(self.bounds, rows.shape[1], X)
+        logged = as_log_scale(self.log_scale, training, X)
         if ends is not None:
             check_within(training.as_numbers(rows), ends, X)
+        if isinstance(self.bandwidth, str) and len(rows) < 2:
+            raise ValueError(f"bandwidth={self.bandwidth!r} needs 2 rows with weight; got 1 sample")
         scaled, scaled_ends = on_scale(rows, logged), ends_on_scale(ends, logged)
         settings = {name: getattr(self, name) for name in ("shape", "method", "rtol", "n_threads")}
 
@@ -303,7 +301,7 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
         discrete = self._training.discrete
         atoms = [self._estimate.atoms(column) for column in range(len(discrete))]
         if len(discrete) == 1 and not discrete[0]:
-            return column_modes(log_density, self._estimate.landmarks(), atoms[0])
+            return column_modes(self._estimate, self._options())
 
         def is_fixed(rows: FloatArray) -> NDArray[np.bool_]:
             return np.column_stack(list(map(np.isin, rows.T, atoms))) | discrete
@@ -345,7 +343,8 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _keep(
         self, training: Training, rows: FloatArray, weights: FloatArray | None, estimate: Estimate
     ) -> None:
-        self._training, self.levels_, self.weights_ = training, training.levels, weights
+        self._training, self.weights_ = training, weights
+        self.levels_: tuple[Any, ...] = training.levels
         self.data_ = decoded(rows, self.levels_) if training.discrete.any() else rows
         if np.count_nonzero(self.log_scale_):
             estimate = LogScaled(estimate, rows, self.log_scale_, self.bounds_)
@@ -416,7 +415,7 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"{method} needs an estimate of one column; got {self.n_features_in_}")
         if self.data_.dtype == object:
             raise ValueError(f"{method} needs numbers, since strings have no order")
-        return self.levels_[0]
+        return self._training.levels[0]
 
     def _as_targets(self, X: ArrayLike, coded: bool = True) -> FloatArray:
         check_fitted(self)

@@ -1,6 +1,7 @@
 """Finds the peaks of any fitted density."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +9,9 @@ from scipy.optimize import minimize
 from scipy.signal import find_peaks
 from scipy.spatial.distance import cdist
 
+from .._base.options import Options
 from .._base.validation import FloatArray
+from .estimate import Estimate
 
 LogDensity = Callable[[FloatArray], FloatArray]
 
@@ -19,11 +22,17 @@ _PATH = np.linspace(0, 1, 18)[1:-1, None, None]
 _ZOOM = np.linspace(-1, 1, 17)
 
 
-def column_modes(log_density: LogDensity, landmarks: FloatArray, atoms: FloatArray) -> FloatArray:
+def column_modes(estimate: Estimate, options: Options) -> FloatArray:
     """Return the peaks of one column of numbers as rows, the highest first."""
+    log_density, atoms = partial(estimate.log_density, options=options), estimate.atoms(0)
+    landmarks = estimate.landmarks()
     logs = log_density(landmarks[:, None])
+    # An atom stands for all of its spike.
+    smooth = estimate.without_spikes().log_density(landmarks[:, None], options)
+    kept = (logs <= smooth + _PROMINENCE) | np.isin(landmarks, atoms)
+    landmarks, logs = landmarks[kept], logs[kept]
     peaks = find_peaks(np.pad(logs, 1, constant_values=-1e300), prominence=_PROMINENCE)[0] - 1
-    reach = np.diff(landmarks, prepend=landmarks[0], append=landmarks[-1])
+    reach = np.pad(np.diff(landmarks), 1)
     places, radii = landmarks[peaks], np.maximum(reach[peaks], reach[peaks + 1])
     at_atoms = np.isin(places, atoms)
     radii[at_atoms] = 0

@@ -13,7 +13,7 @@ from .._density.estimator import KernelDensity
 from ._view import DATA_COLOUR, View, log_heights
 
 _MOST_DOTS = 20_000
-_GRID = 400
+_GRID = 560
 _LABEL_ROOM = 0.1  # As a share of the view.
 _ENCLOSED = np.array([0.95, 0.8, 0.6, 0.4, 0.2])  # The share of new rows inside each contour.
 
@@ -27,11 +27,8 @@ def draw_contours(kde: KernelDensity, views: list[View], ax: Axes, style: dict[s
     across, up = (view.grid(_GRID) for view in views)
     nodes = np.stack(np.meshgrid(across, up, indexing="ij"), axis=-1)
     surface = log_heights(kde, nodes.reshape(-1, 2)).reshape(nodes.shape[:2]).clip(-1e6)
-    levels, shares = _levels(
-        kde,
-        views,
-        RegularGridInterpolator((across, up), surface, bounds_error=False, fill_value=-np.inf),
-    )
+    drawn = RegularGridInterpolator((across, up), surface, bounds_error=False, fill_value=-np.inf)
+    levels, shares = _levels(kde, views, drawn)
     if not len(levels):
         return
     colours = [colour] if colour else plt.get_cmap("viridis_r")(np.linspace(0.25, 1, len(levels)))
@@ -55,7 +52,9 @@ def _label(ax: Axes, lines: list[FloatArray], shares: FloatArray, spans: FloatAr
         place = line[np.argmin(np.abs(room - _LABEL_ROOM)) if taken else np.argmax(room)]
         taken.append(place)
         box = {"boxstyle": "round,pad=0.1", "color": "white", "alpha": 0.8}
-        ax.annotate(f"{share:.0%}", tuple(place), ha="center", va="center", size="x-small", bbox=box)
+        ax.annotate(
+            f"{share:.0%}", tuple(place), ha="center", va="center", size="x-small", bbox=box
+        )
 
 
 def _levels(kde: KernelDensity, views: list[View], drawn: Any) -> tuple[FloatArray, FloatArray]:

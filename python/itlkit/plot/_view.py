@@ -41,11 +41,14 @@ class View:
         return np.asarray(np.clip(np.exp(places) if self.logged else places, *self.ends))
 
     def grid(self, count: int) -> FloatArray:
-        """Return values that are spread half evenly, and half as the rows are."""
-        even = np.linspace(self.low, self.high, 8 * count)
-        below = np.searchsorted(np.unique(self.places[self.in_view]), even)
-        ranks = np.linspace(0, 1, len(even)) + below / below[-1]
-        values = np.unique(self.to_data(np.interp(np.linspace(0, 2, count), ranks, even)))
+        """Return values that are spread half evenly, and half as the rows are.
+
+        Only a few quantiles guide them. Nodes on the rows themselves would flatter those rows.
+        """
+        guides = np.quantile(self.places[self.in_view], np.linspace(0, 1, 16))
+        marks = np.r_[self.low, guides, self.high]
+        ranks = (marks - self.low) / (self.high - self.low) + np.linspace(0, 1, len(marks))
+        values = np.unique(self.to_data(np.interp(np.linspace(0, 2, count), ranks, marks)))
         return values[~np.isin(values, self.atoms)]
 
     def bin_edges(self) -> FloatArray:

@@ -65,6 +65,15 @@ class KernelDensity:
         """The total log density of the rows."""
         return float(self.score_samples(X).sum())
 
+    def loo_score_samples(self) -> FloatArray:
+        """Each row's log density under the estimate of the others."""
+        others = KernelDensity(self.bandwidth, bounds=self.bounds, folds=self.folds)
+        logs = [
+            others.fit(np.delete(self.rows, i, 0), None, np.delete(self.shares, i)).score(row[None])
+            for i, row in enumerate(self.rows)
+        ]
+        return np.array(logs)
+
     def cdf(self, X: ArrayLike) -> FloatArray:
         """The distribution function of one column: that of each kernel and its mirror images."""
         low, high = self.ends[0]
