@@ -22,6 +22,9 @@ def workloads():
         "Selection, 10,000 x 5": partial(select, normal(size=(10_000, 5))),
         "Selection, 10^6 x 2": partial(select, normal(size=(10**6, 2))),
         "Selection, 10^6 x 1": partial(select, normal(size=10**6)),
+        "Density fit, 100,000 x 10": lambda n_threads: itl.KernelDensity(n_threads=n_threads).fit(
+            np.sin(table[:, :10].cumsum(axis=1))
+        ),
         "Regressor, 100,000 x 20": lambda n_threads: itl.CorrentropyRegressor(
             n_threads=n_threads
         ).fit(table, target),

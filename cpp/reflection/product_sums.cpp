@@ -13,7 +13,7 @@ namespace {
 using engine::Factor, engine::Query;
 using simd::kLanes, simd::Vec;
 
-constexpr Index kBand = 16;
+constexpr Index kTaskRows = 16;
 constexpr Index kSampledTargets = 32;
 constexpr double kImagesPerFactor =
     0.5;  // One more exponential per pair, in images' worth of time.
@@ -140,13 +140,13 @@ void product_sums(const Columns& sources, const Columns& weights, const Columns&
                   const Bounds& bounds, const Query& query, const Reach& reach, double rtol,
                   engine::Sink& sink, Context& context) {
   const Columns& targets = query.targets ? *query.targets : sources;
-  const Index n = sources.rows(), m = targets.rows(), tasks = ceil_div(m, kBand);
+  const Index n = sources.rows(), m = targets.rows(), tasks = ceil_div(m, kTaskRows);
   Buffer<double> log_weights(round_up(n, kMaxLanes), -kInfinity);
   for (Index j = 0; j < n; ++j) log_weights[j] = weights.cols() ? std::log(weights(j, 0)) : 0;
   const double depth = std::log(n / rtol);
   sink.open(tasks);
   context.parallel_for(tasks, 2.0 * m * n * sources.cols(), [&](Index task, int) {
-    const Index first = task * kBand, count = std::min(kBand, m - first);
+    const Index first = task * kTaskRows, count = std::min(kTaskRows, m - first);
     Row row(sources, log_weights, bounds, query);
     Columns sums(count, length(query.terms)), exponents(count, 1);
     for (Index i = first; i < first + count; ++i) {

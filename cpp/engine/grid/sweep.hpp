@@ -47,7 +47,7 @@ class Sweep {
         low = steps < 4 ? low + 1 : std::partition_point(low, end, before);
       }
 
-      if (axis + 1 == dims_) {
+      if (axis + 1 == kMostGridDims || axis + 1 == dims_) {
         level.data.assign(size, 0.0);
         for (const Load* load = low; load < end && key(*load) <= place + reach_; ++load) {
           carrier_.carry(axis, place - key(*load), *load, level.data.data());
