@@ -14,14 +14,19 @@ namespace itl::density {
 // Copies from which a value is an atom: their number, their odds against the value's separate
 // draws, and their share of the rows. A bootstrap has so many in 1 of 60,000 values. Columns.
 inline constexpr double kAtomCopies = 6.9, kAtomOdds = 1.9, kAtomShare = 0.0099;
+inline constexpr double kFaintAtomShare = 0.0049;  // Among well-filled cells. Prices of diamonds.
+inline constexpr double kHandfulRows = 2.9;  // Per value, from which under eight values are levels.
+inline constexpr double kLeastMass = 1e-30;  // Of a row, beside the heaviest.
+inline constexpr double kModeScales =
+    8;  // A spread of more of the bulk's scales is that between clusters.
 // A heap is an atom from this share of the rows and this many times its neighbours' count.
 inline constexpr double kToweringShare = 0.099, kTowering = 20.3;
 inline constexpr double kSpacingRows = 2.9;  // Over which the spacing at an end is taken.
 // The margin has one spacing for each so many times that the end is sparser than the bulk, within
 // these limits. Densities with edges, and tables.
 inline constexpr double kThinning = 8, kLeastMargin = 0.5, kMostMargin = 6;
-// Few rows add this many deviations, times exp(-rows / kEdgeRows). Densities at 10 to 100 rows.
-inline constexpr double kEdgeDoubt = 2, kEdgeRows = 12;
+// Few rows add this many spacings each, times exp(-rows / kEdgeRows). Densities at 10 to 100 rows.
+inline constexpr double kEdgeDoubt = 0.8, kEdgeRows = 12;
 
 // One column -------------------------------------------------------------------------------------
 
@@ -67,6 +72,7 @@ inline constexpr double kTableTail = 2;  // The tails' scale, in spacings.
 
 inline constexpr Index kRounds = 12, kWholeRounds = 2;  // Of a fit, and of those on all its rows.
 inline constexpr Index kCutRounds = 2;                  // Of its last adjustment.
+inline constexpr double kLeastTableSteps = 0.45;  // Such a kernel adds up to 1.04 over the steps.
 inline constexpr double kSeedCode = 4;  // By which a starting kernel prefers its own row's codes.
 // Imagined rows of the typical shape, one and this many per column.
 inline constexpr double kShapeRows = 0.4;

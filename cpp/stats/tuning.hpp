@@ -17,9 +17,10 @@ inline constexpr Index kMostSampled = 512;
 inline constexpr double kFewTwins = 0.02;
 
 // Copies in lower precision. Cases: float32 copies of 20 to 100,000 values, and sums of decimals.
-inline constexpr Index kClusterValues = 8;     // The most variants of one value.
-inline constexpr double kClusterGap = 0.031;   // Their distance, over that to other values.
-inline constexpr double kFloatNoise = 2.4e-7;  // Two roundings to float32.
+inline constexpr Index kClusterValues = 8;       // The most variants of one value.
+inline constexpr double kClusterGap = 0.031;     // Their distance, over that to other values.
+inline constexpr double kFloatNoise = 2.4e-7;    // Two roundings to float32.
+inline constexpr double kDoubleNoise = 1.1e-14;  // Fifty to float64.
 
 // Rounding. Cases: steps through float32, sixtieths printed as decimals, and converted units.
 inline constexpr double kExactFit = 2e-3, kLooseFit = 0.11;  // In steps.

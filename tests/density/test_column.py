@@ -177,6 +177,40 @@ def test_evenly_spaced_values_that_hold_most_rows_are_atoms(rng):
     assert np.mean(fitted(x).sample(20_000, 0) == 12) == pytest.approx(np.mean(x == 12), abs=0.01)
 
 
+@pytest.mark.parametrize("n", [20, 40, 400])
+def test_a_few_ratings_are_all_atoms(rng, n):
+    x = rng.integers(1, 6, n)
+    kde = fitted(x)
+    assert np.isin(kde.sample(5000, 0), x).mean() > 1 - 2 / n
+    assert_allclose(
+        np.diff(kde.cdf(np.arange(6) + 0.5)), np.bincount(x, minlength=6)[1:] / n, atol=1 / n
+    )
+
+
+def test_clusters_far_from_zero_are_not_taken_for_copies(rng):
+    x, y = rng.normal(size=(2, 300)) + 1e6 * rng.integers(3, size=(2, 300))
+    assert fitted(x).score(y) / 300 > -2.7
+
+
+def test_weights_by_class_make_no_atoms(rng):
+    x = rng.normal(size=2000)
+    assert not np.isin(fitted(x, np.where(x < 0, 20, 1)).sample(50_000, 0), x).any()
+
+
+def test_an_atom_is_spread_no_wider_than_its_cluster(rng):
+    kde = fitted(np.r_[rng.normal(size=900), rng.normal(1000, 1, 900), np.zeros(200)])
+    assert kde.score([6.0]) < -9
+
+
+def test_an_edge_at_which_the_density_is_infinite(rng):
+    assert np.mean([fitted(rng.gamma(0.1, size=1000)).cdf(0) for _ in range(5)]) < 0.005
+
+
+def test_samples_on_the_log_scale_are_positive_and_finite(rng):
+    drawn = fitted(rng.exponential(size=100), log_scale=True).sample(10**6, 0)
+    assert 0 < drawn.min() < drawn.max() < np.inf
+
+
 def test_rounding_and_heaps_leave_no_comb(rng):
     x = rng.normal(70, 12, 20_000)
     assert len(fitted(x.round()).modes()) == 1

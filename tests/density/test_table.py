@@ -188,6 +188,28 @@ def test_bounds_on_many_columns_cost_nothing(rng):
     assert fitted(X, bounds=(0, None)).score(Y) / 1000 > -Y.sum(axis=1).mean() - 0.6
 
 
+def test_far_clusters_stay_sharp(rng):
+    X, Y = rng.normal(size=(2, 1000, 2)) + rng.integers(3, size=(2, 1000, 1)) * [1e5, 0]
+    assert fitted(X).score(Y) / 1000 > -4.1
+
+
+def test_whole_numbers_put_no_structure_into_another_column(rng):
+    assert (
+        len(fitted(np.column_stack([rng.normal(size=1000), rng.integers(1, 5, 1000)])).modes()) <= 4
+    )
+
+
+def test_intervals_and_long_codes_are_levels(rng):
+    x = rng.normal(size=200)
+    frame = pd.DataFrame(
+        {"x": x, "band": pd.cut(x, 3), "id": pd.Categorical(np.arange(200) % 5 + 10**17)}
+    )
+    kde = fitted(frame)
+    assert [len(levels) for levels in kde.levels_[1:]] == [3, 5]
+    with pytest.raises(ValueError, match="feature names"):
+        kde.score(frame.iloc[:, ::-1])
+
+
 def test_more_columns_than_rows(rng):
     X, Y = rng.normal(size=(2, 30, 100))
     assert fitted(X).score(Y) / Y.size > stats.norm.logpdf(Y).mean() - 0.15

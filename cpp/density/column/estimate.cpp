@@ -176,7 +176,7 @@ CurveParts estimate_column(Columns values, const stats::Amounts& amounts, double
   if (mirrored) mirror(parts);
   parts.bounds = {low, high};
   parts.atoms = std::move(rows.atoms), parts.atom_masses = std::move(rows.atom_shares);
-  parts.atom_width = std::max(kAtomSteps * rows.step, kAtomSpreads * rows.spread);
+  parts.atom_width = std::max(kAtomSteps * rows.step, kAtomSpreads * rows.mode_spread);
   parts.step = rows.step, parts.observations = rows.observations;
   return parts;
 }

@@ -21,35 +21,36 @@ double separate_draws(const stats::Reading& column, Index k) {
   return 1 + (column.twins.empty() ? 0 : std::min(column.twins[k], column.count(k) - 1));
 }
 
-// A value is an atom too if no density would repeat it so often: it has many copies, it is a heap
-// that towers over its neighbours, or the whole column has a handful of values.
+// Its observations, with any atom's excess. Past an end there are none.
+double all_at(const stats::Reading& column, Index k) {
+  if (k < 0 || k >= column.size()) return 0;
+  return column.count(k) / (column.kept.empty() ? 1 : column.kept[k]);
+}
+
+// A value is an atom too if no density would repeat it so often: it has many copies, or it is a
+// heap that towers over its neighbours.
 void cut_repeats(stats::Reading& column, double observations) {
-  const bool handful = column.size() < stats::kFewestCells;
   if (column.is_barely_tied) return;
-  const auto towers = [&](Index k) {
-    const auto beside = [&](Index j) {
-      return 0 <= j && j < column.size() ? column.count(j) / column.kept[j] : 0;
-    };
-    const double highest = std::max(beside(k - 1), beside(k + 1));
-    return column.count(k) > std::max(kToweringShare * observations, kTowering * highest);
-  };
   column.kept.resize(column.size(), 1.0);
   for (Index k = 0; k < column.size(); ++k) {
-    const double usual = handful || towers(k) ? 1 : separate_draws(column, k);
-    const double copies = column.count(k) / column.kept[k] - usual;
-    if (copies <
-        std::max({kAtomCopies, kAtomOdds * usual, handful ? 0 : kAtomShare * observations}))
-      continue;
+    const double beside = std::max(all_at(column, k - 1), all_at(column, k + 1));
+    const bool towers =
+        column.count(k) > std::max(kToweringShare * observations, kTowering * beside);
+    const double usual = towers ? 1 : separate_draws(column, k), copies = all_at(column, k) - usual;
+    if (copies < std::max({kAtomCopies, kAtomOdds * usual, kAtomShare * observations})) continue;
     column.kept[k] *= usual / column.count(k);
     column.amounts.cut(k, usual);
   }
 }
 
-// Among well-filled cells, a spike with few of the rows is copies, and no atom.
+// A spike with few of the rows is only copies if it stands among well-filled cells, or if its
+// neighbours, however far, are as heavy. Weights by class or stratum look so.
 void restore_faint_atoms(stats::Reading& column, double observations) {
   for (const auto& [k, usual] : column.recording.atoms) {
-    const double all = usual / column.kept[k];
-    if (usual <= 1 || all - usual >= kAtomShare * observations) continue;
+    const double all = all_at(column, k);
+    const bool lone =
+        usual <= 1 && all > kAtomOdds * std::max(all_at(column, k - 1), all_at(column, k + 1));
+    if (lone || all - usual >= kFaintAtomShare * observations) continue;
     column.amounts.cut(k, all);
     column.kept[k] = 1;
   }
@@ -64,15 +65,15 @@ double ColumnRows::spacing(bool upper) const {
   double passed = 0;
   Index k = 0;
   while (k < last && passed < kSpacingRows) passed += counts[at(k++)] * rows_per_count;
-  return std::max(std::abs(values[at(k)] - values[at(0)]) / std::max<double>(passed, k),
-                  1e-12 * spread);
+  return std::max(std::abs(values[at(k)] - values[at(0)]) / std::max<double>(passed, k), 1e-290);
 }
 
 double ColumnRows::margin(bool upper) const {
   const double gap = spacing(upper),
                rows = std::max<double>(observations * (1 - total(atom_shares)), length(values));
   const double thinning = std::clamp(gap / spread * rows / kThinning, kLeastMargin, kMostMargin);
-  const double wanted = gap * thinning + spread * kEdgeDoubt * std::exp(-observations / kEdgeRows);
+  const double wanted =
+      gap * (thinning + kEdgeDoubt * observations * std::exp(-observations / kEdgeRows));
   return std::max(step / 2, wanted);
 }
 
@@ -102,12 +103,15 @@ ColumnRows read_rows(Columns values, const stats::Amounts& amounts, Repeats repe
   const Index n = column.size();
   if (n < 2) throw Degenerate{Degenerate::kConstant, 0};
   ColumnRows rows;
+  for (double& mass : column.amounts.masses) mass = std::max(mass, kLeastMass);
   // Rows that all come several times are copies, unless they are a handful of levels.
   if (n >= stats::kFewestCells) column.amounts.divide_counts(column.amounts.common_factor());
   rows.observations = stats::sample_size(column.amounts, n);
+  rows.is_handful = n < stats::kFewestCells && rows.observations > kHandfulRows * n;
   column.read({});
   restore_faint_atoms(column, rows.observations);
-  if (repeats == Repeats::kAtoms) cut_repeats(column, rows.observations);
+  if (repeats == Repeats::kAtoms && !rows.is_handful) cut_repeats(column, rows.observations);
+  const bool all_atoms = repeats == Repeats::kAtoms && rows.is_handful;
 
   // An atom that stands alone leaves nothing behind, or a sentinel would hide the rest's edge.
   const auto is_lone = [&](Index k) { return column.is_atom(k) && column.count(k) <= 1; };
@@ -117,10 +121,11 @@ ColumnRows read_rows(Columns values, const stats::Amounts& amounts, Repeats repe
   rows.values.reserve(n), rows.counts.reserve(n);
   for (Index k = 0; k < n; ++k) {
     const double x = column.values[k], mass = column.amounts.mass(k);
-    const bool stays = !(is_lone(k) && others >= 2) && std::abs(x) <= kLargestValue;
-    if (column.is_atom(k)) {
+    const bool stays = (all_atoms || !is_lone(k) || others < 2) && std::abs(x) <= kLargestValue;
+    if (all_atoms || column.is_atom(k)) {
       rows.atoms.push_back(x);
-      rows.atom_shares.push_back(mass / column.kept[k] - (stays ? mass : 0));
+      rows.atom_shares.push_back(mass * all_at(column, k) / column.count(k) -
+                                 (stays && !all_atoms ? mass : 0));
       all += rows.atom_shares.back();
     }
     if (!stays) continue;
@@ -129,7 +134,7 @@ ColumnRows read_rows(Columns values, const stats::Amounts& amounts, Repeats repe
     if (!column.is_barely_tied) rows.variances.push_back(mass * mass / separate_draws(column, k));
   }
   if (length(rows.values) < 2) throw Degenerate{Degenerate::kRange, 0};
-  rows.atom_shares = scaled(std::move(rows.atom_shares), 1 / (all + rest));
+  rows.atom_shares = scaled(std::move(rows.atom_shares), 1 / (all + (all_atoms ? 0 : rest)));
   const double unit = std::max(rest / squares, 2 / rest);
   rows.counts = scaled(std::move(rows.counts), unit);
   rows.variances = scaled(std::move(rows.variances), unit * unit);
@@ -139,6 +144,7 @@ ColumnRows read_rows(Columns values, const stats::Amounts& amounts, Repeats repe
   if (!stats::is_in_range(bulk.scale)) throw Degenerate{Degenerate::kRange, 0};
   rows.centre = bulk.lower_quartile / 2 + bulk.upper_quartile / 2;
   rows.spread = bulk.deviation();
+  rows.mode_spread = std::min(rows.spread, kModeScales * bulk.scale);
   for (const stats::Lattice& lattice : column.recording.lattices) {
     if (lattice.share == 1) rows.step = std::max(rows.step, lattice.step);
     rows.narrowest = std::max(rows.narrowest, comb_free_width(lattice, bulk.scale));

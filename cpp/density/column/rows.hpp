@@ -15,6 +15,8 @@ struct ColumnRows {
   double step = 0;       // Each value stands for a cell this wide.
   double narrowest = 0;  // A narrower kernel would show the rounding or the heaps.
   double centre = 0, spread = 0;
+  double mode_spread = 0;   // The same, unless the rows lie in clusters that are far narrower.
+  bool is_handful = false;  // Whether there are few values, and several rows for each.
 
   Vector atoms, atom_shares;  // Ascending, and their shares of all the mass.
   double observations = 0;

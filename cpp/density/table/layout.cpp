@@ -5,7 +5,6 @@
 
 #include "density/column/rows.hpp"
 #include "density/tuning.hpp"
-#include "stats/tuning.hpp"
 
 namespace itl::density {
 namespace {
@@ -109,8 +108,7 @@ ColumnReading read_scale(Columns values, const stats::Amounts& amounts, double l
   Scale scale;
   scale.centre = rows.centre, scale.spread = rows.spread, scale.step = rows.step;
   scale.atoms = rows.atoms, scale.bounds = {low, high};
-  if (rows.atoms.empty() && length(x) < stats::kFewestCells &&
-      rows.observations > kAtomCopies * length(x)) {
+  if (rows.atoms.empty() && rows.is_handful) {
     scale.values = x;
     scale.step = std::max(scale.step, rows.spread / length(x));
   }
@@ -123,7 +121,7 @@ ColumnReading read_scale(Columns values, const stats::Amounts& amounts, double l
   for (const bool end : {false, true}) {
     const double edge = end ? x.back() + rows.margin(end) : x.front() - rows.margin(end);
     scale.ends.push_back(std::clamp(edge, low, high));
-    scale.tail_scales.push_back(kTableTail * rows.spacing(end));
+    scale.tail_scales.push_back(kTableTail * std::max(rows.spacing(end), 1e-12 * rows.spread));
     scale.extremes.push_back(rows.extreme(end));
   }
   const double rest = (1 - total(rows.atom_shares)) / total(rows.counts);

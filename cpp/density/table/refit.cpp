@@ -14,7 +14,7 @@ using simd::kLanes, simd::Vec;
 
 constexpr double kFaintRow = 4.3e-3;  // A kernel ignores the rows of which it has a smaller share.
 constexpr double kLeastKernelRows = 0.9;
-constexpr double kLeastVariance = 1e-8, kLeastDoubt = 1e-9;  // They keep every kernel regular.
+constexpr double kLeastVariance = 1e-15, kLeastDoubt = 1e-9;  // They keep every kernel regular.
 constexpr double kSizeFloor = 0.1;  // So that a kernel on a few equal rows is not typical either.
 
 // The rows that one kernel accounts for.
@@ -83,10 +83,16 @@ Columns typical_covariance(const std::vector<Moments>& all, Index d) {
   }
   const double doubt = std::pow((d + 1) / rows, 2), size = std::exp(log_size);
   for (Index b = 0; b < d; ++b) {
-    typical(b, b) = size * typical(b, b) + std::pow(2 / rows, 4);
+    typical(b, b) = size * typical(b, b) + std::exp(-rows);
     for (Index a = b + 1; a < d; ++a) typical(a, b) *= size / (1 + doubt + kLeastDoubt);
   }
   return typical;
+}
+
+// A narrower kernel would gain from the rounding alone, and a wider one is flat.
+double confined(double deviation, const Layout& layout, Index a) {
+  const double least = kLeastTableSteps * std::sqrt(12 * layout.rounding_variances[a]);
+  return std::min(std::max(deviation, least), layout.highs[a] - layout.lows[a]);
 }
 
 void set_normal(const Vector& mean, const Columns& covariance, const Layout& layout,
@@ -96,7 +102,7 @@ void set_normal(const Vector& mean, const Columns& covariance, const Layout& lay
   for (Index a = 0; a < kernel.dims; ++a) {
     const double deviation = 1 / whitening(a, a);
     kernel.intercept(a) = mean[a];
-    kernel.set_deviation(a, std::min(deviation, layout.highs[a] - layout.lows[a]));
+    kernel.set_deviation(a, confined(deviation, layout, a));
     for (Index b = 0; b < a; ++b) {
       kernel.slopes(a)[b] = -whitening(b, a) * deviation;
       kernel.intercept(a) -= kernel.slopes(a)[b] * mean[b];
@@ -165,7 +171,7 @@ void match_cut_moments(const Holding& held, const Layout& layout, const Coded& c
       const double ratio = std::max(squares - lean * lean / all, 0.0) / all / variance;
       intercept += deviation * (lean - cut_lean) / all / std::max(variance, 0.3);
       if (round == kCutRounds) break;  // A new deviation would move the mean again.
-      deviation = std::min(deviation * std::sqrt(std::clamp(ratio, 0.1, 2.0)), high - low);
+      deviation = confined(deviation * std::sqrt(std::clamp(ratio, 0.1, 2.0)), layout, a);
     }
     kernel.set_deviation(a, deviation);
   }

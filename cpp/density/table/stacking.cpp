@@ -76,7 +76,9 @@ Dealt deal(const MatrixView& table, const stats::Amounts& amounts, double cells,
     const double draws = std::min(merged.count(run), 1 + kChanceTies * dealt.observations / cells);
     const Index pieces = std::min<double>(draws, dealt.members);
     dealt.positions.insert(dealt.positions.end(), pieces, sorted.first_of(run));
-    dealt.counts.insert(dealt.counts.end(), pieces, merged.mass(run) / pieces);
+    // No mass may vanish, since a member may be left with the lightest rows alone.
+    dealt.counts.insert(dealt.counts.end(), pieces,
+                        std::max(merged.mass(run), kLeastMass) / pieces);
     squares += std::pow(merged.mass(run), 2) / draws;
   }
   const double mass = total(dealt.counts);

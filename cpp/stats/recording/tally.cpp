@@ -26,22 +26,25 @@ Tally joined(const Tally& tally, IsClosed is_closed) {
   return result;
 }
 
-bool is_float_noise(const Tally& tally, Index k) {
+bool is_float_noise(const Tally& tally, Index k, double noise = kFloatNoise) {
   const auto size = [&](Index j) { return std::abs(tally.values[j]); };
   const Index last = tally.size() - 1;
   const double typical = std::min(size(last / 2), size(last - last / 2));
-  return tally.gap(k) <= kFloatNoise * std::max({size(k), size(k + 1), typical});
+  return tally.gap(k) <= noise * std::max({size(k), size(k + 1), typical});
 }
 
-// A gap over the largest ones near it. Unless rounding errors explain it, both sides need one.
+// A gap over the largest ones near it. Both sides need one, or a run of distinct values far from 0
+// would be eaten from its ends. Only rounding errors may do with one side, or with the column's
+// end.
 double tightness(const Tally& tally, Index k) {
   double below = 0, above = 0;
   for (Index j = 1; j <= kClusterValues; ++j) {
     if (k - j >= 0) below = std::max(below, tally.gap(k - j));
     if (k + j + 1 < tally.size()) above = std::max(above, tally.gap(k + j));
   }
-  return tally.gap(k) /
-         (is_float_noise(tally, k) ? std::max(below, above) : std::min(below, above));
+  const bool at_end = k < kClusterValues || k + kClusterValues + 1 >= tally.size();
+  const bool one_side = is_float_noise(tally, k, at_end ? kFloatNoise : kDoubleNoise);
+  return tally.gap(k) / (one_side ? std::max(below, above) : std::min(below, above));
 }
 
 // The tightness up to which gaps lie between copies, if far more are that tight than chance allows.

@@ -41,6 +41,12 @@ def level_columns(values: Any) -> list[int]:
     return [place for place, dtype in enumerate(dtypes) if kind_of(dtype) == "level"]
 
 
+def level_cells(values: Any, place: int) -> NDArray[Any]:
+    """Return one of those columns in its own type, which the others cannot widen."""
+    table = _wrapped(values)
+    return _read_levels(table if isinstance(table, nw.Series) else table[:, place])
+
+
 def read(values: Any, name: str) -> NDArray[Any]:
     """Return the cells, with NaN for each missing one. A level gives its value, not its code."""
     table = _wrapped(values)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,14 +106,34 @@ def _split(X: Any, name: str, min_rows: int) -> tuple[FloatArray, dict[int, list
     if cells.dtype.kind in "SU" and isinstance(X, list | tuple):
         cells = np.array(X, dtype=object)  # NumPy has turned the numbers into strings too.
     words = {}
-    if cells.dtype.kind in "OSUT" and cells.ndim in (1, 2) and cells.size:
-        cells = cells.astype(object)
-        for column, entries in enumerate(cells.reshape(len(cells), -1).T):
+    if cells.ndim in (1, 2) and cells.size:
+        categories = _worded_categories(X, as_matrix(cells))
+        if categories or cells.dtype.kind in "OSUT":
+            cells = cells.astype(object)
+        for column, entries in enumerate(as_matrix(cells).T if cells.dtype == object else ()):
+            entries[:] = categories.get(column, entries)
             if any(issubclass(kind, str | bytes) for kind in set(map(type, entries))):
                 words[column] = _as_words(entries.tolist(), name)
-                cells[(..., column)[: cells.ndim]] = 0.0
+                entries[:] = 0.0
     numbers = as_floats(cells, name, source=X)
     return as_samples(numbers, name, min_rows=min_rows, finite=False), words
+
+
+def _worded_categories(X: Any, cells: NDArray[Any]) -> dict[int, list[Any]]:
+    """Spell out the levels that float64 cannot hold, such as intervals and very long codes."""
+
+    def is_kept(entry: Any) -> bool:
+        is_exact = isinstance(entry, Real | np.bool_) and not abs(float(entry)) >= 2**53
+        return is_exact or isinstance(entry, str | bytes) or is_missing(entry)
+
+    found = {}
+    for column in level_columns(X):
+        if not all(map(is_kept, set(cells[:, column].tolist()))):
+            from .frames import level_cells
+
+            entries = level_cells(X, column).tolist()
+            found[column] = [entry if is_kept(entry) else str(entry) for entry in entries]
+    return found
 
 
 def _as_words(entries: list[Any], name: str) -> list[Any]:

@@ -420,6 +420,8 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _as_targets(self, X: ArrayLike, coded: bool = True) -> FloatArray:
         check_fitted(self)
         if coded and any(known is not None for known in self.levels_):
+            if hasattr(X, "columns"):  # Columns out of order would be taken for wrong kinds.
+                check_columns(self, X, np.empty((0, len(X.columns))))
             samples = read_like(X, "X", self.levels_)
         else:
             samples = as_samples(X, "X", min_rows=0, finite=False)

@@ -10,6 +10,8 @@ from .._base.validation import FloatArray
 from .._reflection.bounds import as_bounds
 from .estimate import Estimate, Parts, Random
 
+_FLOATS = np.finfo(np.float64)
+
 
 def on_scale(rows: FloatArray, logged: NDArray[np.bool_]) -> FloatArray:
     """Take the logarithm of these columns, which is -inf for whatever is not positive."""
@@ -84,7 +86,7 @@ class LogScaled:
         rows = scaled.copy()
         for column, (logs, values) in self._atoms.items():
             with np.errstate(over="ignore"):
-                cells = np.exp(scaled[:, column])
+                cells = np.exp(scaled[:, column]).clip(_FLOATS.tiny, _FLOATS.max)
             at_atom = np.isin(scaled[:, column], logs)
             cells[at_atom] = values[np.searchsorted(logs, scaled[at_atom, column])]
             rows[:, column] = cells

@@ -41,7 +41,8 @@ class TableDensity:
         return self.landmarks()[np.searchsorted(self._running_shares(options), shares)]
 
     def sample(self, count: int, random: Random, options: Options) -> FloatArray:
-        return self._ensemble.draw(random.random((count, self._ensemble.uniforms)), options)
+        drawn = self._ensemble.draw(random.random((count, self._ensemble.uniforms)), options)
+        return np.nan_to_num(drawn, copy=False, nan=np.nan)  # A tail may pass the range of float64.
 
     def landmarks(self) -> FloatArray:
         return np.arange(self.parts()["columns"][0]["levels"], dtype=np.float64)

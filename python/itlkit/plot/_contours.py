@@ -31,7 +31,8 @@ def draw_contours(kde: KernelDensity, views: list[View], ax: Axes, style: dict[s
     levels, shares = _levels(kde, views, drawn)
     if not len(levels):
         return
-    colours = [colour] if colour else plt.get_cmap("viridis_r")(np.linspace(0.25, 1, len(levels)))
+    shades = plt.get_cmap("viridis_r")(np.linspace(0.25, 1, len(levels)))
+    colours = shades if colour is None else [colour]
     contours = ax.contour(
         across, up, surface.T, levels, colors=colours, linewidths=1.1, linestyles="solid"
     )

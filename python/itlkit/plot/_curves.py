@@ -60,13 +60,17 @@ def draw_stems(places: Any, heights: FloatArray, ax: Axes, style: dict[str, Any]
     ax.set_ylabel("probability")
 
 
-def draw_curve_per_level(kde: KernelDensity, view: View, column: int, ax: Axes) -> None:
+def draw_curve_per_level(
+    kde: KernelDensity, view: View, column: int, ax: Axes, style: dict[str, Any]
+) -> None:
     """Draw the density of the numbers in `column` jointly with each level of the other."""
     grid = view.grid(600)
     rows = np.column_stack([grid, grid])
     for code, level in enumerate(kde.levels_[1 - column]):
         rows[:, 1 - column] = code
-        ax.plot(grid, np.exp(log_heights(kde, rows)), label=name_of(level))
+        label = ", ".join(filter(None, [style.get("label"), name_of(level)]))
+        dashes = ("-", "--", ":", "-.")[code % 4 if "color" in style else 0]
+        ax.plot(grid, np.exp(log_heights(kde, rows)), linestyle=dashes, **{**style, "label": label})
     ax.set_ylabel("joint density")
 
 

@@ -72,7 +72,7 @@ def density(
         _draw_column(kde, views.get(0), ax, style)
     elif views:
         ((column, view),) = views.items()
-        draw_curve_per_level(kde, view, column, ax)
+        draw_curve_per_level(kde, view, column, ax, style)
         ax.legend(title=names.pop(1 - column))
     else:
         draw_bubbles(kde, ax, style)
@@ -83,7 +83,7 @@ def density(
     ax.set(**{f"{letter}label": name for letter, name in zip("xy", names, strict=False) if name})
     if views:
         _count_hidden(list(views.values()), ax)
-    if label is not None:
+    if label is not None and len(names) == kde.n_features_in_:
         ax.legend()
     return ax
 

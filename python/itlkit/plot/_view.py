@@ -23,7 +23,7 @@ class View:
         self.places, self.at_atom = self.to_axis(values), np.isin(values, self.atoms)
         # A sentinel must not set the view, unless the atoms are all that there is.
         rest = self.places[~self.at_atom]
-        self.is_smooth = len(rest) > 0.02 * len(values) and np.ptp(rest) > 0
+        self.is_smooth = len(rest) > min(0.02 * len(values), 10) and np.ptp(rest) > 0
         width = 0.0 if kde._estimate.parts() else _width_along(np.asarray(kde.bandwidth_), column)
         lower, upper = np.quantile(
             rest if self.is_smooth else self.places, [0.05, 0.95], method="nearest"
