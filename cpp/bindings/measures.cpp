@@ -1,7 +1,109 @@
 #include "bindings/bind.hpp"
 #include "measures/column_facts.hpp"
+#include "measures/dependence/neighbours.hpp"
+#include "measures/dependence/pair_information.hpp"
+#include "measures/dependence/residual_moments.hpp"
 
 namespace itl::bindings {
+namespace {
+
+using Ranks = py::array_t<measures::Rank, py::array::c_style>;
+using Numbers = py::array_t<Index, py::array::c_style | py::array::forcecast>;
+
+template <class Values>
+bool all_within(const Values& values, Index least, Index end) {
+  const auto [low, high] = std::minmax_element(values.data(), values.data() + values.size());
+  return values.size() == 0 || (least <= *low && *high < end);
+}
+
+// `ranks` has one row for each column.
+std::vector<measures::RankedColumn> ranked(const Ranks& ranks, const std::vector<bool>& discrete) {
+  require(ranks.ndim() == 2 && ranks.size() > 0 && ranks.shape(0) == length(discrete),
+          "the ranks do not fit the columns");
+  std::vector<measures::RankedColumn> columns;
+  for (Index c = 0; c < ranks.shape(0); ++c) {
+    columns.push_back({ranks.data(c), ranks.shape(1), discrete[c]});
+  }
+  return columns;
+}
+
+void rank_rows(const Array& values, const Numbers& order, Ranks ranks) {
+  const Index n = values.size();
+  require(order.size() == n && ranks.size() == n, "the order does not fit the rows");
+  require(n <= measures::kMostRankedRows, "dependence is measured on at most 2**29 rows");
+  measures::Rank* out = ranks.mutable_data();
+  const WithoutGil released;
+  measures::rank_rows(values.data(), order.data(), n, out);
+}
+
+py::array normal_scores(const Ranks& ranks) {
+  const std::vector<measures::RankedColumn> columns =
+      ranked(ranks, std::vector<bool>(ranks.shape(0)));
+  Array scores({ranks.shape(0), ranks.shape(1)});
+  double* out = scores.mutable_data();
+  run_released(1, py::none(), [&](Context& context) {
+    const measures::NormalScores normal(columns[0].rows);
+    for (const measures::RankedColumn& column : columns) {
+      context.checkpoint();
+      const std::vector<measures::Rank> below = measures::rows_below(column);
+      out = std::transform(column.ranks, column.ranks + column.rows, out,
+                           [&](Index rank) { return normal.over(below[rank], below[rank + 1]); });
+    }
+  });
+  return std::move(scores);
+}
+
+py::array pair_information(const Ranks& ranks, const std::vector<bool>& discrete,
+                           const Numbers& pairs, int threads, py::handle progress) {
+  const std::vector<measures::RankedColumn> columns = ranked(ranks, discrete);
+  require(all_within(pairs, 0, length(columns)), "a pair names no column");
+  return array_of(run_released(threads, progress, [&](Context& context) {
+    return measures::pair_information(columns, pairs.data(), pairs.size() / 2, context);
+  }));
+}
+
+py::dict neighbour_information(const StridedArray& points, Index x_columns, Index y_columns,
+                               int threads, py::handle progress) {
+  const MatrixView view = view_of(points);
+  require(view.rows > 0 && x_columns > 0 && y_columns > 0 && x_columns + y_columns <= view.cols,
+          "the groups do not fit the columns");
+  const measures::NeighbourEstimate found = run_released(threads, progress, [&](Context& context) {
+    return measures::neighbour_information(view, x_columns, y_columns, context);
+  });
+  return record("information"_a = found.information, "untied"_a = found.untied);
+}
+
+py::array square_array(const Columns& matrix) {
+  Array result({matrix.rows(), matrix.cols()});
+  for (Index c = 0; c < matrix.cols(); ++c) {
+    for (Index r = 0; r < matrix.rows(); ++r) result.mutable_at(r, c) = matrix(r, c);
+  }
+  return std::move(result);
+}
+
+py::dict residual_moments(const Ranks& ranks, const std::vector<bool>& discrete,
+                          const Numbers& factors, Index regressors, const Numbers& ranges,
+                          int threads) {
+  const std::vector<measures::RankedColumn> columns = ranked(ranks, discrete);
+  std::vector<measures::Feature> features(factors.size() / (2 * measures::kMostFactors));
+  const Index* next = factors.data();
+  for (measures::Feature& feature : features) {
+    for (measures::Factor& factor : feature) factor = {next[0], next[1]}, next += 2;
+  }
+  require(regressors > 0 && all_within(ranges, 0, length(features) - regressors + 1),
+          "the views do not fit the features");
+  std::vector<measures::View> views;
+  for (Index s = 0; s < ranges.shape(0); ++s) views.push_back({ranges.at(s, 0), ranges.at(s, 1)});
+  const measures::ResidualMoments found = run_released(threads, py::none(), [&](Context& context) {
+    return measures::residual_moments(columns, features, regressors, views, context);
+  });
+  return record("regressors"_a = found.regressors, "traces"_a = array_of(found.traces),
+                "cubes"_a = array_of(found.cubes), "overlaps"_a = square_array(found.overlaps),
+                "diagonals"_a = square_array(found.diagonals),
+                "pair_squares"_a = square_array(found.pair_squares));
+}
+
+}  // namespace
 
 void bind_measures(py::module_ module) {
   module.def("describe", [](const py::array_t<double, py::array::f_style>& ascending) {
@@ -11,6 +113,13 @@ void bind_measures(py::module_ module) {
                   "deviations"_a = array_of(facts.deviations), "is_tied"_a = facts.is_tied,
                   "least_widths"_a = array_of(facts.least_widths));
   });
+  module.attr("apart") = measures::kApart;
+  module.attr("most_factors") = measures::kMostFactors;
+  module.def("rank_rows", rank_rows, "values"_a, "order"_a, py::arg("ranks").noconvert());
+  module.def("normal_scores", normal_scores);
+  module.def("pair_information", pair_information);
+  module.def("neighbour_information", neighbour_information);
+  module.def("residual_moments", residual_moments);
 }
 
 }  // namespace itl::bindings

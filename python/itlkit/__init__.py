@@ -2,6 +2,7 @@
 
 Start with `select_bandwidth` or `KernelDensity` for a sample, `OnlineBandwidth` or `filters` for a
 stream, and `ZEDMClassifier`, `CorrentropyRegressor` or `torch` for learning from messy targets.
+`mutual_information` and `independence_test` find what depends on what in a table.
 """
 
 import importlib
@@ -15,6 +16,17 @@ from ._base import cpu_quota as _cpu_quota
 from ._base import public as _public
 from ._base.config import __version__, show_config
 from ._engine.sums import kernel_sum
+from ._measures.dependence.information import (
+    mutual_information,
+    mutual_information_matrix,
+    mutual_information_scores,
+    transfer_entropy,
+)
+from ._measures.dependence.significance import (
+    SignificanceResult,
+    independence_test,
+    two_sample_test,
+)
 from ._measures.functions import (
     correntropy,
     cs_divergence,
@@ -43,22 +55,29 @@ __all__ = [
     "GradientBandwidth",
     "KernelDensity",
     "OnlineBandwidth",
+    "SignificanceResult",
     "ZEDMClassifier",
     "__version__",
     "correntropy",
     "cs_divergence",
     "filters",
     "fixed_point_step",
+    "independence_test",
     "information_potential",
     "kernel_sum",
     "loo_gradient",
     "loo_log_likelihood",
+    "mutual_information",
+    "mutual_information_matrix",
+    "mutual_information_scores",
     "quadratic_mutual_information",
     "reference",
     "renyi_entropy",
     "select_bandwidth",
     "shannon_entropy",
     "show_config",
+    "transfer_entropy",
+    "two_sample_test",
     "zedm_loss",
     "zero_error_density",
 ]

@@ -1,6 +1,13 @@
+from collections.abc import Callable
 from typing import TypedDict
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from .._base.validation import FloatArray
+
+apart: float  # Points this far apart in any column are never neighbours.
+most_factors: int  # In a feature of `residual_moments`.
 
 class ColumnFacts(TypedDict):
     medians: FloatArray
@@ -8,4 +15,50 @@ class ColumnFacts(TypedDict):
     is_tied: bool
     least_widths: FloatArray
 
+class NeighbourEstimate(TypedDict):
+    information: float
+    untied: float
+
+class ResidualMoments(TypedDict):
+    regressors: float
+    traces: FloatArray
+    cubes: FloatArray
+    overlaps: FloatArray
+    diagonals: FloatArray
+    pair_squares: FloatArray
+
 def describe(ascending_columns: FloatArray, /) -> ColumnFacts: ...
+def rank_rows(values: FloatArray, order: NDArray[np.intp], ranks: NDArray[np.int32]) -> None:
+    """Write each value's position among the distinct ones, or -1 for NaN."""
+
+def normal_scores(ranks: NDArray[np.int32], /) -> FloatArray:
+    """As everywhere here, `ranks` has shape (columns, rows)."""
+
+def pair_information(
+    ranks: NDArray[np.int32],
+    discrete: list[bool],
+    pairs: ArrayLike,
+    threads: int,
+    progress: Callable[[float], None] | None,
+    /,
+) -> FloatArray: ...
+def neighbour_information(
+    points: FloatArray,
+    x_columns: int,
+    y_columns: int,
+    threads: int,
+    progress: Callable[[float], None] | None,
+    /,
+) -> NeighbourEstimate:
+    """The columns are those of x, then those given, then those of y."""
+
+def residual_moments(
+    ranks: NDArray[np.int32],
+    discrete: list[bool],
+    features: ArrayLike,
+    regressors: int,
+    views: ArrayLike,
+    threads: int,
+    /,
+) -> ResidualMoments:
+    """`features` has shape (count, most_factors, 2): a column and a degree for each factor."""

@@ -1,0 +1,169 @@
+#include "measures/dependence/partition.hpp"
+
+#include <numeric>
+
+namespace itl::measures {
+namespace {
+
+constexpr int kMostSortedDepth = 10;
+constexpr Rank kRowsPerCheckpoint = 1 << 16;
+constexpr Gain kNoiseUnits = 64;
+
+// Bit k of the index, moved to bit 2k.
+constexpr auto kSpread = [] {
+  std::array<std::uint32_t, 1 << kMostSortedDepth> spread{};
+  for (std::size_t k = 1; k < spread.size(); ++k) spread[k] = spread[k / 2] << 2 | (k & 1);
+  return spread;
+}();
+
+// A cut's variance is (N / (N - 1))² times that in a full cell.
+constexpr auto kNoise = [] {
+  std::array<Gain, 128> noise{};
+  for (Gain n = 2; n < Gain{noise.size()}; ++n) noise[n] = kNoiseUnits * n * n / ((n - 1) * (n - 1));
+  return noise;
+}();
+
+struct Strip {
+  Rank low, high;  // The column's rows in either half.
+};
+
+Strip strip_around(const Halvings& side, std::uint32_t cell, int bits) {
+  const std::uint32_t first = cell >> bits << bits, half = 1u << (bits - 1);
+  const Rank middle = side.rows_before(first + half);
+  return {middle - side.rows_before(first), side.rows_before(first + 2 * half) - middle};
+}
+
+// Whether every row of the strip has the value of the row in `cell`.
+bool is_one_value(const Halvings& side, std::uint32_t cell, Strip strip) {
+  return side.below[cell + 1] - side.below[cell] == strip.low + strip.high;
+}
+
+// Without a branch on the data, which would be mispredicted half of the time.
+template <class Point, class IsLow>
+Rank move_low_first(Point* points, Rank begin, Rank end, IsLow is_low) {
+  for (Rank i = begin; i < end; ++i) {
+    const Point point = points[i];
+    points[i] = points[begin];
+    points[begin] = point;
+    begin += is_low(point);
+  }
+  return begin;
+}
+
+}  // namespace
+
+void Partition::cut(const Axis& x, const Axis& y, Rank least, Context& context) {
+  context_ = &context, least_ = least, bits_ = x.bits, uncut_ = 0, totals_ = {};
+  tree_count_ = y.is_discrete ? 2 : 4;
+  const Index roots = y.is_discrete ? length(y.sides[0].below) - 1 : 1;
+  const int bits_per_depth = y.is_discrete ? 1 : 2;
+  int depth = 0;
+  while (depth < std::min(bits_, kMostSortedDepth) &&
+         roots << (bits_per_depth * (depth + 1)) <= 3 * x.rows) {
+    ++depth;
+  }
+  bits_sorted_ = bits_ - depth;
+  for (int t = 0; t < tree_count_; ++t) {
+    Tree& tree = trees_[t];
+    tree.x = &x.sides[t % 2];
+    tree.y = y.is_discrete ? nullptr : &y.sides[t / 2];
+    tree.waiting.clear();
+    sort_points(tree, y.sides[t / 2], roots);
+    for (std::uint32_t root = 0; root < roots; ++root) {
+      const Rank* starts = tree.starts.data();
+      const int shift = bits_per_depth * depth;
+      visit(tree, {starts[root << shift], starts[(root + 1) << shift], bits_, root});
+    }
+  }
+}
+
+// One counting sort settles all the coarse depths at once.
+void Partition::sort_points(Tree& tree, const Halvings& y, Index roots) {
+  const Index n = length(y.cells);
+  const int shift = bits_sorted_, depth = bits_ - shift;
+  const std::uint32_t *xs = tree.x->cells.data(), *ys = y.cells.data();
+  tree.starts.assign((roots << (tree.y ? 2 * depth : depth)) + 2, 0);
+  tree.points.resize(n);
+  keys_.resize(n);
+  Rank* counts = tree.starts.data() + 2;
+  for (Index i = 0; i < n; ++i) {
+    keys_[i] = tree.y ? kSpread[xs[i] >> shift] << 1 | kSpread[ys[i] >> shift]
+                      : ys[i] << depth | xs[i] >> shift;
+    ++counts[keys_[i]];
+  }
+  context_->checkpoint();
+  std::partial_sum(tree.starts.begin(), tree.starts.end(), tree.starts.begin());
+  Rank* next = tree.starts.data() + 1;
+  for (Index i = 0; i < n; ++i) tree.points[next[keys_[i]]++] = {xs[i], ys[i]};
+}
+
+void Partition::cut_the_rest(Context& context) {
+  least_ = 2, uncut_ = 0;
+  for (int t = 0; t < tree_count_; ++t) {
+    for (Index k = 0; k < length(trees_[t].waiting); ++k) {
+      if (k % kRowsPerCheckpoint == 0) context.checkpoint();
+      visit(trees_[t], trees_[t].waiting[k]);
+    }
+  }
+}
+
+inline void Partition::record(Rank low, Rank high, Rank low_part, Rank high_part) {
+  const Rank rows = low + high;
+  if (rows < 2 || low_part == 0 || high_part == 0 || rows == low_part + high_part) return;
+  Totals& totals = totals_[31 - __builtin_clz(rows)];
+  totals.gain += gains_.of_cut(low, high, low_part, high_part);
+  totals.exposure += rows - 1;
+  totals.noise += kNoise[std::min<Index>(rows, length(kNoise) - 1)];
+}
+
+void Partition::visit(Tree& tree, const Cell& cell) {
+  const Rank rows = cell.end - cell.begin;
+  if (rows == 0 || cell.bits == 0) return;
+  Point* points = tree.points.data();
+  const Point any = points[cell.begin];
+  const Strip x = strip_around(*tree.x, any.x, cell.bits);
+  const Strip y = tree.y ? strip_around(*tree.y, any.y, cell.bits) : Strip{};
+  if (is_one_value(*tree.x, any.x, x) && (!tree.y || is_one_value(*tree.y, any.y, y))) return;
+  if (rows < least_) {
+    uncut_ += rows;
+    if (rows > 1) tree.waiting.push_back(cell);
+    return;
+  }
+  if (rows > kRowsPerCheckpoint) context_->checkpoint();
+
+  const int bits = cell.bits - 1, parts = tree.y ? 4 : 2;
+  Rank ends[5] = {cell.begin};
+  ends[parts] = cell.end;
+  if (bits >= bits_sorted_) {
+    const int shift = (bits - bits_sorted_) * parts / 2;
+    for (int k = 1; k < parts; ++k) ends[k] = tree.starts[(cell.key * parts + k) << shift];
+  } else {
+    const auto low_x = [=](Point point) { return !(point.x >> bits & 1); };
+    const auto low_y = [=](Point point) { return !(point.y >> bits & 1); };
+    ends[parts / 2] = move_low_first(points, cell.begin, cell.end, low_x);
+    for (int k = 1; tree.y && k < 4; k += 2) {
+      ends[k] = move_low_first(points, ends[k - 1], ends[k + 1], low_y);
+    }
+  }
+
+  const Rank a = ends[1] - ends[0], b = ends[2] - ends[1];
+  if (tree.y) {
+    const Rank c = ends[3] - ends[2], d = ends[4] - ends[3];
+    record(a + b, c + d, x.low, x.high), record(a, b, y.low, y.high), record(c, d, y.low, y.high);
+    record(a + c, b + d, y.low, y.high), record(a, c, x.low, x.high), record(b, d, x.low, x.high);
+  } else {
+    record(a, b, x.low, x.high);
+  }
+  for (int k = 0; k < parts; ++k) visit(tree, {ends[k], ends[k + 1], bits, cell.key * parts + k});
+}
+
+Octave Partition::octave(int k) const {
+  const double copies = tree_count_ == 4 ? 8 : 2;
+  const Totals& totals = totals_[k];
+  return {totals.gain * kGainUnit / copies, totals.exposure / copies,
+          totals.noise / (kNoiseUnits * copies)};
+}
+
+double Partition::uncut_rows() const { return static_cast<double>(uncut_) / tree_count_; }
+
+}  // namespace itl::measures

@@ -1,0 +1,67 @@
+// Cuts the plane of two columns' ranks into ever smaller cells, and adds up what the cuts gain.
+#pragma once
+
+#include "infra/parallel.hpp"
+#include "measures/dependence/axis.hpp"
+#include "measures/dependence/gains.hpp"
+
+namespace itl::measures {
+
+// The cuts of cells that hold from 2^k to 2^(k + 1) - 1 rows, as a mean over the partitions.
+struct Octave {
+  double gain = 0;      // In nats, times the rows.
+  double exposure = 0;  // The cells' rows, less one each. A cut's gain is proportional to that.
+  double noise = 0;     // Proportional to the gain's variance, if the columns are independent.
+};
+
+// One partition for each side of each ordered axis, in which both axes are cut first in turn. The
+// levels of a discrete axis are cells from the start. It keeps its storage from pair to pair.
+class Partition {
+ public:
+  static constexpr int kOctaves = 30;
+
+  explicit Partition(Index most_rows) : gains_(most_rows) {}
+
+  // Begins with the cells of `least` rows or more. `x` is ordered.
+  void cut(const Axis& x, const Axis& y, Rank least, Context& context);
+  // Goes on to all that hold two rows.
+  void cut_the_rest(Context& context);
+
+  Octave octave(int k) const;
+  double uncut_rows() const;  // In the cells that were too small, but span several values.
+  const Gains& gains() const { return gains_; }
+
+ private:
+  struct Point {
+    std::uint32_t x, y;
+  };
+  struct Cell {
+    Rank begin, end;    // Among the points.
+    int bits;           // It spans 2^bits finest cells of each ordered axis.
+    std::uint32_t key;  // Its place in `starts`, at its own depth.
+  };
+  struct Tree {
+    const Halvings *x, *y;  // No `y` for a discrete axis.
+    Buffer<Point> points;   // In the order of the cells at `bits_sorted_`.
+    Buffer<Rank> starts;
+    std::vector<Cell> waiting;
+  };
+  struct Totals {
+    Gain gain, exposure, noise;
+  };
+
+  void sort_points(Tree& tree, const Halvings& y, Index roots);
+  void visit(Tree& tree, const Cell& cell);
+  void record(Rank low, Rank high, Rank low_part, Rank high_part);
+
+  Gains gains_;
+  std::array<Tree, 4> trees_;
+  Buffer<std::uint32_t> keys_;
+  std::array<Totals, kOctaves> totals_;
+  Context* context_ = nullptr;
+  Index uncut_ = 0;
+  Rank least_ = 0;
+  int tree_count_ = 0, bits_ = 0, bits_sorted_ = 0;
+};
+
+}  // namespace itl::measures

@@ -1,0 +1,119 @@
+"""Mutual information between groups of columns, given others."""
+
+import numpy as np
+
+from ..._base.options import Options
+from ..._base.validation import FloatArray
+from ..._native import measures
+from .columns import Group, beside, joint_ranks, with_one_discrete_column
+
+_LEAST_NORMAL_ROWS = 5  # For each column, if correlations are to be trusted.
+
+
+def group_information(x: Group, y: Group, given: Group, options: Options) -> float:
+    """Return the information of complete columns, of which none is constant."""
+    if not x.width or not y.width:
+        return 0.0
+    x, y, given = map(with_one_discrete_column, (x, y, given))
+    if x.width == y.width == 1 and not given.width:
+        pair = beside(x, y)
+        values = measures.pair_information(pair.ranks, pair.discrete.tolist(), [0, 1], 1, None)
+        return float(values[0])
+    estimate = _from_neighbours(x, y, given, options)
+    return min(max(0.0, estimate), _entropy(x), _entropy(y))
+
+
+def _entropy(group: Group) -> float:
+    return float(measures.pair_information(joint_ranks(group.ranks), [True], [0, 0], 1, None)[0])
+
+
+def _from_neighbours(x: Group, y: Group, given: Group, options: Options) -> float:
+    """Return the neighbours' estimate, plus what it misses in normal rows that correlate alike."""
+    levels = given.ranks[given.discrete]
+    of_x, of_y, of_given = (_scores(group, levels) for group in (x, y, given))
+    rows, columns = x.rows, len(of_x) + len(of_y) + len(of_given)
+    modelled = rows >= _LEAST_NORMAL_ROWS * columns
+    points = _coordinates(of_x, of_y, of_given) if modelled else [of_x, of_given, of_y]
+    points = [
+        np.concatenate([scores, measures.apart * group.ranks[group.discrete]])
+        for scores, group in zip(points, (x, given, y), strict=True)
+    ]
+    found = _neighbours(*points, options)
+    estimate = found["information"]
+    if not (modelled and estimate > 0 and len(of_x) and len(of_y)):
+        return estimate
+    # In both orders, which keeps the result symmetric.
+    truths, misses = zip(
+        *(_normal_trial(a, b, of_given, options) for a, b in ((of_x, of_y), (of_y, of_x))),
+        strict=True,
+    )
+    miss = max(sum(misses) / 2, 0.0)
+    seen = (sum(truths) - sum(misses)) / 2
+    # Correlations can promise information that is not there, as behind a curved confounder.
+    return estimate + miss * found["untied"] * (min(estimate / seen, 1.0) if seen > 0 else 0.0)
+
+
+def _neighbours(
+    x: FloatArray, given: FloatArray, y: FloatArray, options: Options
+) -> "measures.NeighbourEstimate":
+    points = np.concatenate([x, given, y]).T
+    return measures.neighbour_information(points, len(x), len(y), options.threads, options.progress)
+
+
+def _scores(group: Group, strata: np.ndarray) -> FloatArray:
+    """Return the ordered columns' normal scores, less their mean at each given level."""
+    if group.discrete.all():
+        return np.empty((0, group.rows))
+    scores = measures.normal_scores(group.ranks[~group.discrete])
+    for levels in strata:
+        sizes = np.bincount(levels).clip(1)
+        scores -= np.array([(np.bincount(levels, column) / sizes)[levels] for column in scores])
+    return scores
+
+
+def _covariance(scores: FloatArray) -> FloatArray:
+    """Return that of the scores, with a floor for what ranks cannot resolve."""
+    rows = scores.shape[1]
+    return np.asarray((np.einsum("ai,bi->ab", scores, scores) + np.eye(len(scores))) / rows)
+
+
+def _coordinates(x: FloatArray, y: FloatArray, given: FloatArray) -> list[FloatArray]:
+    """Take the given columns' linear effect out of x and y, which leaves the information as it is.
+
+    Neighbourhoods are cubes, and would otherwise straddle the ridge that a confounder makes.
+    """
+    if not len(given):
+        return [x, given, y]
+    covariance = _covariance(given)
+
+    def residuals(scores: FloatArray) -> FloatArray:
+        slopes = np.linalg.solve(covariance, np.einsum("ai,bi->ab", given, scores) / given.shape[1])
+        left = scores.copy()
+        for slope, column in zip(slopes, given, strict=True):  # So that equal rows stay equal.
+            left -= slope[:, None] * column
+        return np.asarray(left / np.sqrt(np.diag(_covariance(left)))[:, None])
+
+    return [residuals(x), given, residuals(y)]
+
+
+def _normal_trial(
+    x: FloatArray, y: FloatArray, given: FloatArray, options: Options
+) -> tuple[float, float]:
+    """Return the information of normal rows with the scores' covariance, and the estimate's miss."""
+    scores = np.concatenate([given, x, y])
+    covariance, (columns, rows) = _covariance(scores), scores.shape
+    for k in range(1, columns):  # Reversing a column must not change the trial.
+        if covariance[k, np.abs(covariance[k, :k]).argmax()] < 0:
+            covariance[k] *= -1
+            covariance[:, k] *= -1
+    noise = np.random.default_rng(0).standard_normal((columns, rows))
+    noise -= noise.mean(axis=1, keepdims=True)
+    factor = np.linalg.cholesky(covariance)
+    mixing = factor @ np.linalg.inv(np.linalg.cholesky(_covariance(noise)))
+    normal = np.einsum("ab,bi->ai", mixing, noise)
+    of_given, of_x, of_y = np.split(normal, [len(given), len(given) + len(x)])
+    without_x = np.r_[: len(given), columns - len(y) : columns]
+    alone = np.linalg.cholesky(covariance[np.ix_(without_x, without_x)])
+    truth = float(np.log(np.diag(alone)[-len(y) :] / np.diag(factor)[-len(y) :]).sum())
+    truth -= len(x) * len(y) / (2 * rows)  # What sample correlations show by chance.
+    return truth, truth - _neighbours(*_coordinates(of_x, of_y, of_given), options)["information"]
