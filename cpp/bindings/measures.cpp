@@ -73,34 +73,58 @@ py::dict neighbour_information(const StridedArray& points, Index x_columns, Inde
   return record("information"_a = found.information, "untied"_a = found.untied);
 }
 
-py::array square_array(const Columns& matrix) {
-  Array result({matrix.rows(), matrix.cols()});
+py::array array_by_column(const Columns& matrix) {
+  Array result({matrix.cols(), matrix.rows()});
   for (Index c = 0; c < matrix.cols(); ++c) {
-    for (Index r = 0; r < matrix.rows(); ++r) result.mutable_at(r, c) = matrix(r, c);
+    std::copy_n(matrix.col(c), matrix.rows(), result.mutable_data(c));
   }
   return std::move(result);
 }
 
-py::dict residual_moments(const Ranks& ranks, const std::vector<bool>& discrete,
-                          const Numbers& factors, Index regressors, const Numbers& ranges,
-                          int threads) {
-  const std::vector<measures::RankedColumn> columns = ranked(ranks, discrete);
-  std::vector<measures::Feature> features(factors.size() / (2 * measures::kMostFactors));
-  const Index* next = factors.data();
-  for (measures::Feature& feature : features) {
-    for (measures::Factor& factor : feature) factor = {next[0], next[1]}, next += 2;
+template <class Pair>
+std::vector<Pair> pairs_in(const Numbers& numbers) {
+  std::vector<Pair> pairs;
+  for (Index k = 0; k + 1 < numbers.size(); k += 2) {
+    pairs.push_back({numbers.data()[k], numbers.data()[k + 1]});
   }
-  require(regressors > 0 && all_within(ranges, 0, length(features) - regressors + 1),
+  return pairs;
+}
+
+std::vector<measures::Feature> features_in(const Numbers& numbers, Index regressors) {
+  const auto factors = pairs_in<measures::Factor>(numbers);
+  std::vector<measures::Feature> features(factors.size() / measures::kMostFactors);
+  require(regressors > 0 && regressors < length(features), "the regressors do not fit");
+  for (Index f = 0; f < length(features); ++f) {
+    std::copy_n(&factors[f * measures::kMostFactors], measures::kMostFactors, features[f].begin());
+  }
+  return features;
+}
+
+py::array fitted_features(const Ranks& ranks, const std::vector<bool>& discrete,
+                          const Numbers& factors, Index regressors, int threads) {
+  const std::vector<measures::RankedColumn> columns = ranked(ranks, discrete);
+  const std::vector<measures::Feature> features = features_in(factors, regressors);
+  return array_by_column(run_released(threads, py::none(), [&](Context& context) {
+    return measures::fitted_features({columns, features}, regressors, context);
+  }));
+}
+
+py::dict residual_moments(const Ranks& ranks, const std::vector<bool>& discrete,
+                          const Numbers& factors, Index regressors, const Numbers& products,
+                          const Numbers& ranges, int threads) {
+  const std::vector<measures::RankedColumn> columns = ranked(ranks, discrete);
+  const std::vector<measures::Feature> features = features_in(factors, regressors);
+  const auto modulations = pairs_in<measures::Modulation>(products);
+  const auto views = pairs_in<measures::View>(ranges);
+  require(all_within(ranges, 0, length(features) - regressors + length(modulations) + 1),
           "the views do not fit the features");
-  std::vector<measures::View> views;
-  for (Index s = 0; s < ranges.shape(0); ++s) views.push_back({ranges.at(s, 0), ranges.at(s, 1)});
   const measures::ResidualMoments found = run_released(threads, py::none(), [&](Context& context) {
-    return measures::residual_moments(columns, features, regressors, views, context);
+    return measures::residual_moments({columns, features}, regressors, modulations, views, context);
   });
   return record("regressors"_a = found.regressors, "traces"_a = array_of(found.traces),
-                "cubes"_a = array_of(found.cubes), "overlaps"_a = square_array(found.overlaps),
-                "diagonals"_a = square_array(found.diagonals),
-                "pair_squares"_a = square_array(found.pair_squares));
+                "cubes"_a = array_of(found.cubes), "overlaps"_a = array_by_column(found.overlaps),
+                "diagonals"_a = array_by_column(found.diagonals),
+                "shrinkage"_a = found.shrinkage, "pair_squares"_a = array_by_column(found.pair_squares));
 }
 
 }  // namespace
@@ -115,10 +139,12 @@ void bind_measures(py::module_ module) {
   });
   module.attr("apart") = measures::kApart;
   module.attr("most_factors") = measures::kMostFactors;
+  module.attr("normal_score") = measures::kNormalScore;
   module.def("rank_rows", rank_rows, "values"_a, "order"_a, py::arg("ranks").noconvert());
   module.def("normal_scores", normal_scores);
   module.def("pair_information", pair_information);
   module.def("neighbour_information", neighbour_information);
+  module.def("fitted_features", fitted_features);
   module.def("residual_moments", residual_moments);
 }
 

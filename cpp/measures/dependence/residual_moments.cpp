@@ -1,94 +1,86 @@
 #include "measures/dependence/residual_moments.hpp"
 
 #include "infra/eigen.hpp"
-// After the above, which sets Eigen up.
-#include <Eigen/Cholesky>
+#include "stats/decompositions.hpp"
 
 namespace itl::measures {
 namespace {
 
 using Matrix = Eigen::MatrixXd;
 
-constexpr Index kBlockRows = 256, kMostParts = 8, kPairedRows = 1024, kPairBlock = 64;
+constexpr Index kFeatureRows = 256, kMostParts = 8, kPairedRows = 768, kPairedBlock = 64;
 constexpr double kRidge = 1e-9;  // Relative to each regressor's own square.
 
-class FeatureMaker {
- public:
-  FeatureMaker(const std::vector<RankedColumn>& columns, const std::vector<Feature>& features)
-      : columns_(columns), features_(features), degrees_(columns.size(), 0) {
-    for (const RankedColumn& column : columns) below_.push_back(rows_below(column));
-    for (const Feature& feature : features) {
-      for (const auto& [c, degree] : feature) degrees_[c] = std::max(degrees_[c], degree);
-    }
-  }
+auto matrix_in(const Columns& columns) {
+  return Eigen::Map<const Matrix, 0, Eigen::OuterStride<>>(columns.col(0), columns.rows(),
+                                                           columns.cols(), {columns.stride()});
+}
 
-  template <class RowAt>
-  Matrix at(Index count, RowAt row_at) const {
-    std::vector<Eigen::ArrayXXd> bases;
-    for (Index c = 0; c < length(columns_); ++c) bases.push_back(basis(c, count, row_at));
-    Matrix values = Matrix::Ones(count, length(features_));
-    for (Index f = 0; f < values.cols(); ++f) {
-      for (const auto& [c, degree] : features_[f]) {
-        if (degree > 0) values.col(f).array() *= bases[c].col(degree - 1);
-      }
-    }
-    return values;
-  }
+Columns columns_of(const Matrix& matrix) {
+  return Columns(MatrixView{matrix.data(), matrix.rows(), matrix.cols(), 1, matrix.rows()});
+}
 
- private:
-  template <class RowAt>
-  Eigen::ArrayXXd basis(Index c, Index count, RowAt row_at) const {
-    const std::vector<Rank>& below = below_[c];
-    const double n = below.back();
-    Eigen::ArrayXXd values(count, degrees_[c]);
-    Eigen::ArrayXd ranks(count), low(count), high(count);
-    for (Index i = 0; i < count; ++i) {
-      const Rank rank = columns_[c].ranks[row_at(i)];
-      ranks[i] = rank, low[i] = (2 * below[rank] - n) / n, high[i] = (2 * below[rank + 1] - n) / n;
-    }
-    if (columns_[c].is_discrete) {
-      for (Index level = 0; level < values.cols(); ++level) {
-        values.col(level) = (ranks == level).cast<double>() - (below[level + 1] - below[level]) / n;
-      }
-      return values;
-    }
-    // P_k's mean is the divided difference of (P_{k+1} - P_{k-1}) / (2k + 1). Bonnet's recursion
-    // gives those differences directly, with no cancellation in a narrow interval.
-    Eigen::ArrayXd at_low = low, at_low_before = Eigen::ArrayXd::Ones(count);
-    Eigen::ArrayXd slope = Eigen::ArrayXd::Ones(count), slope_before = Eigen::ArrayXd::Zero(count);
-    for (Index k = 1; k <= values.cols(); ++k) {
-      const double rise = (2 * k + 1.0) / (k + 1), fall = k / (k + 1.0);
-      values.col(k - 1) = (high * slope + at_low - slope_before) * (1.0 / (k + 1));
-      slope_before += (2 * k + 1.0) * values.col(k - 1);
-      at_low_before = rise * low * at_low - fall * at_low_before;
-      slope.swap(slope_before), at_low.swap(at_low_before);
-    }
-    return values;
-  }
+Columns block_of(const Features& features, Index block) {
+  const Index first = block * kFeatureRows;
+  return features.at(first, std::min(kFeatureRows, features.rows() - first));
+}
 
-  const std::vector<RankedColumn>& columns_;
-  const std::vector<Feature>& features_;
-  std::vector<std::vector<Rank>> below_;
-  std::vector<Index> degrees_;
-};
-
-// The Gram matrix of the rows that block(b) returns for each b, added in a fixed order.
-template <class Block>
-Matrix gram_of(Index blocks, Index size, double cycles, Context& context, Block block) {
+// What add(block, sums) adds for all blocks, in a fixed order.
+template <class Add>
+Matrix sum_blocks(Index blocks, Index rows, Index cols, double cycles, Context& context, Add add) {
   std::vector<Matrix> parts(std::min(blocks, kMostParts));
   context.parallel_for(length(parts), cycles, [&](Index part, int) {
-    parts[part].setZero(size, size);
-    for (Index b = part; b < blocks; b += length(parts)) {
+    parts[part].setZero(rows, cols);
+    for (Index block = part; block < blocks; block += length(parts)) {
       context.checkpoint();
-      const Matrix rows = block(b);
-      parts[part].selfadjointView<Eigen::Lower>().rankUpdate(rows.transpose());
+      add(block, parts[part]);
     }
   });
   for (Index part = 1; part < length(parts); ++part) parts[0] += parts[part];
-  return parts[0].selfadjointView<Eigen::Lower>();
+  return std::move(parts[0]);
 }
 
-// Fills a column for each view by add(column, features), building on the view before if it can.
+// To the lower half only.
+void add_gram(const Eigen::Ref<const Matrix>& rows, Eigen::Ref<Matrix> sums) {
+  sums.selfadjointView<Eigen::Lower>().rankUpdate(rows.transpose());
+}
+
+struct LeastSquares {
+  LeastSquares(const Features& features, Index regressors, Context& context) {
+    const Index n = features.rows(), size = features.size(), others = size - regressors;
+    // Products with each regressor, and in the last column, squares.
+    const auto add = [&](Index block, Matrix& sums) {
+      const Columns made = block_of(features, block);
+      const auto values = matrix_in(made);
+      add_gram(values.leftCols(regressors), sums.topLeftCorner(regressors, regressors));
+      sums.bottomLeftCorner(others, regressors).noalias() +=
+          values.rightCols(others).transpose() * values.leftCols(regressors);
+      sums.col(regressors) += values.colwise().squaredNorm().transpose();
+    };
+    const Matrix means = sum_blocks(ceil_div(n, kFeatureRows), size, regressors + 1,
+                                    n * size * (2 + 0.1 * regressors), context, add) /
+                         n;
+    const Eigen::ArrayXd squares = means.col(regressors);
+    const Eigen::ArrayXd variances = squares - means.col(0).array().square();
+    scales = (variances > kRidge * squares + 1e-24).select(variances.rsqrt(), 0);
+    scales[0] = 1;
+
+    const auto scaling = scales.head(regressors).asDiagonal();
+    const Matrix design = scaling * means.topLeftCorner(regressors, regressors) * scaling;
+    const stats::Cholesky factor(columns_of(design), kRidge);
+    const Columns inverse = factor.inverse_transposed();
+    const Matrix root = matrix_in(inverse).triangularView<Eigen::Upper>();
+    rank = regressors - factor.damping() * root.squaredNorm();
+    whitening = scaling * root;
+    slopes = whitening * (means.bottomLeftCorner(others, regressors) * whitening).transpose();
+  }
+
+  Eigen::VectorXd scales;  // To unit variance; 0 for a feature that does not vary.
+  Matrix whitening, slopes;
+  double rank;
+};
+
+// Fills a column for each view by add(column, first, count), building on the view before if it can.
 template <class Add>
 Matrix by_view(Index rows, const std::vector<View>& views, Add add) {
   Matrix sums = Matrix::Zero(rows, length(views));
@@ -109,66 +101,85 @@ Matrix squared_lengths(const Matrix& residuals, const std::vector<View>& views) 
 }
 
 Matrix pair_squares(const Matrix& residuals, const std::vector<View>& views, Context& context) {
-  const Index m = residuals.rows(), side = ceil_div(m, kPairBlock);
+  const Index m = residuals.rows(), count = length(views);
   std::vector<std::pair<Index, Index>> blocks;
-  for (Index a = 0; a < side; ++a) {
-    for (Index b = 0; b <= a; ++b) blocks.emplace_back(a * kPairBlock, b * kPairBlock);
+  for (Index top = 0; top < m; top += kPairedBlock) {
+    for (Index left = 0; left <= top; left += kPairedBlock) blocks.emplace_back(top, left);
   }
-  const double cycles = 0.2 * m * m * residuals.cols();
-  const Matrix sums = gram_of(length(blocks), length(views), cycles, context, [&](Index b) {
-    const auto [top, left] = blocks[b];
-    const auto down = residuals.middleRows(top, std::min(kPairBlock, m - top));
-    const auto across = residuals.middleRows(left, std::min(kPairBlock, m - left));
-    const bool is_own = top == left;
+  const auto add = [&](Index block, Matrix& sums) {
+    const auto down = residuals.middleRows(blocks[block].first, std::min(kPairedBlock, m - blocks[block].first));
+    const auto across = residuals.middleRows(blocks[block].second, std::min(kPairedBlock, m - blocks[block].second));
+    const bool is_own = blocks[block].first == blocks[block].second;
     Matrix kernels = by_view(down.rows() * across.rows(), views, [&](auto flat, Index f, Index k) {
       Eigen::Map<Matrix> kernel(flat.data(), down.rows(), across.rows());
       kernel.noalias() += down.middleCols(f, k) * across.middleCols(f, k).transpose();
       if (is_own) kernel.diagonal().setZero();
     });
     kernels = kernels.cwiseAbs2() * (is_own ? 1 : std::sqrt(2.0));
-    return kernels;
-  });
+    add_gram(kernels, sums);
+  };
+  const Matrix sums =
+      sum_blocks(length(blocks), count, count, 0.2 * m * m * residuals.cols(), context, add)
+          .selfadjointView<Eigen::Lower>();
   const Matrix lengths = squared_lengths(residuals, views);
   return sums.array() / (lengths.transpose() * lengths).array().square().max(1e-300);
 }
 
-Columns columns_of(const Matrix& matrix) {
-  return Columns(MatrixView{matrix.data(), matrix.rows(), matrix.cols(), 1, matrix.rows()});
-}
-
 }  // namespace
 
-ResidualMoments residual_moments(const std::vector<RankedColumn>& columns,
-                                 const std::vector<Feature>& features, Index regressors,
+Columns fitted_features(const Features& features, Index regressors, Context& context) {
+  const LeastSquares fit(features, regressors, context);
+  const Index n = features.rows();
+  Columns fitted(n, fit.slopes.cols(), 0.0);
+  context.parallel_for(ceil_div(n, kFeatureRows), 3.0 * n * regressors, [&](Index block, int) {
+    const Columns values = block_of(features, block);
+    for (Index c = 0; c < fitted.cols(); ++c) {
+      double* out = fitted.col(c) + block * kFeatureRows;
+      // Whole vectors, so that equal rows get equal values wherever they stand.
+      for (Index i = 0; i < values.rows(); i += simd::kLanes) {
+        simd::Vec sum = {};
+        for (Index r = 0; r < regressors; ++r) sum += fit.slopes(r, c) * simd::load(values.col(r) + i);
+        simd::store_first(out + i, sum, values.rows() - i);
+      }
+    }
+  });
+  return fitted;
+}
+
+ResidualMoments residual_moments(const Features& features, Index regressors,
+                                 const std::vector<Modulation>& modulations,
                                  const std::vector<View>& views, Context& context) {
-  const Index n = columns[0].rows, size = length(features), tested = size - regressors;
-  const Index blocks = ceil_div(n, kBlockRows), count = length(views);
-  const FeatureMaker maker(columns, features);
-  const auto block = [&](Index b) {
-    const Index first = b * kBlockRows;
-    return maker.at(std::min(kBlockRows, n - first), [=](Index i) { return first + i; });
+  const Index n = features.rows(), others = features.size() - regressors;
+  const Index size = others + length(modulations), count = length(views);
+  const LeastSquares fit(features, regressors, context);
+  const auto residuals_of = [&](const Columns& made) {
+    const auto values = matrix_in(made);
+    Matrix residuals(values.rows(), size);
+    residuals.leftCols(others) = values.rightCols(others);
+    residuals.leftCols(others).noalias() -= values.leftCols(regressors) * fit.slopes;
+    residuals.leftCols(others) *= fit.scales.tail(others).asDiagonal();
+    for (Index k = 0; k < length(modulations); ++k) {
+      const auto [residual, regressor] = modulations[k];
+      residuals.col(others + k) =
+          fit.scales[regressor] * residuals.col(residual).cwiseProduct(values.col(regressor));
+    }
+    return residuals;
   };
-  const Matrix gram = gram_of(blocks, size, n * size * (3 + 0.1 * size), context, block);
-
-  const Eigen::ArrayXd squares = gram.diagonal().tail(tested) / n;
-  const Eigen::ArrayXd variances = squares - (gram.col(0).tail(tested).array() / n).square();
-  const Eigen::VectorXd scales = (variances > kRidge * squares + 1e-24).select(variances.rsqrt(), 0);
-  const Matrix design = gram.topLeftCorner(regressors, regressors);
-  Matrix damped = design;
-  damped.diagonal() = damped.diagonal().array() * (1 + kRidge) + 1e-20;
-  const Eigen::LLT<Matrix> factor(damped);
-  const Matrix explained =
-      factor.matrixL().solve(gram.topRightCorner(regressors, tested) * scales.asDiagonal());
-  const Matrix slopes = factor.matrixU().solve(explained);
-  const Matrix left = scales.asDiagonal() * gram.bottomRightCorner(tested, tested) *
-                          scales.asDiagonal() - explained.transpose() * explained;
-  const auto residuals = [&](const Matrix& values) -> Matrix {
-    return values.rightCols(tested) * scales.asDiagonal() - values.leftCols(regressors) * slopes;
+  // The Gram matrix of the residuals, and beside it that of their squared lengths.
+  const auto add = [&](Index block, Matrix& sums) {
+    const Matrix residuals = residuals_of(block_of(features, block));
+    add_gram(residuals, sums.topLeftCorner(size, size));
+    add_gram(squared_lengths(residuals, views), sums.bottomRightCorner(count, count));
   };
+  const double cycles = n * features.size() * (2 + 0.1 * features.size());
+  const Matrix sums =
+      sum_blocks(ceil_div(n, kFeatureRows), size + count, size + count, cycles, context, add)
+          .selfadjointView<Eigen::Lower>();
 
-  ResidualMoments moments{factor.solve(design).trace(), {}, {}, Columns(count, count), {}, {}};
+  ResidualMoments moments{
+      fit.rank, {}, {}, Columns(count, count), columns_of(sums.bottomRightCorner(count, count)), {}};
   const auto between = [&](const View& s, const View& t) {
-    return left.block(s.begin, t.begin, s.end - s.begin, t.end - t.begin);
+    return sums.block(s.begin, t.begin, s.end - s.begin, t.end - t.begin);
   };
   for (Index s = 0; s < count; ++s) {
     context.checkpoint();
@@ -179,13 +190,13 @@ ResidualMoments residual_moments(const std::vector<RankedColumn>& columns,
       moments.overlaps(s, t) = between(views[s], views[t]).squaredNorm();
     }
   }
-  moments.diagonals =
-      columns_of(gram_of(blocks, count, n * size * (3 + 0.2 * regressors), context,
-                         [&](Index b) { return squared_lengths(residuals(block(b)), views); }));
   if (regressors > 1) {
     const Index paired = std::min(n, kPairedRows);
-    const Matrix sample = residuals(maker.at(paired, [=](Index i) { return i * n / paired; }));
-    moments.pair_squares = columns_of(pair_squares(sample, views, context));
+    const Columns sample = features.at(0, paired, static_cast<double>(n) / paired);
+    moments.pair_squares = columns_of(pair_squares(residuals_of(sample), views, context));
+    const Eigen::ArrayXd leverages =
+        (matrix_in(sample).leftCols(regressors) * fit.whitening).rowwise().squaredNorm() / n;
+    moments.shrinkage = (1 - leverages).square().sum() / (1 - leverages).sum();
   }
   return moments;
 }

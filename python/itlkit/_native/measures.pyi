@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 from .._base.validation import FloatArray
 
 apart: float  # Points this far apart in any column are never neighbours.
-most_factors: int  # In a feature of `residual_moments`.
+most_factors: int  # In a feature.
+normal_score: int  # In place of a degree.
 
 class ColumnFacts(TypedDict):
     medians: FloatArray
@@ -26,6 +27,7 @@ class ResidualMoments(TypedDict):
     overlaps: FloatArray
     diagonals: FloatArray
     pair_squares: FloatArray
+    shrinkage: float
 
 def describe(ascending_columns: FloatArray, /) -> ColumnFacts: ...
 def rank_rows(values: FloatArray, order: NDArray[np.intp], ranks: NDArray[np.int32]) -> None:
@@ -52,13 +54,23 @@ def neighbour_information(
 ) -> NeighbourEstimate:
     """The columns are those of x, then those given, then those of y."""
 
+def fitted_features(
+    ranks: NDArray[np.int32],
+    discrete: list[bool],
+    features: ArrayLike,
+    regressors: int,
+    threads: int,
+    /,
+) -> FloatArray:
+    """`features` has shape (count, most_factors, 2): a column and a degree for each factor."""
+
 def residual_moments(
     ranks: NDArray[np.int32],
     discrete: list[bool],
     features: ArrayLike,
     regressors: int,
+    modulations: ArrayLike,
     views: ArrayLike,
     threads: int,
     /,
-) -> ResidualMoments:
-    """`features` has shape (count, most_factors, 2): a column and a degree for each factor."""
+) -> ResidualMoments: ...

@@ -9,7 +9,7 @@ from ..._base.public import public
 from ..._base.tables import Table, decoded, read_table
 from ..._base.validation import FloatArray, as_threads
 from .columns import Group, checked_values, complete, ranks_of, read_groups
-from .scales import evidence
+from .evidence import evidence
 
 _LEAST_ROWS = 5
 

@@ -8,6 +8,9 @@ from ..._base.validation import FloatArray
 
 _DRAWS = 512
 _LEAST_SKEW = 1e-3
+# Sums of squares are more alike in their tails than normal variables of the same correlation are.
+# This power of the correlations gives 5% of false alarms on continuous columns.
+TAIL_TIES = 0.75
 _TINY = 1e-300
 
 
@@ -41,10 +44,13 @@ def combined(areas: FloatArray, weights: FloatArray, correlation: FloatArray) ->
     total = float(limits.sum())
     if len(limits) == 1 or limits.min() < _TINY or limits.max() == 1:
         return min(total, 1.0)
-    correlation = correlation[np.ix_(order, order)]
+    variances, axes = np.linalg.eigh(correlation[np.ix_(order, order)] ** TAIL_TIES)
+    root = (axes * np.sqrt(variances.clip(0))) @ axes.T
+    root /= np.linalg.norm(root, axis=0)
+    correlation = root.T @ root
     picks, depths, normal = _draws(len(limits))
     forced = np.searchsorted(limits.cumsum(), picks * total)
-    draws = normal @ np.linalg.cholesky(correlation + 1e-7 * np.eye(len(limits))).T
+    draws = normal @ root
     shifts = ndtri(depths * limits[forced]) - draws[np.arange(_DRAWS), forced]
     passed = np.count_nonzero(
         draws + shifts[:, None] * correlation[forced] <= ndtri(limits), axis=1
