@@ -85,7 +85,9 @@ def _of_table(joint):
 def coarsened(rho, of_x, of_y):
     """Normal values, recorded with loss. The truth comes from a fine table."""
     grid = (np.arange(2400) - 1199.5) / 200
-    joint = np.exp(-(grid[:, None] ** 2 - 2 * rho * np.outer(grid, grid) + grid**2) / (2 - 2 * rho**2))
+    joint = np.exp(
+        -(grid[:, None] ** 2 - 2 * rho * np.outer(grid, grid) + grid**2) / (2 - 2 * rho**2)
+    )
     for record in (of_x, of_y):
         joint = np.add.reduceat(joint, np.unique(record(grid), return_index=True)[1]).T
     return mapped(normal(rho), of_x, of_y)[0], _of_table(joint / joint.sum())
@@ -161,4 +163,27 @@ GROUPS = {
     "spiral 3 x 3": mapped(multinormal(3, False), _spiral),
     "Student 1, 2 x 2": student(1, 2),
     "Student 2, 3 x 3": student(2, 3),
+}
+
+
+def _given(task, of_x, of_y, noise=1.0, columns=1):
+    """The pair of a task, each moved by a function of the given columns."""
+
+    def draw(rng, n):
+        z, (x, y) = rng.normal(size=(n, columns)), task[0](rng, n)
+        return of_x(z.sum(axis=1)) + noise * x, of_y(z.sum(axis=1)) + noise * y, z
+
+    return draw, task[1]
+
+
+CONDITIONAL = {
+    "lines, independent": _given(normal(0), np.positive, np.positive),
+    "close lines, independent": _given(normal(0), np.positive, np.positive, 0.1),
+    "close curves, independent": _given(normal(0), np.square, np.square, 0.3),
+    "3 given, independent": _given(normal(0), np.positive, np.sin, columns=3),
+    "lines, normal 0.6": _given(normal(0.6), np.positive, np.negative),
+    "curves, normal 0.6": _given(normal(0.6), np.square, np.sin),
+    "3 given, normal 0.8": _given(normal(0.8), np.positive, np.tanh, columns=3),
+    "lines, additive 0.1": _given(additive(0.1), np.positive, np.positive, 3),
+    "curves, parabola": _given(PAIRS["parabola"], np.tanh, np.cos, 3),
 }

@@ -113,7 +113,10 @@ DIFFERENT = {
     "scale": lambda rng, n: (normal(rng, n), 1.28 * normal(rng, n)),
     "skew": lambda rng, n: (normal(rng, n), (rng.gamma(3, size=n) - 3) / 3**0.5),
     "tails": lambda rng, n: (normal(rng, n), rng.laplace(size=n) / 2**0.5),
-    "two modes": lambda rng, n: (normal(rng, n), 0.5 * normal(rng, n) + rng.choice([-0.87, 0.87], n)),
+    "two modes": lambda rng, n: (
+        normal(rng, n),
+        0.5 * normal(rng, n) + rng.choice([-0.87, 0.87], n),
+    ),
     "ripples": lambda rng, n: (rng.random(n), (rng.integers(5, size=n) + rng.beta(2, 2, n)) / 5),
     "ring": lambda rng, n: (0.77 * normal(rng, n, 2), np.transpose(ring(rng, n))),
     "5 columns, shift": lambda rng, n: (five(rng, n), five(rng, n) + 0.14),

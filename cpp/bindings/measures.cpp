@@ -137,6 +137,12 @@ void bind_measures(py::module_ module) {
                   "deviations"_a = array_of(facts.deviations), "is_tied"_a = facts.is_tied,
                   "least_widths"_a = array_of(facts.least_widths));
   });
+  module.def("atoms", [](const Array& ascending) {
+    require(ascending.size() > 0, "there are no rows");
+    return array_of(run_released(1, py::none(), [&](Context& context) {
+      return measures::atoms_of({ascending.data(), ascending.data() + ascending.size()}, context);
+    }));
+  });
   module.attr("apart") = measures::kApart;
   module.attr("most_factors") = measures::kMostFactors;
   module.attr("normal_score") = measures::kNormalScore;

@@ -25,4 +25,13 @@ ColumnFacts describe(const MatrixView& columns) {
   return facts;
 }
 
+Vector atoms_of(Vector ascending, Context& context) {
+  const stats::Tally tally = stats::tally_of(ascending.data(), length(ascending), {}, context);
+  Vector values;
+  for (const stats::Atom& atom : stats::read_recording(tally).atoms) {
+    values.push_back(tally.values[atom.position]);
+  }
+  return values;
+}
+
 }  // namespace itl::measures

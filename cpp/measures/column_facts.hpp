@@ -1,6 +1,7 @@
 // What the measures' automatic widths need to know of each column.
 #pragma once
 
+#include "infra/parallel.hpp"
 #include "infra/vectors.hpp"
 
 namespace itl::measures {
@@ -14,5 +15,8 @@ struct ColumnFacts {
 
 // Each column is finite and ascending, and contiguous.
 ColumnFacts describe(const MatrixView& columns);
+
+// The values that are observed far more often than their neighbours, ascending.
+Vector atoms_of(Vector ascending, Context& context);
 
 }  // namespace itl::measures

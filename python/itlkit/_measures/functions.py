@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 
 from .. import _native
 from .._bandwidth.likelihood import loo_log_likelihood
-from .._bandwidth.selection import Request, run_selection
 from .._base.options import Options, as_options
 from .._base.public import public
 from .._base.validation import (
@@ -27,13 +26,10 @@ from .._base.validation import (
     is_auto,
 )
 from .._engine.ordering import sorted_if_one_column
-from .._engine.sums import kernel_sum
 from .._engine.width import as_width
-from . import quadratic, widths
+from . import quadratic, shannon, widths
 from .quadratic import EngineSums
-
-# Beyond this share of repeated rows, only the guarded criterion leaves each row out whole.
-_FEW_COPIES = 0.1
+from .width_factors import divergence_factor
 
 
 def _as_rows(values: ArrayLike, name: str) -> FloatArray:
@@ -59,23 +55,6 @@ def _renyi(X: ArrayLike, alpha: float, bandwidth: ArrayLike, options: Options) -
         pivot = logs.max() if alpha > 1 else logs.min()
         log_mean = pivot + math.log1p(np.expm1((alpha - 1) * (logs - pivot)).mean()) / (alpha - 1)
     return quadratic.log_kernel_volume(width, rows.shape[1]) - float(log_mean)
-
-
-def _log_likelihood_with_tails(rows: FloatArray, width: ArrayLike, how: dict[str, Any]) -> float:
-    """Return eq. 6, with the nearest-neighbour density (Kozachenko and Leonenko) at isolated rows.
-
-    The kernel's own tail is far too low there, and the guarded criterion's background too high.
-    """
-    n, d = rows.shape
-    log_sums = kernel_sum(rows, bandwidth=width, leave_one_out=True, log=True, **how)
-    log_unit = d / 2 * math.log(2 * math.pi)
-    logs = log_sums.copy()
-    # An isolated row's sum is its nearest neighbour's kernel, which tells their distance.
-    isolated = log_sums < -(d + 1) / 2
-    squares = -2 * log_sums[isolated].clip(-1e300)
-    log_ball = d / 2 * np.log(math.pi * squares) - math.lgamma(d / 2 + 1)
-    logs[isolated] = np.maximum(logs[isolated], log_unit - log_ball - np.euler_gamma)
-    return float(logs.mean() - math.log(n - 1) - _native.engine.log_volume(np.asarray(width), d))
 
 
 @public()
@@ -163,7 +142,10 @@ def shannon_entropy(
 ) -> float:
     """Return the leave-one-out estimate of Shannon's differential entropy.
 
-    This is minus `loo_log_likelihood` (Paiva and Príncipe, eq. 6).
+    At a given width, this is minus `loo_log_likelihood` (Paiva and Príncipe, eq. 6).
+
+    At the automatic width, an atom (a value such as the 0 of a zero-inflated column) counts by its
+    probability, and every other value by its density. So the entropies of independent columns add.
 
     Parameters
     ----------
@@ -185,15 +167,8 @@ def shannon_entropy(
     how: dict[str, Any] = {"method": method, "rtol": rtol, "n_threads": n_threads}
     if not is_auto(bandwidth):
         return -loo_log_likelihood(X, bandwidth, **how)
-    rows, log_volume = as_samples(X, "X", min_rows=2), 0.0
-    if rows.size > len(rows):
-        frame = widths.best_frame(widths.describe_varying(rows, X), as_options(**how))
-        rows, log_volume = frame.rows, frame.log_stretch
-    # The likelihood is flat at its maximum, so a rough width gives an accurate value.
-    fit = run_selection(rows, Request(tol=1e-4, **how), named_as=X, steadied=False).fit
-    if fit.n_set_aside == 0 or fit.n_merged > _FEW_COPIES * len(rows):
-        return log_volume - fit.log_likelihood
-    return log_volume - _log_likelihood_with_tails(_as_rows(rows, "X"), fit.bandwidth, how)
+    sample = widths.describe_varying(as_samples(X, "X", min_rows=2), X)
+    return shannon.entropy(sample.rows, as_options(**how))
 
 
 @public()
@@ -260,9 +235,9 @@ def cs_divergence(
     X : array of shape (n,) or (n, d)
     Y : array of shape (m,) or (m, d)
     bandwidth : "auto", float, or array of shape (d,) or (d, d)
-        The width of both estimates. "auto" takes the geometric mean of the samples' own scales
-        in each column (finer where `select_bandwidth` finds modes or ridges), times the factor at
-        which the estimate is unbiased for normal samples one standard deviation apart.
+        The width of both estimates. "auto" follows the geometric mean of the samples' own scales
+        in each column (finer where `select_bandwidth` finds modes or ridges). It also takes off
+        what the pairs i = j add, and restores what smoothing takes from a shift.
     method, rtol, n_threads
         As for `kernel_sum`.
 
@@ -274,9 +249,12 @@ def cs_divergence(
     options = as_options(method, rtol, n_threads)
     x, y = _as_rows(X, "X"), _as_rows(Y, "Y")
     quadratic.check_same_columns(x, y)
-    auto = is_auto(bandwidth)
-    width = widths.divergence_width(x, y, options) if auto else as_width(bandwidth, x.shape[1])
-    return quadratic.divergence(EngineSums(options), x, y, width)[0]
+    if is_auto(bandwidth):
+        factor = divergence_factor(len(x), len(y), x.shape[1])
+        width = widths.divergence_width(x, y, factor, options)
+    else:
+        factor, width = None, as_width(bandwidth, x.shape[1])
+    return quadratic.divergence(EngineSums(options), x, y, width, blur=factor)[0]
 
 
 @public()
@@ -300,13 +278,12 @@ def quadratic_mutual_information(
     Y : array of shape (n,) or (n, e)
     bandwidth : "auto", float, or array of shape (d + e,) or (d + e, d + e)
         The joint estimate's width: for the columns of X, then those of Y. A matrix must be block
-        diagonal. "auto" takes each column's scale within its own sample (finer where
-        `select_bandwidth` finds modes or ridges), times the factor at which the estimate is
-        unbiased for normal columns with a correlation of 0.7. Shuffling Y leaves it unchanged, as
-        a permutation test needs.
+        diagonal. "auto" lets each side tell about ∛n places apart, whatever its shape or number of
+        columns, and takes off what shuffled rows would give, so independent sides score near 0.
     form : {"cauchy_schwarz", "euclidean"}
         With p the joint density and q the product: ``−log((∫pq)² / (∫p² ∫q²))``, in nats, or
-        ``∫(p − q)²``, which has the units of a density.
+        ``∫(p − q)²``, which has the units of a density. At the automatic width, a side of more
+        than three columns is measured in volumes of its kernel instead.
     method, rtol, n_threads
         As for `kernel_sum`.
 
@@ -320,8 +297,8 @@ def quadratic_mutual_information(
     form = as_choice(form, "form", quadratic.FORMS)
     x, y = as_matrix(as_samples(X, "X")), as_matrix(as_samples(Y, "Y"))
     quadratic.check_same_rows(x, y)
-    if is_auto(bandwidth):
-        width = widths.information_width(x, y, options)
+    if auto := is_auto(bandwidth):
+        width = np.concatenate([widths.information_width(side, options) for side in (x, y)])
     else:
         width = as_width(bandwidth, x.shape[1] + y.shape[1])
-    return quadratic.mutual_information(EngineSums(options), x, y, width, form)[0]
+    return quadratic.mutual_information(EngineSums(options), x, y, width, form, auto)[0]

@@ -1,7 +1,8 @@
 """The automatic widths of the quadratic measures: a scale for each column, times a factor.
 
 Smoothing lowers each of these measures' pair sums, and the pairs i = j raise them. A factor is the
-width, in standard deviations, at which the two errors cancel for normal rows.
+width, in standard deviations, at which the two errors cancel for normal rows. A width's *cells*
+are one over its mean kernel between two rows: the number of places that it tells apart.
 """
 
 import math
@@ -9,7 +10,9 @@ from collections.abc import Callable
 from functools import lru_cache
 
 _REFERENCE_DIVERGENCE = 0.5  # That of two normal distributions one standard deviation apart.
-_REFERENCE_CORRELATION = 0.7
+# Times the cube root of the rows. More cells show finer dependence, and more noise.
+_INFORMATION_CELLS = 0.9
+FEWEST_CELLS = 2.0
 
 
 def _balance(bias: Callable[[float], float]) -> float:
@@ -50,18 +53,11 @@ def divergence_factor(rows: int, other_rows: int, columns: int) -> float:
     )
 
 
-def _normal_information(correlation: float) -> float:
-    return math.log1p(-(correlation**2) / 4) - math.log1p(-(correlation**2)) / 2
+def information_cells(rows: int) -> float:
+    """Return how many cells each side of a mutual information may have."""
+    return max(_INFORMATION_CELLS * math.pow(rows, 1 / 3), FEWEST_CELLS)
 
 
-@lru_cache(maxsize=256)
-def information_factor(rows: int, columns: int, other_columns: int) -> float:
-    """Return the factor that is right for normal columns of which one pair is correlated."""
-
-    def bias(v: float) -> float:
-        first, second = _own_excess(v, columns), _own_excess(v, other_columns)
-        chance = math.log1p(first * second / (rows + first + second + 2))
-        blurred = _normal_information(_REFERENCE_CORRELATION / (1 + v))
-        return chance + blurred - _normal_information(_REFERENCE_CORRELATION)
-
-    return _balance(bias)
+def information_factor(rows: int, columns: int) -> float:
+    """Return the factor at which one side's normal rows have that many cells."""
+    return 1 / math.sqrt(math.expm1(2 * math.log(information_cells(rows)) / columns))

@@ -11,15 +11,13 @@ from .._base.validation import FloatArray, as_matrix, column_label
 from .._engine.sums import kernel_sum
 from .._native import bandwidth, engine, measures, stats
 from .quadratic import PAIR_WIDENING
-from .width_factors import divergence_factor, entropy_factor, information_factor
+from .width_factors import FEWEST_CELLS, entropy_factor, information_cells, information_factor
 
 # The pilot needs only a rough width, from this many rows of one, two, or more columns.
 _PILOT_ROWS = (20_000, 2_000, 1_000)
 _PILOT_TOL = 1e-2
 _LEAST_PILOT_ROWS = 30
-# A comparison wants this share of the neighbours that normal rows would have.
-_LEAST_CROWDING = 0.5
-_LEAST_GROWTH = 1.2  # Of the neighbours, as a kernel widens by √2. Along a ridge it is √2.
+_ROWS_PER_CELL = 4  # In a divergence.
 _OUTLYING = 6.0  # Standard deviations.
 _WORTH_DECORRELATING = 0.2  # Nats.
 
@@ -90,30 +88,32 @@ def _pilot(sample: Sample, options: Options) -> _Pilot:
     return _Pilot(scales, log_volume - fit.log_likelihood)
 
 
-def _comparison_scales(sample: Sample, options: Options) -> FloatArray:
-    """Return the pilot's scales, widened where they would leave a row few neighbours.
+def _comparison_scales(sample: Sample, factor: float, cells: float, options: Options) -> FloatArray:
+    """Return the pilot's scales, widened until kernels of `factor` scales have at most `cells`.
 
-    A kernel as thin as a ridge meets few rows along it, and the pairs i = j would then make up most
-    of a divergence or a mutual information.
+    An edge or a ridge draws the pilot's widths in, until few rows meet and chance is all that a
+    divergence or a mutual information shows. The narrowed columns widen first.
     """
     scales, varying = _pilot(sample, options).scales, sample.deviations > 0
-    shares = scales[varying] / sample.deviations[varying]
-    if len(shares) < 2 or shares.prod() > _LEAST_CROWDING:
+    if not varying.any():
         return scales
-    z = _some_rows(sample)
-    (n, d), normal = z.shape, bandwidth.normal_width(*z.shape)
+    z, shares = _some_rows(sample), scales[varying] / sample.deviations[varying]
 
-    def crowding(shares: FloatArray) -> float:
-        width, threads = PAIR_WIDENING * normal * shares, options.threads or None
+    def widened(doublings: float) -> FloatArray:
+        grown = shares * 2**doublings
+        return np.asarray(np.maximum(np.minimum(grown, 1.0), grown.min()))
+
+    def log_excess(doublings: int) -> float:
+        width, threads = PAIR_WIDENING * factor * widened(doublings), options.threads or None
         sums = kernel_sum(z, bandwidth=width, leave_one_out=True, rtol=1e-6, n_threads=threads)
-        return float(sums.mean() / (n - 1) * (1 + normal**-2) ** (d / 2))
+        return -math.log(cells * max(sums.mean() / (len(z) - 1), 1e-300))
 
-    reached = crowding(shares)
-    while reached < _LEAST_CROWDING:
-        shares = np.minimum(math.sqrt(2) * shares, 1.0)
-        before, reached = reached, crowding(shares)
-        if reached <= _LEAST_GROWTH * before:  # These are small modes, which it would only blur.
-            return scales
+    doublings, before, excess = 0, 0.0, log_excess(0)
+    while excess > 0:
+        doublings += 1
+        before, excess = excess, log_excess(doublings)
+    if doublings:
+        shares = widened(doublings + excess / (before - excess))
     scales[varying] = shares * sample.deviations[varying]
     return scales
 
@@ -185,21 +185,19 @@ def correntropy_width(x: FloatArray, y: FloatArray) -> FloatArray:
     return np.asarray(math.sqrt(x.shape[1]) * shared_scales(first, second, 0.5 * x[0] - 0.5 * y[0]))
 
 
-def divergence_width(x: FloatArray, y: FloatArray, options: Options) -> FloatArray:
+def divergence_width(x: FloatArray, y: FloatArray, factor: float, options: Options) -> FloatArray:
     """Return one width for both samples, which does not grow with the distance between them."""
     samples = describe(x), describe(y)
-    first, second = (_comparison_scales(sample, options) for sample in samples)
+    cells = max(min(len(x), len(y)) / _ROWS_PER_CELL, FEWEST_CELLS)
+    first, second = (_comparison_scales(sample, factor, cells, options) for sample in samples)
     # The finer sample needs a narrow kernel and the coarser a wide one.
     between = np.sqrt(first) * np.sqrt(second)
     scales = np.where(between > 0, between, shared_scales(first, second, 0.5 * x[0] - 0.5 * y[0]))
-    multiple = divergence_factor(len(x), len(y), x.shape[1])
-    return _floored(multiple * scales, np.maximum(samples[0].least_widths, samples[1].least_widths))
+    return _floored(factor * scales, np.maximum(samples[0].least_widths, samples[1].least_widths))
 
 
-def information_width(x: FloatArray, y: FloatArray, options: Options) -> FloatArray:
-    """Return the widths of the columns of `x`, then of `y`, each from its own sample alone."""
-    samples = describe(x), describe(y)
-    scales = np.concatenate([_comparison_scales(sample, options) for sample in samples])
-    multiple = information_factor(len(x), x.shape[1], y.shape[1])
-    least = np.concatenate([sample.least_widths for sample in samples])
-    return _floored(multiple * np.where(scales > 0, scales, 1.0), least)
+def information_width(rows: FloatArray, options: Options) -> FloatArray:
+    """Return the widths of one side of a mutual information, from that side alone."""
+    sample, factor = describe(rows), information_factor(*rows.shape)
+    scales = _comparison_scales(sample, factor, information_cells(len(rows)), options)
+    return _floored(factor * np.where(scales > 0, scales, 1.0), sample.least_widths)

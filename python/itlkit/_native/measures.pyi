@@ -30,6 +30,7 @@ class ResidualMoments(TypedDict):
     shrinkage: float
 
 def describe(ascending_columns: FloatArray, /) -> ColumnFacts: ...
+def atoms(ascending: FloatArray, /) -> FloatArray: ...
 def rank_rows(values: FloatArray, order: NDArray[np.intp], ranks: NDArray[np.int32]) -> None:
     """Write each value's position among the distinct ones, or -1 for NaN."""
 

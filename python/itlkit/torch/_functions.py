@@ -78,7 +78,7 @@ def cs_divergence(
     bandwidth : "auto", float, or one per column
         The width of both density estimates. "auto" is the root mean square of the batches'
         standard deviations in each column, without outliers, times the factor of
-        `itlkit.cs_divergence`. The gradient accounts for it.
+        `itlkit.cs_divergence`, and with its corrections. The gradient accounts for both.
 
     Examples
     --------
@@ -94,11 +94,13 @@ def cs_divergence(
     if auto:
         deviations = x.measure(x.wanted), y.measure(y.wanted)
         scales = shared_scales(*deviations, np.zeros(columns))
-        width = divergence_factor(n, len(y.host), columns) * scales
+        factor = divergence_factor(n, len(y.host), columns)
+        width = factor * scales
         wanted = (any(wanted),) * 2  # The width's part of either gradient needs both.
     else:
-        width = _as_width(bandwidth, columns)
-    value, gradients = quadratic.divergence(sums_for(x.tensor), x.rows, y.rows, width, wanted)
+        factor, width = None, _as_width(bandwidth, columns)
+    sums = sums_for(x.tensor)
+    value, gradients = quadratic.divergence(sums, x.rows, y.rows, width, wanted, factor)
     if auto and any(wanted):
         # Widening the kernel is the same as shrinking both batches.
         rates = -(x.moments(gradients[0], x.rows[0]) + y.moments(gradients[1], x.rows[0]))
@@ -128,8 +130,9 @@ def quadratic_mutual_information(
         For class labels, pass their one-hot rows.
     bandwidth : "auto", float, or one for each column of X and then of Y
         "auto" is each column's standard deviation, without outliers, times the factor of
-        `itlkit.quadratic_mutual_information`. The gradient accounts for it, so a network gains
-        nothing in the Cauchy-Schwarz form by rescaling its outputs.
+        `itlkit.quadratic_mutual_information`, and chance is taken off as it is there. The gradient
+        accounts for both, so a network gains nothing in the Cauchy-Schwarz form by rescaling its
+        outputs.
     form : {"cauchy_schwarz", "euclidean"}
 
     Examples
@@ -145,14 +148,16 @@ def quadratic_mutual_information(
     (n, d), e, auto = x.host.shape, y.host.shape[1], is_auto(bandwidth)
     if auto:
         deviations = np.concatenate([x.measure(x.wanted), y.measure(y.wanted)])
-        width = information_factor(n, d, e) * np.where(deviations > 0, deviations, 1.0)
+        factors = np.repeat([information_factor(n, d), information_factor(n, e)], [d, e])
+        width = factors * np.where(deviations > 0, deviations, 1.0)
     else:
         width = _as_width(bandwidth, d + e)
     sums, wanted = sums_for(x.tensor), (x.wanted, y.wanted)
-    value, gradients = quadratic.mutual_information(sums, x.rows, y.rows, width, form, wanted)
+    value, gradients = quadratic.mutual_information(sums, x.rows, y.rows, width, form, auto, wanted)
     for k, batch in enumerate((x, y)):
         if auto and batch.wanted:
             # The Euclidean form is also inversely proportional to each width.
-            rates = -batch.moments(gradients[k], batch.rows[0]) - (form == "euclidean") * value
+            has_units = form == "euclidean" and quadratic.has_density_units((d, e)[k])
+            rates = -batch.moments(gradients[k], batch.rows[0]) - has_units * value
             gradients[k] = batch.through_widths(gradients[k], rates)
     return attach(value, gradients, x.tensor, y.tensor)

@@ -10,7 +10,7 @@ _DRAWS = 512
 _LEAST_SKEW = 1e-3
 # Sums of squares are more alike in their tails than normal variables of the same correlation are.
 # This power of the correlations gives 5% of false alarms on continuous columns.
-TAIL_TIES = 0.75
+_TAIL_POWER = 0.8
 _TINY = 1e-300
 
 
@@ -44,7 +44,7 @@ def combined(areas: FloatArray, weights: FloatArray, correlation: FloatArray) ->
     total = float(limits.sum())
     if len(limits) == 1 or limits.min() < _TINY or limits.max() == 1:
         return min(total, 1.0)
-    variances, axes = np.linalg.eigh(correlation[np.ix_(order, order)] ** TAIL_TIES)
+    variances, axes = np.linalg.eigh(correlation[np.ix_(order, order)] ** _TAIL_POWER)
     root = (axes * np.sqrt(variances.clip(0))) @ axes.T
     root /= np.linalg.norm(root, axis=0)
     correlation = root.T @ root

@@ -14,8 +14,9 @@ from .polynomials import Column, Feature, by_roughness, ordered_column, packed, 
 
 _ROUGHNESSES = (1, 2, 4, 8, 16, 32)
 _SPECIAL_ROUGHNESS = 2  # What the views of radius and of modulation count as.
-FIRST = 2.0
-FAVOUR = 1.0  # A view's share of the false alarms falls as this power of its roughness.
+# A pair of views' share of the false alarms is one over the product of their roughnesses. The
+# straight lines get this many times that, which keeps up with distance correlation on a trend.
+_FAVOUR_OF_LINES = 2
 _MOST_FEATURES = 300  # Of one side, unless its columns' own first two degrees are more.
 _ROWS_PER_FEATURE = 2
 _MOST_TESTED_LEVELS, _MOST_GIVEN_LEVELS = 100, 2000
@@ -109,7 +110,7 @@ def _views(x: _Side, y: _Side, smooth_regressors: int, rows: int) -> Views:
             first = len(features) + len(modulations)
             views.append((first, first + count, _SPECIAL_ROUGHNESS))
             modulations += [(f, r + 1) for f in range(begin, end) for r in range(smooth_regressors)]
-    weights = np.outer(*([view[2] for view in views] for views in (x_views, y_views))) ** -FAVOUR
-    weights[0, 0] *= FIRST
+    weights = 1 / np.outer(*([view[2] for view in views] for views in (x_views, y_views)))
+    weights[0, 0] *= _FAVOUR_OF_LINES
     ranges = np.array(x_views + y_views)[:, :2]
     return Views(packed(features), np.array(modulations, np.intp), ranges, weights)

@@ -1,0 +1,94 @@
+"""Shannon's entropy at the automatic width."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._bandwidth.selection import Request, run_selection
+from .._base.options import Options
+from .._base.validation import FloatArray, as_matrix
+from .._engine.ordering import sorted_if_one_column
+from .._engine.sums import kernel_sum
+from .._native import engine, measures
+from . import widths
+from .dependence.columns import joint_ranks, ranks_of
+
+# Beyond this share of repeated rows, only the guarded criterion leaves each row out whole.
+_FEW_COPIES = 0.1
+_LEAST_JOINT_ROWS = 30  # That share their atoms, for an entropy of their own.
+_ROWS_PER_CORRELATED_COLUMN = 5
+
+
+def entropy(rows: FloatArray, options: Options) -> float:
+    """Return the entropy of which atoms a row has, plus the mean entropy of its other cells."""
+    states = np.array([_atom_numbers(column) for column in rows.T])
+    alone = np.empty(states.shape)  # What each cell adds if the columns are independent.
+    for column, state, out in zip(rows.T, states, alone, strict=True):
+        out[:] = -np.log(np.bincount(state).clip(1) / len(rows))[state]
+        out[state == 0] += _of_density(column[state == 0, None], options)
+    apart = alone.sum(axis=0)
+    if len(states) == 1:
+        return float(apart.mean())
+    patterns, together = joint_ranks(states)[0], apart.copy()
+    sizes = np.bincount(patterns)
+    for pattern in np.flatnonzero(sizes >= min(_LEAST_JOINT_ROWS, len(rows))):
+        chosen = patterns == pattern
+        free = rows[chosen][:, states[:, chosen.argmax()] == 0]
+        together[chosen] = _of_density(free, options) - math.log(sizes[pattern] / len(rows))
+    # Kernels err upwards, the more so in more columns, so an upper bound can only bring them closer.
+    return float(min(together.mean(), apart.mean() - _least_redundancy(rows)))
+
+
+def _atom_numbers(column: FloatArray) -> NDArray[np.int32]:
+    """Return 0 for an ordinary value, and from 1 the number of an atom."""
+    atoms = measures.atoms(np.sort(column))
+    return np.where(np.isin(column, atoms), np.searchsorted(atoms, column) + 1, 0).astype(np.int32)
+
+
+def _least_redundancy(rows: FloatArray) -> float:
+    """Return what the columns share at least: as much as normal ones whose scores correlate alike."""
+    n, d = rows.shape
+    if n < _ROWS_PER_CORRELATED_COLUMN * d:
+        return 0.0
+    scores = measures.normal_scores(ranks_of(rows.T))
+    correlation = np.einsum("ai,bi->ab", scores, scores) / n
+    np.fill_diagonal(correlation, 1.0)
+    by_chance = np.log1p(-np.arange(d) / (n - 1)).sum()
+    return max(float(by_chance - np.linalg.slogdet(correlation)[1]) / 2, 0.0)
+
+
+def _of_density(rows: FloatArray, options: Options) -> float:
+    """Return the differential entropy of the columns that vary."""
+    rows, log_volume = rows[:, (rows != rows[:1]).any(axis=0)], 0.0
+    if rows.size == 0:
+        return 0.0
+    if rows.shape[1] > 1:
+        frame = widths.best_frame(widths.describe(rows), options)
+        rows, log_volume = frame.rows, frame.log_stretch
+    how: dict[str, Any] = {"method": options.method, "rtol": options.rtol}
+    how["n_threads"] = options.threads or None
+    # The likelihood is flat at its maximum, so a rough width gives an accurate value.
+    fit = run_selection(rows, Request(tol=1e-4, **how), steadied=False).fit
+    if fit.n_set_aside == 0 or fit.n_merged > _FEW_COPIES * len(rows):
+        return log_volume - fit.log_likelihood
+    rows = as_matrix(sorted_if_one_column(rows, None)[0])
+    return log_volume - _log_likelihood_with_tails(rows, fit.bandwidth, how)
+
+
+def _log_likelihood_with_tails(rows: FloatArray, width: ArrayLike, how: dict[str, Any]) -> float:
+    """Return eq. 6, with the nearest-neighbour density (Kozachenko and Leonenko) at isolated rows.
+
+    The kernel's own tail is far too low there, and the guarded criterion's background too high.
+    """
+    n, d = rows.shape
+    log_sums = kernel_sum(rows, bandwidth=width, leave_one_out=True, log=True, **how)
+    log_unit = d / 2 * math.log(2 * math.pi)
+    logs = log_sums.copy()
+    # An isolated row's sum is its nearest neighbour's kernel, which tells their distance.
+    isolated = log_sums < -(d + 1) / 2
+    squares = -2 * log_sums[isolated].clip(-1e300)
+    log_ball = d / 2 * np.log(math.pi * squares) - math.lgamma(d / 2 + 1)
+    logs[isolated] = np.maximum(logs[isolated], log_unit - log_ball - np.euler_gamma)
+    return float(logs.mean() - math.log(n - 1) - engine.log_volume(np.asarray(width), d))
