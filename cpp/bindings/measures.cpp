@@ -1,8 +1,9 @@
 #include "bindings/bind.hpp"
 #include "measures/column_facts.hpp"
+#include "measures/dependence/evidence.hpp"
 #include "measures/dependence/neighbours.hpp"
 #include "measures/dependence/pair_information.hpp"
-#include "measures/dependence/residual_moments.hpp"
+#include "measures/dependence/tails.hpp"
 
 namespace itl::bindings {
 namespace {
@@ -109,22 +110,24 @@ py::array fitted_features(const Ranks& ranks, const std::vector<bool>& discrete,
   }));
 }
 
-py::dict residual_moments(const Ranks& ranks, const std::vector<bool>& discrete,
-                          const Numbers& factors, Index regressors, const Numbers& products,
-                          const Numbers& ranges, int threads) {
+py::dict evidence(const Ranks& ranks, const std::vector<bool>& discrete, const Numbers& factors,
+                  Index regressors, const Numbers& products, const Numbers& ranges,
+                  const Array& weights, int threads) {
   const std::vector<measures::RankedColumn> columns = ranked(ranks, discrete);
   const std::vector<measures::Feature> features = features_in(factors, regressors);
   const auto modulations = pairs_in<measures::Modulation>(products);
   const auto views = pairs_in<measures::View>(ranges);
   require(all_within(ranges, 0, length(features) - regressors + length(modulations) + 1),
           "the views do not fit the features");
-  const measures::ResidualMoments found = run_released(threads, py::none(), [&](Context& context) {
-    return measures::residual_moments({columns, features}, regressors, modulations, views, context);
+  const MatrixView shares = view_of(weights);
+  require(shares.rows + shares.cols == length(views) && weights.size() <= measures::kMostStatistics,
+          "the weights do not fit the views");
+  const measures::Evidence found = run_released(threads, py::none(), [&](Context& context) {
+    const measures::ResidualMoments moments =
+        measures::residual_moments({columns, features}, regressors, modulations, views, context);
+    return measures::weigh_evidence(moments, views, columns[0].rows, shares);
   });
-  return record("regressors"_a = found.regressors, "traces"_a = array_of(found.traces),
-                "cubes"_a = array_of(found.cubes), "overlaps"_a = array_by_column(found.overlaps),
-                "diagonals"_a = array_by_column(found.diagonals),
-                "shrinkage"_a = found.shrinkage, "pair_squares"_a = array_by_column(found.pair_squares));
+  return record("statistic"_a = found.statistic, "pvalue"_a = found.pvalue);
 }
 
 }  // namespace
@@ -151,7 +154,7 @@ void bind_measures(py::module_ module) {
   module.def("pair_information", pair_information);
   module.def("neighbour_information", neighbour_information);
   module.def("fitted_features", fitted_features);
-  module.def("residual_moments", residual_moments);
+  module.def("evidence", evidence);
 }
 
 }  // namespace itl::bindings

@@ -47,6 +47,8 @@ Axis::Axis(const RankedColumn& column, const NormalScores& normal)
     : rows(column.rows), is_discrete(column.is_discrete) {
   const std::vector<Rank> below = rows_below(column);
   entropy = entropy_of(below);
+  is_tied = std::adjacent_find(below.begin(), below.end(),
+                               [](Rank a, Rank b) { return b - a > 1; }) != below.end();
   if (is_discrete) {
     sides[0].cells.resize(rows);
     std::copy_n(column.ranks, rows, sides[0].cells.begin());

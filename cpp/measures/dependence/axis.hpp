@@ -26,7 +26,7 @@ struct Axis {
   Axis(const RankedColumn& column, const NormalScores& normal);
 
   Index rows = 0;
-  bool is_discrete = false;
+  bool is_discrete = false, is_tied = false;
   int bits = 0;        // Of a cell's number.
   double entropy = 0;  // Of the distinct values' shares.
   // From below and from above, so that reversing the column changes nothing. Equal values share a

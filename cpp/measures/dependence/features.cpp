@@ -5,17 +5,29 @@
 namespace itl::measures {
 namespace {
 
-// P_k's mean from `low` to `high` is the divided difference of (P_{k+1} - P_{k-1}) / (2k + 1).
+// P_k's mean between the two ends is the divided difference of (P_{k+1} - P_{k-1}) / (2k + 1).
 // Bonnet's recursion gives such differences directly, with no cancellation in a narrow interval.
-void legendre_means(simd::Vec low, simd::Vec high, Index row, Index degrees, Columns& means) {
-  simd::Vec value = low, value_before = simd::broadcast(1), slope = value_before, slope_before = {};
+void legendre_means(const Columns& ends, Index degrees, Columns& means) {
+  const Index rows = ends.rows();
+  // P_k at the low end, and its divided difference, for odd and even k.
+  Columns values(rows, 2, 1.0), slopes(rows, 2, 0.0);
+  std::copy_n(ends.col(0), rows, values.col(1));
+  std::fill_n(slopes.col(1), rows, 1.0);
   for (Index k = 1; k <= degrees; ++k) {
-    const double order = k, inverse = 1 / (order + 1);
-    const simd::Vec mean = (high * slope + value - slope_before) * inverse;
-    simd::store(means.col(k - 1) + row, mean);
-    slope_before += (2 * order + 1) * mean;
-    value_before = ((2 * order + 1) * low * value - order * value_before) * inverse;
-    std::swap(slope, slope_before), std::swap(value, value_before);
+    const double order = k, odd = 2 * order + 1, inverse = 1 / (order + 1);
+    const double *low = ends.col(0), *high = ends.col(1);
+    const double *value = values.col(k % 2), *slope = slopes.col(k % 2);
+    double *other_value = values.col(1 - k % 2), *other_slope = slopes.col(1 - k % 2);
+    double* out = means.col(k - 1);
+    for (Index i = 0; i < rows; i += simd::kLanes) {
+      using simd::load;
+      const simd::Vec here = load(value + i), before = load(other_slope + i);
+      const simd::Vec mean = (load(high + i) * load(slope + i) + here - before) * inverse;
+      simd::store(out + i, mean);
+      simd::store(other_slope + i, before + odd * mean);
+      simd::store(other_value + i,
+                  (odd * load(low + i) * here - order * load(other_value + i)) * inverse);
+    }
   }
 }
 
@@ -36,11 +48,11 @@ Features::Features(std::vector<RankedColumn> columns, std::vector<Feature> featu
 Columns Features::basis(Index c, const std::vector<Index>& picked) const {
   const std::vector<Rank>& below = below_[c];
   const Index count = length(picked), degrees = degrees_[c];
-  const double n = rows();
+  const double n = rows(), step = 2 / n;
   Columns values(count, degrees + 1), ends(count, 2);
   for (Index i = 0; i < count; ++i) {
     const Rank rank = columns_[c].ranks[picked[i]];
-    ends(i, 0) = (2.0 * below[rank] - n) / n, ends(i, 1) = (2.0 * below[rank + 1] - n) / n;
+    ends(i, 0) = below[rank] * step - 1, ends(i, 1) = below[rank + 1] * step - 1;
     if (normal_) values(i, degrees) = normal_->over(below[rank], below[rank + 1]);
   }
   if (columns_[c].is_discrete) {
@@ -52,9 +64,7 @@ Columns Features::basis(Index c, const std::vector<Index>& picked) const {
     }
     return values;
   }
-  for (Index i = 0; i < count; i += simd::kLanes) {
-    legendre_means(simd::load(ends.col(0) + i), simd::load(ends.col(1) + i), i, degrees, values);
-  }
+  legendre_means(ends, degrees, values);
   return values;
 }
 
@@ -63,13 +73,17 @@ Columns Features::at(Index first, Index count, double step) const {
   for (Index i = 0; i < count; ++i) picked[i] = first + static_cast<Index>(i * step);
   std::vector<Columns> bases;
   for (Index c = 0; c < length(columns_); ++c) bases.push_back(basis(c, picked));
-  Columns values(count, size(), 1.0);
+  Columns values(count, size());
   for (Index f = 0; f < size(); ++f) {
+    std::array<const double*, kMostFactors> factors;
+    Index used = 0;
     for (const auto& [c, degree] : features_[f]) {
-      if (degree == 0) continue;
-      const double* factor = bases[c].col(degree == kNormalScore ? degrees_[c] : degree - 1);
-      double* product = values.col(f);
-      for (Index i = 0; i < count; ++i) product[i] *= factor[i];
+      if (degree) factors[used++] = bases[c].col(degree == kNormalScore ? degrees_[c] : degree - 1);
+    }
+    for (Index i = 0; i < count; i += simd::kLanes) {
+      simd::Vec product = simd::broadcast(1);
+      for (Index k = 0; k < used; ++k) product *= simd::load(factors[k] + i);
+      simd::store(values.col(f) + i, product);
     }
   }
   return values;

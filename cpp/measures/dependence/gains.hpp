@@ -36,7 +36,8 @@ class Gains {
   // The gain of a cut in two. The offsets recur, and so are remembered.
   Gain of_cut(Rank low, Rank high, Rank low_part, Rank high_part) {
     const Rank cell = low + high;
-    const std::uint32_t hash = 0x9E3779B1u * cell + 0x85EBCA6Bu * low_part + 0xC2B2AE35u * high_part;
+    const std::uint32_t hash =
+        0x9E3779B1u * cell + 0x85EBCA6Bu * low_part + 0xC2B2AE35u * high_part;
     Known& known = known_[hash >> (32 - kKnownBits)];
     if (known.cell != cell || known.low_part != low_part || known.high_part != high_part) {
       const Rank strip = low_part + high_part;

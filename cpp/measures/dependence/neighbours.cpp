@@ -102,7 +102,8 @@ class Space {
     for (Index i = tree_.begin(leaf), end = tree_.end(leaf); i < end; i += simd::kLanes) {
       simd::Vec distances = simd::first_lanes(end - i) ? simd::Vec{} : simd::broadcast(kInfinity);
       for (Index a = 0; a < sorted.cols(); ++a) {
-        distances = simd::max(distances, simd::abs(simd::load(sorted.col(a) + i) - row[first_ + a]));
+        distances =
+            simd::max(distances, simd::abs(simd::load(sorted.col(a) + i) - row[first_ + a]));
       }
       use(distances);
     }

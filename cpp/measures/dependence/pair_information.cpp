@@ -11,14 +11,17 @@ namespace {
 
 // Set together, for the least error on bench/accuracy/known_information.py. A sharp edge keeps 0.71
 // of its gain per row from one octave to the next, and a smooth density 0.5.
-double tune(const char* name, double v) { const char* s = std::getenv(name); return s ? std::atof(s) : v; }
-const double kFade = tune("R", 0.67), kFadeAlongOneAxis = tune("R1", 0.59);
-const double kFadeFollows = tune("B", 0.32);   // How far the fade follows that of the last two octaves.
-const double kForecastError = tune("S", 0.22);  // Relative to the last octaves' gain.
-const double kCutVariance = tune("V", 0.07);   // Of one cut's gain, after the mean over partitions.
-const double kSurprise = tune("K", 30);        // In variances: the miss that overrules a forecast.
-const double kTrusted = tune("W", 0.15);       // Smaller cells are cut if a gain weighs this much.
-constexpr int kFirstOctave = 3;         // The smallest cells that are always cut.
+constexpr double kFade = 0.66, kFadeAlongOneAxis = 0.59;
+constexpr double kFadeFollows = 0.32;    // How far the fade follows that of the last two octaves.
+constexpr double kForecastError = 0.25;  // Relative to the recent gain.
+constexpr double kCutVariance = 0.07;    // Of one cut's gain, after the mean over partitions.
+constexpr double kSurprise = 30;         // In those variances: the miss that overrules a forecast.
+// Of the series of forecasts for cells of one row. Cells of two have taken the rest by being cut
+// until their rows part.
+constexpr double kUnseenShare = 0.33;
+constexpr int kFirstOctave = 3;   // The smallest cells that are always cut.
+constexpr double kTrusted = 0.6;  // Smaller ones are, while the last gain weighed this much.
+// In variances: the squared gain that a table must pass. It keeps shuffled real columns near 0.
 constexpr double kTableSurprise = 4;
 
 // Adds up the octaves' gains, from large cells to small. Their noise grows as they fade, so each
@@ -30,9 +33,7 @@ class Forecast {
 
   // An octave without noise was not observed.
   void add(const Octave& octave) {
-    const double rate = exposure_ > 0 ? std::max(gain_, 0.0) / exposure_ : 0;
-    const double kept = rate < rates_[1] ? rate / rates_[1] : rate > 0;
-    const double fade = fade_ + kFadeFollows * (kept - 0.5), steady = rate * octave.exposure;
+    const double rate = this->rate(), fade = this->fade(), steady = rate * octave.exposure;
     double gain = fade * steady;
     if (octave.noise > 0) {
       const double miss = octave.gain - gain, variance = variance_ * octave.noise;
@@ -47,10 +48,17 @@ class Forecast {
     rates_ = {rate, rates_[0]};
   }
 
+  // The share of the recent gain per row that the next octave should keep.
+  double fade() const {
+    const double kept = rate() < rates_[1] ? rate() / rates_[1] : rate() > 0;
+    return fade_ + kFadeFollows * (kept - 0.5);
+  }
   double total() const { return total_; }
   double last_weight() const { return weight_; }
 
  private:
+  double rate() const { return exposure_ > 0 ? std::max(gain_, 0.0) / exposure_ : 0; }
+
   double fade_, variance_;
   double total_ = 0, weight_ = 1;
   double gain_ = 0, exposure_ = 0;  // Of the recent octaves, each counting half the next.
@@ -62,11 +70,12 @@ double of_partition(const Axis& x, const Axis& y, Partition& partition, Context&
   Forecast forecast(y.is_discrete);
   int k = Partition::kOctaves - 1;
   for (; k >= kFirstOctave; --k) forecast.add(partition.octave(k));
-  if (forecast.last_weight() > kTrusted) {
-    partition.cut_the_rest(context);
-    for (; k > 0; --k) forecast.add(partition.octave(k));
+  for (; k > 0 && forecast.last_weight() > kTrusted; --k) {
+    partition.cut_further(1 << k);
+    forecast.add(partition.octave(k));
   }
-  for (; k >= 0; --k) forecast.add({0, partition.uncut_rows(), 0});
+  for (; k > 0; --k) forecast.add({0, partition.uncut_rows(), 0});
+  forecast.add({0, partition.uncut_rows() * kUnseenShare / (1 - forecast.fade()), 0});
   return forecast.total() / x.rows;
 }
 
@@ -128,7 +137,7 @@ double of_axes(const Axis& x, const Axis& y, Partition& partition, Context& cont
   const double estimate =
       x.is_discrete && y.is_discrete ? of_table(x, y, partition.gains(), context)
       : x.is_discrete                ? of_partition(y, x, partition, context)
-      : y.is_discrete                ? of_partition(x, y, partition, context)
+      : y.is_discrete ? of_partition(x, y, partition, context)
                       : std::max(of_partition(x, y, partition, context), normal_bound(x, y));
   return std::min(std::max(0.0, estimate), most);
 }

@@ -19,7 +19,8 @@ constexpr auto kSpread = [] {
 // A cut's variance is (N / (N - 1))² times that in a full cell.
 constexpr auto kNoise = [] {
   std::array<Gain, 128> noise{};
-  for (Gain n = 2; n < Gain{noise.size()}; ++n) noise[n] = kNoiseUnits * n * n / ((n - 1) * (n - 1));
+  for (Gain n = 2; n < Gain{noise.size()}; ++n)
+    noise[n] = kNoiseUnits * n * n / ((n - 1) * (n - 1));
   return noise;
 }();
 
@@ -27,14 +28,15 @@ struct Strip {
   Rank low, high;  // The column's rows in either half.
 };
 
-Strip strip_around(const Halvings& side, std::uint32_t cell, int bits) {
+inline Strip strip_around(const Halvings& side, std::uint32_t cell, int bits) {
   const std::uint32_t first = cell >> bits << bits, half = 1u << (bits - 1);
   const Rank middle = side.rows_before(first + half);
   return {middle - side.rows_before(first), side.rows_before(first + 2 * half) - middle};
 }
 
 // Whether every row of the strip has the value of the row in `cell`.
-bool is_one_value(const Halvings& side, std::uint32_t cell, Strip strip) {
+bool is_one_value(const Halvings& side, std::uint32_t cell, int bits) {
+  const Strip strip = strip_around(side, cell, bits);
   return side.below[cell + 1] - side.below[cell] == strip.low + strip.high;
 }
 
@@ -54,6 +56,7 @@ Rank move_low_first(Point* points, Rank begin, Rank end, IsLow is_low) {
 
 void Partition::cut(const Axis& x, const Axis& y, Rank least, Context& context) {
   context_ = &context, least_ = least, bits_ = x.bits, uncut_ = 0, totals_ = {};
+  both_tied_ = x.is_tied && y.is_tied;
   tree_count_ = y.is_discrete ? 2 : 4;
   const Index roots = y.is_discrete ? length(y.sides[0].below) - 1 : 1;
   const int bits_per_depth = y.is_discrete ? 1 : 2;
@@ -67,7 +70,8 @@ void Partition::cut(const Axis& x, const Axis& y, Rank least, Context& context) 
     Tree& tree = trees_[t];
     tree.x = &x.sides[t % 2];
     tree.y = y.is_discrete ? nullptr : &y.sides[t / 2];
-    tree.waiting.clear();
+    tree.waiting.resize(x.rows / 2 + 1);
+    tree.waiting_count = 0;
     sort_points(tree, y.sides[t / 2], roots);
     for (std::uint32_t root = 0; root < roots; ++root) {
       const Rank* starts = tree.starts.data();
@@ -97,38 +101,52 @@ void Partition::sort_points(Tree& tree, const Halvings& y, Index roots) {
   for (Index i = 0; i < n; ++i) tree.points[next[keys_[i]]++] = {xs[i], ys[i]};
 }
 
-void Partition::cut_the_rest(Context& context) {
-  least_ = 2, uncut_ = 0;
+void Partition::cut_further(Rank least) {
+  least_ = least;
   for (int t = 0; t < tree_count_; ++t) {
-    for (Index k = 0; k < length(trees_[t].waiting); ++k) {
-      if (k % kRowsPerCheckpoint == 0) context.checkpoint();
-      visit(trees_[t], trees_[t].waiting[k]);
+    Tree& tree = trees_[t];
+    due_.resize(tree.waiting.size());
+    due_.swap(tree.waiting);
+    for (Index k = 0, count = std::exchange(tree.waiting_count, 0); k < count; ++k) {
+      if (k % kRowsPerCheckpoint == 0) context_->checkpoint();
+      uncut_ -= due_[k].end - due_[k].begin;
+      visit(tree, due_[k]);
     }
   }
 }
 
 inline void Partition::record(Rank low, Rank high, Rank low_part, Rank high_part) {
   const Rank rows = low + high;
-  if (rows < 2 || low_part == 0 || high_part == 0 || rows == low_part + high_part) return;
-  Totals& totals = totals_[31 - __builtin_clz(rows)];
+  if (low_part == 0 || high_part == 0 || rows == low_part + high_part) return;
+  // Cells of one row or none gain nothing. They fall in octave 0, which spares a branch.
+  Totals& totals = totals_[31 - __builtin_clz(rows | 1)];
   totals.gain += gains_.of_cut(low, high, low_part, high_part);
   totals.exposure += rows - 1;
   totals.noise += kNoise[std::min<Index>(rows, length(kNoise) - 1)];
 }
 
-void Partition::visit(Tree& tree, const Cell& cell) {
+// Equal rows have nothing left to show, and so are not counted among the uncut.
+inline void Partition::visit(Tree& tree, const Cell& cell) {
   const Rank rows = cell.end - cell.begin;
-  if (rows == 0 || cell.bits == 0) return;
-  Point* points = tree.points.data();
-  const Point any = points[cell.begin];
-  const Strip x = strip_around(*tree.x, any.x, cell.bits);
-  const Strip y = tree.y ? strip_around(*tree.y, any.y, cell.bits) : Strip{};
-  if (is_one_value(*tree.x, any.x, x) && (!tree.y || is_one_value(*tree.y, any.y, y))) return;
-  if (rows < least_) {
-    uncut_ += rows;
-    if (rows > 1) tree.waiting.push_back(cell);
-    return;
+  if (cell.bits == 0) return;
+  if (both_tied_ && rows > 0) {
+    const Point any = tree.points[cell.begin];
+    if (is_one_value(*tree.x, any.x, cell.bits) &&
+        (!tree.y || is_one_value(*tree.y, any.y, cell.bits))) {
+      return;
+    }
   }
+  if (rows >= least_) return divide(tree, cell);
+  uncut_ += rows;
+  tree.waiting[tree.waiting_count] = cell;
+  tree.waiting_count += rows > 1;
+}
+
+void Partition::divide(Tree& tree, const Cell& cell) {
+  const Rank rows = cell.end - cell.begin;
+  Point* points = tree.points.data();
+  const Strip x = strip_around(*tree.x, points[cell.begin].x, cell.bits);
+  const Strip y = tree.y ? strip_around(*tree.y, points[cell.begin].y, cell.bits) : Strip{};
   if (rows > kRowsPerCheckpoint) context_->checkpoint();
 
   const int bits = cell.bits - 1, parts = tree.y ? 4 : 2;

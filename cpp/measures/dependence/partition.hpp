@@ -1,6 +1,8 @@
 // Cuts the plane of two columns' ranks into ever smaller cells, and adds up what the cuts gain.
 #pragma once
 
+#include <utility>
+
 #include "infra/parallel.hpp"
 #include "measures/dependence/axis.hpp"
 #include "measures/dependence/gains.hpp"
@@ -24,11 +26,11 @@ class Partition {
 
   // Begins with the cells of `least` rows or more. `x` is ordered.
   void cut(const Axis& x, const Axis& y, Rank least, Context& context);
-  // Goes on to all that hold two rows.
-  void cut_the_rest(Context& context);
+  // Goes on to smaller cells.
+  void cut_further(Rank least);
 
-  Octave octave(int k) const;
-  double uncut_rows() const;  // In the cells that were too small, but span several values.
+  Octave octave(int k) const;  // From 1. It is complete once all cells of its size are cut.
+  double uncut_rows() const;   // In the cells that were too small, but span several values.
   const Gains& gains() const { return gains_; }
 
  private:
@@ -44,7 +46,8 @@ class Partition {
     const Halvings *x, *y;  // No `y` for a discrete axis.
     Buffer<Point> points;   // In the order of the cells at `bits_sorted_`.
     Buffer<Rank> starts;
-    std::vector<Cell> waiting;
+    Buffer<Cell> waiting;  // Too small so far.
+    Index waiting_count;
   };
   struct Totals {
     Gain gain, exposure, noise;
@@ -52,15 +55,18 @@ class Partition {
 
   void sort_points(Tree& tree, const Halvings& y, Index roots);
   void visit(Tree& tree, const Cell& cell);
+  void divide(Tree& tree, const Cell& cell);
   void record(Rank low, Rank high, Rank low_part, Rank high_part);
 
   Gains gains_;
   std::array<Tree, 4> trees_;
   Buffer<std::uint32_t> keys_;
+  Buffer<Cell> due_;
   std::array<Totals, kOctaves> totals_;
   Context* context_ = nullptr;
   Index uncut_ = 0;
   Rank least_ = 0;
+  bool both_tied_ = false;
   int tree_count_ = 0, bits_ = 0, bits_sorted_ = 0;
 };
 

@@ -22,7 +22,8 @@ struct RankedColumn {
 // `order` lists the rows by ascending value, with NaN last.
 void rank_rows(const double* values, const Index* order, Index rows, Rank* ranks);
 
-// Entry r is the number of rows ranked below r, and the last is the number of rows. None is missing.
+// Entry r is the number of rows ranked below r, and the last is the number of rows. None is
+// missing.
 std::vector<Rank> rows_below(const RankedColumn& column);
 
 // The mean of a standard normal variable over any run of `rows` equally likely intervals.

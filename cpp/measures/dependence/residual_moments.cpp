@@ -107,8 +107,10 @@ Matrix pair_squares(const Matrix& residuals, const std::vector<View>& views, Con
     for (Index left = 0; left <= top; left += kPairedBlock) blocks.emplace_back(top, left);
   }
   const auto add = [&](Index block, Matrix& sums) {
-    const auto down = residuals.middleRows(blocks[block].first, std::min(kPairedBlock, m - blocks[block].first));
-    const auto across = residuals.middleRows(blocks[block].second, std::min(kPairedBlock, m - blocks[block].second));
+    const auto down =
+        residuals.middleRows(blocks[block].first, std::min(kPairedBlock, m - blocks[block].first));
+    const auto across = residuals.middleRows(blocks[block].second,
+                                             std::min(kPairedBlock, m - blocks[block].second));
     const bool is_own = blocks[block].first == blocks[block].second;
     Matrix kernels = by_view(down.rows() * across.rows(), views, [&](auto flat, Index f, Index k) {
       Eigen::Map<Matrix> kernel(flat.data(), down.rows(), across.rows());
@@ -138,7 +140,8 @@ Columns fitted_features(const Features& features, Index regressors, Context& con
       // Whole vectors, so that equal rows get equal values wherever they stand.
       for (Index i = 0; i < values.rows(); i += simd::kLanes) {
         simd::Vec sum = {};
-        for (Index r = 0; r < regressors; ++r) sum += fit.slopes(r, c) * simd::load(values.col(r) + i);
+        for (Index r = 0; r < regressors; ++r)
+          sum += fit.slopes(r, c) * simd::load(values.col(r) + i);
         simd::store_first(out + i, sum, values.rows() - i);
       }
     }
@@ -177,7 +180,8 @@ ResidualMoments residual_moments(const Features& features, Index regressors,
           .selfadjointView<Eigen::Lower>();
 
   ResidualMoments moments{
-      fit.rank, {}, {}, Columns(count, count), columns_of(sums.bottomRightCorner(count, count)), {}};
+      fit.rank, {}, {}, Columns(count, count), columns_of(sums.bottomRightCorner(count, count)),
+      {}};
   const auto between = [&](const View& s, const View& t) {
     return sums.block(s.begin, t.begin, s.end - s.begin, t.end - t.begin);
   };

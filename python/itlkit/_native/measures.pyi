@@ -20,14 +20,9 @@ class NeighbourEstimate(TypedDict):
     information: float
     untied: float
 
-class ResidualMoments(TypedDict):
-    regressors: float
-    traces: FloatArray
-    cubes: FloatArray
-    overlaps: FloatArray
-    diagonals: FloatArray
-    pair_squares: FloatArray
-    shrinkage: float
+class Evidence(TypedDict):
+    statistic: float
+    pvalue: float
 
 def describe(ascending_columns: FloatArray, /) -> ColumnFacts: ...
 def atoms(ascending: FloatArray, /) -> FloatArray: ...
@@ -65,13 +60,14 @@ def fitted_features(
 ) -> FloatArray:
     """`features` has shape (count, most_factors, 2): a column and a degree for each factor."""
 
-def residual_moments(
+def evidence(
     ranks: NDArray[np.int32],
     discrete: list[bool],
     features: ArrayLike,
     regressors: int,
     modulations: ArrayLike,
     views: ArrayLike,
+    weights: FloatArray,
     threads: int,
     /,
-) -> ResidualMoments: ...
+) -> Evidence: ...

@@ -9,7 +9,7 @@ from ..._base.public import public
 from ..._base.tables import Table, decoded, read_table
 from ..._base.validation import FloatArray, as_threads
 from .columns import Group, checked_values, complete, ranks_of, read_groups
-from .evidence import evidence
+from .views import evidence
 
 _LEAST_ROWS = 5
 
@@ -144,4 +144,4 @@ def _pooled_column(values: tuple[FloatArray, ...], levels: tuple[Any, ...], c: i
 def _tested(groups: list[Group], n_threads: object) -> SignificanceResult:
     threads = as_threads(n_threads)
     x, y, *given = complete(groups, _LEAST_ROWS)
-    return SignificanceResult(*evidence(x, y, given[0] if given else x.columns([]), threads))
+    return SignificanceResult(**evidence(x, y, given[0] if given else x.columns([]), threads))

@@ -34,10 +34,10 @@ class _Side(NamedTuple):
     radius: int | None  # The place of a column that ranks the rows' distances from the centre.
 
 
-def measure(
-    x: Group, y: Group, given: Group, threads: int
-) -> tuple[Views, "measures.ResidualMoments"]:
-    """Return the views of complete columns, of which none is constant, and their sums."""
+def evidence(x: Group, y: Group, given: Group, threads: int) -> "measures.Evidence":
+    """Test complete columns, of which none is constant."""
+    if not x.width or not y.width:
+        return {"statistic": 0.0, "pvalue": 1.0}
     table, split = beside(x, y, given), x.width + y.width
     columns = tuple(_prepare(table, c, c >= split) for c in range(table.width))
     sides = []
@@ -50,13 +50,14 @@ def measure(
     smooth = min(len(up_to(columns[split:], 2, _MOST_FEATURES)), len(regressors) - 1)
     views = _views(sides[0], sides[1], smooth, table.rows)
     features = np.concatenate([packed(regressors), views.features])
-    return views, measures.residual_moments(
+    return measures.evidence(
         table.ranks,
         table.discrete.tolist(),
         features,
         len(regressors),
         views.modulations,
         views.ranges,
+        views.weights,
         threads,
     )
 

@@ -1,0 +1,86 @@
+#include "measures/dependence/evidence.hpp"
+
+#include <cmath>
+
+#include "measures/dependence/tails.hpp"
+
+namespace itl::measures {
+namespace {
+
+// A view with less of its variance left is a function of the given columns.
+constexpr double kNegligible = 1e-6;
+constexpr double kLeastFreedom = 3.5;
+constexpr double kPriorRows = 5;  // What the shuffles' moments weigh, beside the rows' own.
+
+struct Chance {
+  double mean, relative_variance;
+};
+
+Chance by_chance(const ResidualMoments& moments, Index s, Index t, double n) {
+  const double freedom = n - moments.regressors;
+  double mean = 1 / freedom, carriers = mean;
+  double spread = 2 / (freedom * freedom * (freedom + 2) * (freedom - 1));
+  double excess = 1 / ((n + 1) * n * (n - 1) * (n - 2) * (n - 3));
+  for (const Index view : {s, t}) {
+    const double trace = moments.traces[view], square = moments.overlaps(view, view);
+    const double fourth = moments.diagonals(view, view);
+    mean *= trace;
+    spread *= freedom * square - trace * trace;
+    excess *= n * (n + 1) * fourth - (n - 1) * (trace * trace + 2 * square);
+    carriers *= trace * trace / fourth;
+  }
+  const double relative = (spread + excess) / (mean * mean);
+  if (moments.pair_squares.rows() == 0) return {mean, relative};
+  // Both sides may be noisiest at the same given values, which shuffling would hide. The rows' own
+  // products show that. But if few rows carry them, a low value may only be luck.
+  const double trust = carriers / (carriers + kPriorRows);
+  const double seen = moments.diagonals(s, t) / moments.shrinkage;
+  return {std::max(seen, mean + trust * (seen - mean)),
+          relative + trust * (2 * moments.pair_squares(s, t) - relative)};
+}
+
+}  // namespace
+
+Evidence weigh_evidence(const ResidualMoments& moments, const std::vector<View>& views, Index rows,
+                        const MatrixView& weights) {
+  if (rows - moments.regressors < kLeastFreedom) return {};
+  const Columns& overlaps = moments.overlaps;
+  const auto varies = [&](Index s) {
+    return moments.traces[s] > kNegligible * rows * (views[s].end - views[s].begin);
+  };
+  // 1 if the features' variances are equal, and more if a few dominate.
+  const auto unevenness = [&](Index s) {
+    return moments.cubes[s] * moments.traces[s] / (overlaps(s, s) * overlaps(s, s));
+  };
+  std::vector<std::pair<Index, Index>> pairs;
+  Vector areas, shares;
+  double statistic = -kInfinity;
+  for (Index s = 0; s < weights.rows; ++s) {
+    for (Index t = weights.rows; t < length(views); ++t) {
+      if (!varies(s) || !varies(t)) continue;
+      const Chance chance = by_chance(moments, s, t, rows);
+      if (!(chance.relative_variance > kNegligible)) continue;
+      const double deviation = std::sqrt(chance.relative_variance);
+      const double score = (overlaps(s, t) / chance.mean - 1) / deviation;
+      statistic = std::max(statistic, score);
+      areas.push_back(tail_area(score, 2 * deviation * unevenness(s) * unevenness(t)));
+      shares.push_back(weights(s, t - weights.rows));
+      pairs.emplace_back(s, t);
+    }
+  }
+  if (pairs.empty()) return {};
+
+  const auto cosine = [&](Index s, Index t) {
+    return overlaps(s, t) / std::sqrt(overlaps(s, s) * overlaps(t, t));
+  };
+  Columns correlation(length(pairs), length(pairs));
+  for (Index a = 0; a < length(pairs); ++a) {
+    for (Index b = 0; b <= a; ++b) {
+      correlation(a, b) = correlation(b, a) =
+          cosine(pairs[a].first, pairs[b].first) * cosine(pairs[a].second, pairs[b].second);
+    }
+  }
+  return {statistic, combined_area(areas, shares, correlation)};
+}
+
+}  // namespace itl::measures

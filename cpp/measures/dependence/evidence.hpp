@@ -1,0 +1,20 @@
+// The evidence against independence, from every pair of a view of x and a view of y.
+//
+// A pair's statistic is the sum of its features' squared covariances. Its mean and variance over
+// all shuffles of the rows are known exactly (Kazi-Aoual, Hitier, Sabatier and Lebreton).
+#pragma once
+
+#include "measures/dependence/residual_moments.hpp"
+
+namespace itl::measures {
+
+struct Evidence {
+  double statistic = 0;  // The largest standard score.
+  double pvalue = 1;
+};
+
+// The views are those of x, then those of y. `weights` has each pair's share of the false alarms.
+Evidence weigh_evidence(const ResidualMoments& moments, const std::vector<View>& views, Index rows,
+                        const MatrixView& weights);
+
+}  // namespace itl::measures

@@ -1,0 +1,111 @@
+#include "measures/dependence/tails.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "infra/eigen.hpp"
+#include "infra/random.hpp"
+#include "infra/sampling.hpp"
+#include "stats/decompositions.hpp"
+
+namespace itl::measures {
+namespace {
+
+constexpr Index kDraws = 512;
+constexpr double kLeastSkew = 1e-2, kLeastArea = 1e-300;
+// Sums of squares are more alike in their tails than normal variables of the same correlation.
+// Moving the correlations this share of the way to 1 gives 5% of false alarms on untied columns.
+constexpr double kTailLikeness = 0.1;
+
+// Within 4.5e-4 (Abramowitz and Stegun, 26.2.23), which is far below the draws' own noise.
+double rough_quantile(double share) {
+  const double t = std::sqrt(-2 * std::log(std::min(share, 1 - share)));
+  const double size = t - (2.515517 + t * (0.802853 + t * 0.010328)) /
+                              (1 + t * (1.432788 + t * (0.189269 + t * 0.001308)));
+  return share < 0.5 ? -size : size;
+}
+
+const Eigen::MatrixXd& normal_draws() {
+  static const Eigen::MatrixXd draws = [] {
+    Random random(0);
+    Eigen::MatrixXd made(kDraws, kMostStatistics);
+    for (double& draw : made.reshaped()) draw = rough_quantile(random.uniform());
+    return made;
+  }();
+  return draws;
+}
+
+// log Γ(a) by Stirling's series. std::lgamma writes a global, and so does not suit threads.
+double log_gamma(double a) {
+  double product = 1;
+  for (; a < 12; ++a) product *= a;
+  const double series = (1.0 / 12 - (1.0 / 360 - 1 / (1260 * a * a)) / (a * a)) / a;
+  return (a - 0.5) * std::log(a) - a + kLogSqrt2Pi + series - std::log(product);
+}
+
+}  // namespace
+
+double tail_area(double score, double skew) {
+  constexpr double kTolerance = 1e-13;
+  const double a = 4 / std::pow(std::max(skew, kLeastSkew), 2), x = a + score * std::sqrt(a);
+  if (!(x > 0)) return 1;
+  const double front = std::exp(a * std::log(x) - x - log_gamma(a));
+  if (x < a + 1) {
+    double sum = 0;
+    for (double k = a, term = 1 / a; term > kTolerance * sum; term *= x / ++k) sum += term;
+    return std::max(1 - front * sum, 0.0);
+  }
+  // Legendre's continued fraction, by Lentz's method.
+  double b = x + 1 - a, c = kInfinity, d = 1 / b, fraction = d;
+  for (double k = 1; std::abs(c * d - 1) > kTolerance; ++k) {
+    b += 2;
+    d = 1 / (b + k * (a - k) * d), c = b + k * (a - k) / c;
+    fraction *= c * d;
+  }
+  return front * fraction;
+}
+
+// Each of a fixed set of normal draws is forced beyond one limit, and counts as one over the number
+// of limits that it passes (Owen, Maximov and Chertkov). So small results are as accurate as large.
+double combined_area(const Vector& areas, const Vector& weights, const Columns& correlation) {
+  const Index count = length(areas);
+  double least = kInfinity;
+  for (Index k = 0; k < count; ++k) least = std::min(least, areas[k] / weights[k]);
+  // In an order of the data's own, so that swapping the sides meets the same draws.
+  std::vector<Index> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  const auto key = [&](Index k) { return std::pair(weights[k], static_cast<float>(areas[k])); };
+  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return key(a) < key(b); });
+  Vector limits;
+  for (const Index k : order) limits.push_back(least * weights[k]);
+  const double bound = total(limits);
+  if (count == 1 || limits[0] < kLeastArea || limits.back() >= 1) return std::min(bound, 1.0);
+
+  Columns alike(count, count);
+  for (Index a = 0; a < count; ++a) {
+    for (Index b = 0; b < count; ++b) {
+      alike(a, b) = kTailLikeness + (1 - kTailLikeness) * correlation(order[a], order[b]);
+    }
+  }
+  const stats::Cholesky factor(alike, 1e-7);
+  const auto root = [&](Index a, Index b) { return b < a ? 0 : factor(b, a); };
+  const Eigen::MatrixXd mixing = Eigen::MatrixXd::NullaryExpr(count, count, root);
+  const Eigen::MatrixXd draws = normal_draws().leftCols(count) * mixing;
+  const std::vector<Index> forced = even_picks(limits, kDraws);
+  Eigen::ArrayXd ends(count);
+  std::transform(limits.begin(), limits.end(), ends.begin(), rough_quantile);
+  double sum = 0;
+  for (Index d = 0; d < kDraws; ++d) {
+    constexpr Index kDepths = 1 << 20;
+    const Index k = forced[d];
+    const double depth = (scattered(d, kDepths) + 0.5) / kDepths;
+    const double shift = rough_quantile(depth * limits[k]) - draws(d, k);
+    Index passed = 0;
+    for (Index j = 0; j < count; ++j)
+      passed += j == k || draws(d, j) + shift * alike(j, k) <= ends[j];
+    sum += 1.0 / passed;
+  }
+  return std::clamp(bound * sum / kDraws, limits.back(), 1.0);
+}
+
+}  // namespace itl::measures
