@@ -71,6 +71,10 @@ def fitted(model, frame):
     [
         itl.select_bandwidth,
         itl.shannon_entropy,
+        itl.mutual_information_matrix,
+        lambda X: itl.mutual_information(FULL, X),
+        lambda X: itl.independence_test(FULL, FULL, given=X),
+        lambda X: itl.two_sample_test(X, X),
         lambda X: itl.zedm_loss(X, 1.0),
         lambda X: itl.zero_error_density(X, 1.0),
         lambda X: itl.filters.LMS(2).run(X, FULL),

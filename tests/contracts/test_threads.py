@@ -144,12 +144,14 @@ def test_joblib_workers_agree(rng):
         np.testing.assert_array_equal(fit.bandwidth, itl.select_bandwidth(X).bandwidth)
 
 
-# Left alone, each of these would run for an hour or more.
+# Left alone, each of these would run for minutes or hours.
 ENDLESS = {
     "self": "itl.kernel_sum(X, bandwidth=1.0, method='exact', n_threads=2)",
     "cross": "itl.kernel_sum(X, X + 1, bandwidth=1.0, method='exact', n_threads=2)",
     "tree": "itl.kernel_sum(X, bandwidth=1.0, method='fast', n_threads=2)",
     "selection": "itl.select_bandwidth(X, n_threads=2)",
+    "neighbours": "itl.mutual_information(X[:, :4], X[:, 4:], n_threads=2)",
+    "matrix": "itl.mutual_information_matrix(X.reshape(-1, 2000), n_threads=2)",
 }
 
 

@@ -7,6 +7,9 @@
 #include "bandwidth/select.hpp"
 #include "bandwidth/solver/climb.hpp"
 #include "engine/kernel_sum.hpp"
+#include "measures/dependence/neighbours.hpp"
+#include "measures/dependence/pair_information.hpp"
+#include "measures/dependence/residual_moments.hpp"
 #include "regression/linear/fit.hpp"
 #include "zedm/loss.hpp"
 #include "zedm/mlp/training.hpp"
@@ -103,13 +106,35 @@ Vector threaded_results(const Columns& points, const Columns& targets, int threa
   return results;
 }
 
+Vector dependence_results(const Columns& points, int threads) {
+  using namespace measures;
+  const Index n = points.rows();
+  Context context(threads);
+  std::vector<Rank> first(n), second(n);
+  for (Index i = 0; i < n; ++i) {
+    first[i] = std::lround(1000 + 100 * points(i, 0));
+    second[i] = std::lround(1000 + 100 * points(i, 0) + 10 * points(i, 1));
+  }
+  const std::vector<RankedColumn> columns{
+      {first.data(), n, false}, {second.data(), n, false}, {second.data(), n, true}};
+  const Index pairs[] = {0, 1, 0, 2, 2, 2};
+  Vector results = pair_information(columns, pairs, 3, context);
+  const MatrixView some{points.col(0), 3000, 3, 1, 1};
+  results.push_back(neighbour_information(some, 1, 1, context).information);
+  const Features features(columns, {{}, {{{0, 1}}}, {{{0, 5}}}, {{{1, 2}}}});
+  results.push_back(residual_moments(features, 2, {}, {{0, 1}, {1, 2}}, context).overlaps(0, 1));
+  results.push_back(fitted_features(features, 2, context)(n - 1, 1));
+  return results;
+}
+
 double difference_between_thread_counts() {
   Columns points = normal_rows(40'000, 2);
   const Columns targets = normal_rows(points.rows(), 1);
   for (Index i = 0; i < points.rows(); ++i) {
     for (Index a : {0, 1}) points(i, a) = std::rint(100 * points(i, a)) / 100;
   }
-  return threaded_results(points, targets, 1) != threaded_results(points, targets, 4);
+  return threaded_results(points, targets, 1) != threaded_results(points, targets, 4) ||
+ dependence_results(points, 1) != dependence_results(points, 4);
 }
 
 }  // namespace

@@ -305,7 +305,7 @@ def test_any_finite_batch_gives_finite_results_or_a_clear_error(name, data, rows
     else:
         assert all(result.isfinite().all() for result in results)
         return
-    assert "overflows" in refusal
+    assert "overflows" in refusal or "underflows" in refusal
 
 
 @pytest.mark.parametrize("name", ["ZEDMLoss", "ErrorEntropyLoss"])
@@ -318,3 +318,33 @@ def test_casting_a_model_to_half_precision_keeps_the_running_width(name, dtype):
         cast(growth * errors, zeros)
         torch.nn.Sequential(cast).to(dtype)
         assert cast.running_bandwidth.item() == pytest.approx(plain.running_bandwidth.item())
+
+
+@pytest.mark.parametrize("name", ["divergence", "information", "euclidean"])
+def test_gradients_of_many_columns_near_chance(name):
+    x, y = batches(14, 5)
+    assert torch.autograd.gradcheck(LOSSES[name]("auto"), (x, y.detach().flip(0)), atol=1e-8)
+
+
+@pytest.mark.parametrize("name", ["divergence", "information"])
+@pytest.mark.parametrize("columns", [1, 5])
+def test_independent_batches_score_near_zero(name, columns, rng):
+    for draw in (rng.random, rng.standard_cauchy, rng.standard_exponential):
+        assert LOSSES[name]("auto")(*torch.tensor(draw((2, 2000, columns)))) < 0.03
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["information", "euclidean"])
+def test_information_trains_many_features(name):
+    torch.manual_seed(0)
+    inputs = torch.randn(1000, 6)
+    labels = (inputs[:, 0] * inputs[:, 1] > 0).long()
+    network = torch.nn.Sequential(torch.nn.Linear(6, 64), torch.nn.ReLU(), torch.nn.Linear(64, 128))
+    optimiser = torch.optim.Adam(network.parameters(), lr=0.01)
+    for batch in torch.randint(1000, (100, 96)):
+        optimiser.zero_grad()
+        (-LOSSES[name]("auto")(network(inputs[batch]), torch.eye(2)[labels[batch]])).backward()
+        optimiser.step()
+    features = network(inputs).detach()
+    centres = torch.stack([features[labels == k].mean(0) for k in (0, 1)])
+    assert (torch.cdist(features, centres).argmin(1) == labels).float().mean() > 0.9

@@ -10,7 +10,7 @@ namespace {
 // A view with less of its variance left is a function of the given columns.
 constexpr double kNegligible = 1e-6;
 constexpr double kLeastFreedom = 3.5;
-constexpr double kPriorRows = 5;  // What the shuffles' moments weigh, beside the rows' own.
+constexpr double kFewCarriers = 5;  // Rows, at which their own moments weigh as much as shuffles.
 
 struct Chance {
   double mean, relative_variance;
@@ -33,8 +33,8 @@ Chance by_chance(const ResidualMoments& moments, Index s, Index t, double n) {
   if (moments.pair_squares.rows() == 0) return {mean, relative};
   // Both sides may be noisiest at the same given values, which shuffling would hide. The rows' own
   // products show that. But if few rows carry them, a low value may only be luck.
-  const double trust = carriers / (carriers + kPriorRows);
-  const double seen = moments.diagonals(s, t) / moments.shrinkage;
+  const double trust = 1 / (1 + std::pow(kFewCarriers / carriers, 2));
+  const double seen = moments.diagonals(s, t) * moments.restoring(s, t);
   return {std::max(seen, mean + trust * (seen - mean)),
           relative + trust * (2 * moments.pair_squares(s, t) - relative)};
 }

@@ -107,11 +107,10 @@ Matrix pair_squares(const Matrix& residuals, const std::vector<View>& views, Con
     for (Index left = 0; left <= top; left += kPairedBlock) blocks.emplace_back(top, left);
   }
   const auto add = [&](Index block, Matrix& sums) {
-    const auto down =
-        residuals.middleRows(blocks[block].first, std::min(kPairedBlock, m - blocks[block].first));
-    const auto across = residuals.middleRows(blocks[block].second,
-                                             std::min(kPairedBlock, m - blocks[block].second));
-    const bool is_own = blocks[block].first == blocks[block].second;
+    const auto [top, left] = blocks[block];
+    const auto down = residuals.middleRows(top, std::min(kPairedBlock, m - top));
+    const auto across = residuals.middleRows(left, std::min(kPairedBlock, m - left));
+    const bool is_own = top == left;
     Matrix kernels = by_view(down.rows() * across.rows(), views, [&](auto flat, Index f, Index k) {
       Eigen::Map<Matrix> kernel(flat.data(), down.rows(), across.rows());
       kernel.noalias() += down.middleCols(f, k) * across.middleCols(f, k).transpose();
@@ -120,11 +119,8 @@ Matrix pair_squares(const Matrix& residuals, const std::vector<View>& views, Con
     kernels = kernels.cwiseAbs2() * (is_own ? 1 : std::sqrt(2.0));
     add_gram(kernels, sums);
   };
-  const Matrix sums =
-      sum_blocks(length(blocks), count, count, 0.2 * m * m * residuals.cols(), context, add)
-          .selfadjointView<Eigen::Lower>();
-  const Matrix lengths = squared_lengths(residuals, views);
-  return sums.array() / (lengths.transpose() * lengths).array().square().max(1e-300);
+  return sum_blocks(length(blocks), count, count, 0.2 * m * m * residuals.cols(), context, add)
+      .selfadjointView<Eigen::Lower>();
 }
 
 }  // namespace
@@ -179,9 +175,10 @@ ResidualMoments residual_moments(const Features& features, Index regressors,
       sum_blocks(ceil_div(n, kFeatureRows), size + count, size + count, cycles, context, add)
           .selfadjointView<Eigen::Lower>();
 
-  ResidualMoments moments{
-      fit.rank, {}, {}, Columns(count, count), columns_of(sums.bottomRightCorner(count, count)),
-      {}};
+  ResidualMoments moments;
+  moments.regressors = fit.rank;
+  moments.overlaps = Columns(count, count);
+  moments.diagonals = columns_of(sums.bottomRightCorner(count, count));
   const auto between = [&](const View& s, const View& t) {
     return sums.block(s.begin, t.begin, s.end - s.begin, t.end - t.begin);
   };
@@ -197,10 +194,14 @@ ResidualMoments residual_moments(const Features& features, Index regressors,
   if (regressors > 1) {
     const Index paired = std::min(n, kPairedRows);
     const Columns sample = features.at(0, paired, static_cast<double>(n) / paired);
-    moments.pair_squares = columns_of(pair_squares(residuals_of(sample), views, context));
+    const Matrix residuals = residuals_of(sample), lengths = squared_lengths(residuals, views);
+    const Eigen::ArrayXXd products = (lengths.transpose() * lengths).array().max(1e-150);
+    moments.pair_squares =
+        columns_of(pair_squares(residuals, views, context).array() / products.square());
     const Eigen::ArrayXd leverages =
         (matrix_in(sample).leftCols(regressors) * fit.whitening).rowwise().squaredNorm() / n;
-    moments.shrinkage = (1 - leverages).square().sum() / (1 - leverages).sum();
+    const Matrix restored = lengths.array().colwise() / (1 - leverages).max(1e-6);
+    moments.restoring = columns_of((lengths.transpose() * restored).array() / products);
   }
   return moments;
 }

@@ -25,10 +25,9 @@ struct ResidualMoments {
   Vector traces, cubes;  // tr K_s and tr K_s³.
   Columns overlaps;      // tr K_s K_t.
   Columns diagonals;     // The sum over i of K_s(i, i) K_t(i, i).
-  // From a sample of the rows: the sum over i ≠ j of (K_s(i, j) K_t(i, j))², over the square of
-  // `diagonals`. Empty unless there is a regressor besides the constant.
-  Columns pair_squares;
-  double shrinkage = 1;  // Of `diagonals` beside the variance that they estimate, by the fit.
+  // Two ratios, from a sample of the rows. They are empty if the constant is the only regressor.
+  Columns pair_squares;  // The sum over i ≠ j of (K_s(i, j) K_t(i, j))², to `diagonals` squared.
+  Columns restoring;     // `diagonals` with each row's term over 1 - its leverage, to `diagonals`.
 };
 
 ResidualMoments residual_moments(const Features& features, Index regressors,

@@ -1,13 +1,18 @@
 """The regressors by which a test removes the effect of the given columns."""
 
+import math
+
 import numpy as np
 
 from ..._native import measures
 from .columns import Group, beside, ranks_of
-from .polynomials import HIGHEST_DEGREE, Column, Feature, ordered_column, packed, up_to
+from .polynomials import Column, Feature, ordered_column, packed, up_to
 
 _MOST_REGRESSORS, _ROWS_PER_REGRESSOR = 250, 6
-_SUMMARIES_PER_SIDE, _ROUGHEST_OF_SUMMARIES = 3, 12
+# More rows notice a smaller misfit. These are roughnesses, over the square root of the rows.
+_REACH, _REACH_OF_SUMMARIES = 3.0, 0.4
+_SUMMARIES_PER_SIDE, _ROUGHEST_PRODUCT_OF_SUMMARIES = 3, 8
+_HIGHEST_TURNED_DEGREE = 4
 
 
 def regressors_for(
@@ -24,7 +29,8 @@ def regressors_for(
     a linear prediction are added, and then those of the prediction from all of that.
     """
     most = min(_MOST_REGRESSORS, table.rows // _ROWS_PER_REGRESSOR)
-    regressors: list[Feature] = [(), *up_to(given, HIGHEST_DEGREE, most)]
+    root = math.sqrt(table.rows)
+    regressors: list[Feature] = [(), *up_to(given, min(int(_REACH * root), most) or 1, most)]
     if len(given) < 2:
         return table, regressors
 
@@ -35,12 +41,20 @@ def regressors_for(
     extra = scores(tuple(column for column in given if not column.is_discrete))
     predictors: list[Feature] = [(), *up_to(given, 1, 0), *extra]
     regressors += extra
-    for _ in range(2):
+    for is_linear in (True, False):
         features, discrete = packed(predictors + targets), table.discrete.tolist()
         fitted = measures.fitted_features(table.ranks, discrete, features, len(predictors), threads)
         ranks = ranks_of(fitted.astype(np.float32))  # Rounding must not part equal predictions.
         summaries = tuple(ordered_column(table.width + k, own) for k, own in enumerate(ranks))
         table = beside(table, Group(ranks, np.zeros(len(ranks), bool)))
-        regressors += up_to(summaries, _ROUGHEST_OF_SUMMARIES, most)
+        degrees = min(int(_REACH_OF_SUMMARIES * root), most // len(summaries)) or 1
+        products = up_to(summaries, min(degrees, _ROUGHEST_PRODUCT_OF_SUMMARIES), most)
+        regressors += [feature for feature in products if len(feature) > 1]
+        for summary in summaries:
+            regressors += up_to((summary,), degrees, most)
+        if is_linear:  # A summary's direction is only estimated. These let the fit turn it.
+            bends = [f for s in summaries for f in up_to((s,), _HIGHEST_TURNED_DEGREE, most)]
+            turns = [bend + column for bend in bends for column in extra]
+            regressors += turns if len(turns) <= most else []
         predictors = regressors
     return table, regressors

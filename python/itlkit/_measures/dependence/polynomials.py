@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ..._native import measures
 
 Feature = tuple[tuple[int, int], ...]
-HIGHEST_DEGREE = 64
+_HIGHEST_DEGREE = 160
 
 
 class Column(NamedTuple):
@@ -27,7 +27,7 @@ class Column(NamedTuple):
 
 def ordered_column(place: int, ranks: NDArray[np.int32]) -> Column:
     """Describe a column, which has one polynomial for each value but the first."""
-    return Column(place, False, min(int(ranks.max()), HIGHEST_DEGREE))
+    return Column(place, False, min(int(ranks.max()), _HIGHEST_DEGREE))
 
 
 def _products(columns: tuple[Column, ...], roughness: int, factors: int) -> Iterator[Feature]:

@@ -1,0 +1,294 @@
+"""Shannon's mutual information: of pairs, of groups, as scores, as a matrix and in time."""
+
+import itertools
+import math
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from numpy.testing import assert_array_equal
+from scipy.stats import entropy
+from sklearn.feature_selection import SelectKBest
+
+import itlkit as itl
+from containers import CONTAINERS, MISSING
+from itlkit import _native, reference
+
+information = itl.mutual_information
+
+
+def normal_information(correlation):
+    return -math.log1p(-(correlation**2)) / 2
+
+
+def pair(rng, shape, correlation):
+    x, noise = rng.normal(size=(2, *np.atleast_1d(shape)))
+    return x, correlation * x + math.sqrt(1 - correlation**2) * noise
+
+
+def mixed_table(rng, n, shared=1.0):
+    t = shared * rng.normal(size=n) + rng.normal(size=(7, n))
+    return pd.DataFrame(
+        {
+            "number": t[0],
+            "heavy": t[1] ** 5,
+            "count": np.round(t[2]).astype(int),
+            "zeros": np.maximum(t[3], 0),
+            "flag": t[4] > 1,
+            "word": np.array(list("dbeac"))[np.digitize(t[5], [-1, -0.3, 0.3, 1])],
+            "code": pd.Categorical(np.round(15 * t[6]).astype(int)),
+        }
+    )
+
+
+@pytest.mark.parametrize("n", [9, 64, 257])
+@pytest.mark.parametrize("noise", [0.02, 0.4, 30])
+@pytest.mark.parametrize("step", [0, 0.3])
+def test_pairs_against_the_reference(n, noise, step, rng):
+    x = rng.normal(size=n)
+    y = np.sin(2 * x) + noise * rng.normal(size=n)
+    y = np.round(y / step) if step else y
+    most = entropy(np.unique(y, return_counts=True)[1])
+    assert information(x, y) == pytest.approx(
+        min(reference.mutual_information(x, y), most), abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("columns", [(1, 1, 1), (2, 0, 1), (3, 2, 2)])
+@pytest.mark.parametrize("n", [9, 401])
+def test_neighbours_against_the_reference(columns, n, rng):
+    points = rng.normal(size=(n, sum(columns))).cumsum(axis=1)
+    x, z, y = np.split(points, np.cumsum(columns)[:2], axis=1)
+    found = _native.measures.neighbour_information(points, columns[0], columns[2], 0, None)
+    expected = reference.neighbour_information(x, y, z if z.size else None)
+    assert found["information"] == pytest.approx(expected, abs=1e-6)
+
+
+class TestKnownValues:
+    @pytest.mark.parametrize("correlation", [0, 0.3, 0.75, 0.99])
+    def test_normal(self, correlation, rng):
+        estimate = information(*pair(rng, 20_000, correlation))
+        assert estimate == pytest.approx(normal_information(correlation), abs=0.02)
+
+    def test_sharp_edges(self, rng):
+        x = rng.random(20_000)
+        estimate = information(x, x + rng.uniform(-0.1, 0.1, len(x)))
+        assert estimate == pytest.approx(0.1 - math.log(0.2), abs=0.03)
+
+    def test_levels_and_atoms(self, rng):
+        labels = rng.integers(5, size=20_000)
+        x = labels + 2 * rng.random(len(labels))
+        for held in (labels, labels.astype(str)):
+            assert information(x, held) == pytest.approx(math.log(5 / 2**0.8), abs=0.015)
+        x, y = np.exp(pair(rng, 20_000, 0.6)) * (rng.random(20_000) < 0.5)
+        truth = math.log(2) + normal_information(0.6) / 2
+        assert information(x, y) == pytest.approx(truth, abs=0.015)
+
+    def test_a_table_of_levels(self, rng):
+        joint = rng.dirichlet(np.ones(12)).reshape(3, 4)
+        x, y = np.divmod(rng.choice(12, 50_000, p=joint.ravel()), 4)
+        truth = entropy(joint.sum(0)) + entropy(joint.sum(1)) - entropy(joint.ravel())
+        assert information(x, y, discrete=True) == pytest.approx(truth, abs=0.007)
+
+    @pytest.mark.parametrize("columns", [2, 4])
+    def test_groups(self, columns, rng):
+        x, y = pair(rng, (2000, columns), 0.6)
+        assert information(x, np.exp(y)) == pytest.approx(columns * normal_information(0.6), abs=0.07)
+
+    @pytest.mark.parametrize("correlation", [0, 0.7])
+    @pytest.mark.parametrize("effect", [np.positive, np.square, np.sign])
+    def test_a_confounder(self, correlation, effect, rng):
+        z = rng.normal(size=3000)
+        x, y = 2 * effect(z) + pair(rng, 3000, correlation)
+        estimate = information(x, y, given=np.sign(z) if effect is np.sign else z)
+        assert estimate == pytest.approx(normal_information(correlation), abs=0.04)
+
+    def test_parity_needs_both_flags(self, rng):
+        a, b = rng.random((2, 2000)) < 0.5
+        assert information(a, a ^ b) < 0.005
+        assert information(np.c_[a, b], a ^ b) == pytest.approx(math.log(2), abs=0.005)
+        assert information(a, a ^ b, given=b) == pytest.approx(math.log(2), abs=0.005)
+
+    def test_transfer_entropy(self, rng):
+        x, noise = rng.normal(size=(2, 3000))
+        y = np.roll(x, 3) + noise
+        assert itl.transfer_entropy(x, y, lag=3) == pytest.approx(math.log(2) / 2, abs=0.04)
+        assert max(itl.transfer_entropy(x, y), itl.transfer_entropy(y, x, lag=3)) < 0.02
+
+
+def test_independent_columns_score_near_zero(rng):
+    table = mixed_table(rng, 1000, shared=0)
+    table = table.assign(row=range(1000), name=[f"n{k}" for k in range(1000)])
+    table = table.assign(town=rng.integers(40, size=1000).astype(str))
+    assert np.triu(itl.mutual_information_matrix(table), 1).max() < 0.03
+    for x, y, z in [("town", "code", "flag"), ("town", "code", "number"), ("zeros", "count", "word")]:
+        assert information(table[x], table[y], given=table[z]) < 0.04
+
+
+def test_symmetry_transforms_renaming_and_row_order_change_no_digit(rng):
+    table = mixed_table(rng, 601)
+    matrix = itl.mutual_information_matrix(table)
+    changed = table.assign(
+        number=np.exp(-table.number),
+        count=-table["count"] ** 3,
+        zeros=-np.sqrt(table.zeros),
+        flag=np.where(table.flag, "no", "yes"),
+        word=table.word.map(dict(zip("abcde", "xwzvy", strict=True))),
+        code=table.code.astype(str),
+    )
+    changed = changed.iloc[rng.permutation(601), ::-1]
+    assert_array_equal(itl.mutual_information_matrix(changed).iloc[::-1, ::-1], matrix)
+    for a, b in itertools.permutations(table, 2):
+        assert information(table[a], table[b]) == matrix.loc[a, b]
+    for x, y, z in [(["number", "word"], ["zeros"], []), (["count"], ["heavy"], ["number", "flag"])]:
+        value = information(table[x], table[y], given=table[z] if z else None)
+        swapped = information(changed[y], changed[x], given=changed[z] if z else None)
+        assert swapped == pytest.approx(value, abs=1e-6)
+
+
+def test_constants_and_entropies_bound_it(rng):
+    x = rng.normal(size=300)
+    labels = np.digitize(x, [-1, 1.5])
+    most = entropy(np.bincount(labels))
+    for other in (x, labels, labels.astype(str), np.c_[x, x**2]):
+        assert information(other, np.ones(300)) == information(["a"] * 300, other) == 0
+        assert 0.85 * most < information(other, labels) <= most + 1e-12
+    assert information(x, labels, given=np.ones(300)) == information(x, labels)
+    assert information(x, labels, given=labels.astype(str)) == 0
+    assert np.diag(itl.mutual_information_matrix(np.c_[x, labels])) == pytest.approx(
+        [math.log(300), most]
+    )
+
+
+@settings(max_examples=150)
+@given(st.data(), st.sampled_from([2, 3, 7, 40]), st.sampled_from([(1, 2), (2, 3), (1, 3)]))
+def test_any_rows_give_a_value_in_range(data, rows, ends):
+    cells = st.sampled_from([0.0, 1.0, 2.0]) | st.floats(allow_nan=False, allow_infinity=False)
+    x, y, z = np.split(data.draw(arrays(float, (rows, 4), elements=cells)), ends, axis=1)
+    for held in (None, z):
+        assert 0 <= information(x, y, given=held) <= math.log(rows) + 1e-12
+
+
+def test_scores_select_features(rng):
+    X = rng.normal(size=(900, 5))
+    X[:, 0] = range(900)
+    labels = np.digitize(X[:, 2] ** 2 + X[:, 4], [0, 1, 2])
+    for y in (labels, X[:, 2] ** 2 + X[:, 4]):
+        chosen = SelectKBest(itl.mutual_information_scores, k=2).fit(X, y).get_support(True)
+        assert chosen.tolist() == [2, 4]
+    scores = itl.mutual_information_scores(X, labels)
+    for renamed in (np.array([7, 1, 9, 4])[labels], np.array(list("cadb"))[labels]):
+        assert_array_equal(itl.mutual_information_scores(X, renamed), scores)
+    ordered = itl.mutual_information_scores(X, labels, discrete_target=False)
+    assert ordered.tolist() == [information(column, labels) for column in X.T]
+
+
+def test_missing_cells_are_omitted_pair_by_pair(rng):
+    table = mixed_table(rng, 300).astype({"flag": "boolean"})
+    table = table.mask(rng.random(table.shape) < 0.2)
+    matrix = itl.mutual_information_matrix(table.assign(empty=np.nan), nan_policy="omit")
+    for a, b in itertools.combinations(table, 2):
+        kept = table[[a, b]].dropna()
+        assert matrix.loc[a, b] == information(kept[a], kept[b])
+        assert matrix.loc[a, b] == information(table[a], table[b], nan_policy="omit")
+    assert not matrix["empty"].any()
+    scores = itl.mutual_information_scores(table.iloc[:, 1:], table.number, nan_policy="omit")
+    assert_array_equal(scores, matrix.number.iloc[1:-1])
+    x, y = table.number.to_numpy(), table.heavy.to_numpy()
+    assert itl.transfer_entropy(x, y, lag=2, history=2, nan_policy="omit") == information(
+        x[:-2], y[2:], given=np.c_[y[1:-1], y[:-2]], nan_policy="omit"
+    )
+
+
+def test_containers(rng):
+    x = rng.integers(0, 100, (60, 2)).astype(float)
+    y = x[:, 0] + rng.integers(0, 30, 60)
+    expected = information(x, y), itl.mutual_information_scores(x, y).tolist()
+    for label, hold in CONTAINERS.items():
+        scores = itl.mutual_information_scores(hold(x), hold(y), discrete=False, discrete_target=False)
+        assert (information(hold(x), hold(y), discrete=False), scores.tolist()) == expected, label
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frame_gives_a_frame(library):
+    frame = library({"size": [1.0, 2, 3, 4] * 9, "kind": ["a", "a", "b", "b"] * 9})
+    matrix = itl.mutual_information_matrix(frame)
+    assert type(matrix) is type(frame)
+    assert np.asarray(matrix["kind"]) == pytest.approx(math.log(2))
+
+
+def test_discrete_takes_masks_and_names(rng):
+    table = mixed_table(rng, 200)
+    x, y, z = table[["number", "count"]], table.heavy, table.zeros
+    expected = information(x.astype({"count": str}), y, given=z)
+    for discrete in ("count", ["count"], [1], [False, True, False, False]):
+        assert information(x, y, given=z, discrete=discrete) == expected
+
+
+def test_missing_cells_are_refused_by_default(rng):
+    x, y = rng.normal(size=(2, 20, 2))
+    for spoil in MISSING.values():
+        with pytest.raises(ValueError, match="given must be finite.*row 3"):  # noqa: RUF043
+            information(x, y, given=spoil(x))
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: information([1, 2, 3], [1, 2]), "y must have 3 rows"),
+        (lambda: information([1], [1]), "one row"),
+        (lambda: information([1j, 2], [1, 2]), "real numbers"),
+        (lambda: information(["a", None], [1, 2]), "row 1"),
+        (lambda: information([1, 2], [1, np.nan], nan_policy="omit"), "without a missing cell"),
+        (lambda: information([1, 2], [1, 2], nan_policy="skip"), "nan_policy"),
+        (lambda: information([1, 2], [1, 2], discrete=["age"]), "'age'"),
+        (lambda: information([1, 2], [1, 2], discrete=[True] * 3), "one per column"),
+        (lambda: itl.mutual_information_scores([[1], [2]], [[1, 2], [3, 4]]), "one column"),
+        (lambda: itl.transfer_entropy([1, 2, 3], [1, 2, 3], lag=2), "at least 4 rows"),
+        (lambda: itl.transfer_entropy([1, 2, 3], [1, 2, 3], history=0), "history"),
+    ],
+)
+def test_errors_name_their_cause(call, cause):
+    with pytest.raises(ValueError, match=cause):
+        call()
+
+
+def test_threads_do_not_matter_and_progress_shows(rng, capsys, monkeypatch):
+    monkeypatch.setattr("itlkit._base.progress._DELAY_SECONDS", 0)
+    table = mixed_table(rng, 1500)
+    one = itl.mutual_information_matrix(table, n_threads=1)
+    assert_array_equal(itl.mutual_information_matrix(table, n_threads=3, progress=True), one)
+    assert capsys.readouterr().err.split("\r")[-1].startswith("mutual_information_matrix: 100%")
+    x, y = table.iloc[:, :2], table.iloc[:, 2:4]
+    assert information(x, y, n_threads=1) == information(x, y, n_threads=3)
+
+
+@pytest.mark.process
+def test_a_cluster_gives_the_same_matrix(rng):
+    da, distributed = pytest.importorskip("dask.array"), pytest.importorskip("distributed")
+    X = rng.normal(size=(200, 19)).cumsum(axis=1)
+    local = dict.fromkeys(["dashboard_address", "worker_dashboard_address"], "127.0.0.1:0")
+    with distributed.Client(n_workers=1, threads_per_worker=2, host="127.0.0.1", **local) as client:
+        with distributed.get_task_stream(client) as stream:
+            matrix = itl.mutual_information_matrix(da.from_array(X))
+        assert sum("of_pairs" in str(task["key"]) for task in stream.data) > 1
+    assert_array_equal(matrix, itl.mutual_information_matrix(X))
+
+
+def test_the_plot_groups_related_columns(rng):
+    a, b = rng.normal(size=(2, 400))
+    table = pd.DataFrame({"a": a, "b": b, "$a^$": a**2, "b sign": b > 0})
+    ax = itl.plot.dependence(table)
+    ax.figure.canvas.draw()
+    names = [label.get_text() for label in ax.get_yticklabels()]
+    assert abs(names.index("a") - names.index("$a^$")) == 1
+    expected = itl.mutual_information_matrix(table).loc[names, names].to_numpy()
+    assert_array_equal(ax.images[0].get_array().compressed(), expected[~np.eye(4, dtype=bool)])
+    assert itl.plot.dependence(table.to_numpy(float), cluster=False, ax=ax) is ax
+    plt.close("all")

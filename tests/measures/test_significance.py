@@ -1,0 +1,172 @@
+"""The tests of independence, of conditional independence and of equal distributions."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy import stats
+
+import itlkit as itl
+from containers import CONTAINERS
+from itlkit import reference
+
+independence, two_samples = itl.independence_test, itl.two_sample_test
+
+MARGINALS = {
+    "Cauchy": lambda rng, n: rng.standard_cauchy(n),
+    "counts": lambda rng, n: rng.poisson(0.7, n),
+    "zeros": lambda rng, n: rng.lognormal(size=n) * (rng.random(n) < 0.3),
+    "words": lambda rng, n: rng.zipf(1.7, n).clip(0, 30).astype(str),
+    "three columns": lambda rng, n: rng.normal(size=(n, 3)).cumsum(axis=1),
+}
+
+
+@pytest.mark.parametrize("n", [64, 333])
+@pytest.mark.parametrize("step", [1e-9, 0.5])
+def test_the_statistic_against_the_reference(n, step, rng):
+    x, noise = rng.normal(size=(2, n))
+    y = np.round((np.sin(4 * x) + noise) / step)
+    assert independence(x, y).statistic == pytest.approx(reference.independence_statistic(x, y))
+
+
+def test_the_statistic_is_standard_over_all_shuffles():
+    x = [0, 0, 0, 1, 1, 1, 1]
+    shuffles = set(itertools.permutations("aaabbcd"))
+    scores = [independence(x, list(y)).statistic for y in shuffles]
+    assert (np.mean(scores), np.var(scores)) == pytest.approx((0, 1), abs=1e-6)
+
+
+@pytest.mark.parametrize("strength", [0, 0.02, 0.2])
+@pytest.mark.parametrize("levels", [2, 5])
+def test_full_tables_get_pearsons_p_value(strength, levels, rng):
+    x, y = rng.integers(levels, size=(2, 10_000))
+    y = np.where(rng.random(10_000) < strength, x, y)
+    expected = stats.chi2_contingency(pd.crosstab(x, y), correction=False).pvalue
+    found = independence(x, y, discrete=True).pvalue
+    assert np.log(found + 1e-300) == pytest.approx(np.log(expected + 1e-300), rel=0.01, abs=0.01)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("test", [independence, two_samples])
+@pytest.mark.parametrize("name", MARGINALS)
+def test_false_alarms(test, name, rng):
+    draw = MARGINALS[name]
+    p = np.array([test(draw(rng, 100), draw(rng, 100), n_threads=1).pvalue for _ in range(800)])
+    assert 0.028 < np.mean(p < 0.05) < 0.075
+    assert 0.4 < np.mean(p < 0.5) < 0.62
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("columns", "effect", "record"),
+    [
+        (1, lambda t: 5 * np.sin(2 * t), np.positive),
+        (1, np.square, np.round),
+        (1, np.positive, lambda x: x > 2.5),
+        (3, lambda t: 2 * np.sin(t), np.positive),
+    ],
+    ids=["close", "rounded", "rare flags", "across three columns"],
+)
+def test_false_alarms_behind_a_confounder(columns, effect, record, rng):
+    alarms = 0
+    for _ in range(150):
+        z = rng.normal(size=(300, columns))
+        x, y = record(effect(z.sum(axis=1)) + rng.normal(size=(2, 300)))
+        alarms += independence(x, y, given=z, n_threads=1).pvalue < 0.05
+    assert alarms <= 15
+
+
+def test_each_kind_of_dependence_is_found(rng):
+    x, z, noise = rng.normal(size=(3, 1000))
+    angle = rng.uniform(0, 2 * np.pi, 1000)
+    for a, b in [
+        (x, 0.2 * x + noise),
+        (x, np.exp(0.3 * x) * noise),
+        (angle, np.sin(8 * angle) + noise),
+        (np.cos(angle) + 0.3 * x, np.sin(angle) + 0.3 * noise),
+        (np.c_[x, z], 0.4 * x * z + noise),
+        (np.digitize(x, [-1, 1]).astype(str), x**2 + 3 * noise),
+    ]:
+        assert independence(a, b).pvalue < 1e-4
+    for effect in (0.2 * x, 0.3 * x**2, 0.3 * x * z):
+        assert independence(x + z**2, effect + z**2 + noise, given=z).pvalue < 1e-4
+    assert independence(x, x) == (pytest.approx(independence(x, -x).statistic), 0)
+
+
+def test_each_kind_of_difference_is_found(rng):
+    X, Y = rng.normal(size=(2, 1000, 3))
+    for changed in (Y + 0.15, 1.2 * Y, Y @ [[1, 0.4, 0], [0, 0.92, 0], [0, 0, 1]]):
+        assert two_samples(X, changed).pvalue < 1e-3
+    words = rng.choice(["a", "b", "c"], 500)
+    assert two_samples(words, np.r_[words[:470], ["new"] * 30]).pvalue < 1e-4
+    assert two_samples(X, X).pvalue > 0.99
+
+
+def test_two_samples_are_pooled_by_value():
+    first = pd.DataFrame({"word": list("bcbcbbcc"), "size": [1, 5, 1, 5, 5, 1, 1, 1]})
+    second = pd.DataFrame({"word": list("abcaab"), "size": [2, 5, 9, 7, 1, 3]})
+    assert two_samples(first, second) == independence(pd.concat([first, second]), [0] * 8 + [1] * 6)
+    gaps = pd.concat([second, pd.DataFrame({"word": [None, "a"], "size": [1, np.nan]})])
+    assert two_samples(first, gaps, nan_policy="omit") == two_samples(first, second)
+
+
+def test_sides_transforms_order_and_threads_do_not_matter(rng):
+    z = rng.normal(size=(700, 2))
+    x, y = 0.2 * z.T[[0, 0]] + rng.normal(size=(2, 700))
+    order = rng.permutation(700)
+    for held in (None, z[:, 0], z):
+        expected = independence(x, y, given=held, n_threads=1)
+        assert independence(x, y, given=held, n_threads=3) == expected
+        moved = None if held is None else held[order] ** 3
+        found = independence(-y[order], np.exp(x[order]), given=moved)
+        assert found == pytest.approx(expected, rel=1e-3)
+
+
+def test_containers(rng):
+    x, y = rng.integers(0, 200, (2, 40, 2)).astype(float)
+    for test in (independence, two_samples):
+        for label, hold in CONTAINERS.items():
+            assert test(hold(x), hold(y), discrete=False) == test(x, y), label
+
+
+def test_nothing_to_find_gives_a_p_value_of_one(rng):
+    x, y = rng.normal(size=(2, 100))
+    assert independence(x, np.ones(100)) == two_samples([3] * 9, [3] * 4) == (0, 1)
+    assert independence(x > 0, y, given=x > 0) == (0, 1)
+    assert independence(x, y, given=np.arange(100).astype(str)) == (0, 1)
+    assert independence(x, np.arange(100).astype(str)).pvalue == 1
+
+
+@settings(max_examples=150)
+@given(st.data(), st.sampled_from([5, 6, 13, 60]), st.sampled_from([(1, 2), (2, 3), (1, 3)]))
+def test_any_rows_give_a_p_value(data, rows, ends):
+    cells = st.sampled_from([0.0, 1.0, 2.0]) | st.floats(allow_nan=False, allow_infinity=False)
+    x, y, z = np.split(data.draw(arrays(float, (rows, 4), elements=cells)), ends, axis=1)
+    for result in (independence(x, y), independence(x, y, given=z), two_samples(x, x[:2] / 2)):
+        assert np.isfinite(result.statistic)
+        assert 0 <= result.pvalue <= 1
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda: independence(range(4), range(4)), "at least 5 rows"),
+        (lambda: independence(range(9), range(9), given=range(8)), "given must have 9 rows"),
+        (lambda: independence(*[range(2001)] * 2, given=range(2001), discrete=[2]), "2000 levels"),
+        (lambda: two_samples(np.eye(5), np.eye(4)), "5 column"),
+        (lambda: two_samples(pd.DataFrame({"a": [1]}), pd.DataFrame({"b": [1]})), "columns of X"),
+        (lambda: two_samples(range(9), []), "no rows"),
+        (lambda: two_samples(range(9), [1, np.inf]), "Y must be finite.*row 1"),
+        (lambda: two_samples(range(9), [np.nan], nan_policy="omit"), "Y needs a row"),
+        (lambda: two_samples(range(9), ["a", "b"]), "both hold strings"),
+    ],
+)
+def test_errors_name_their_cause(call, cause):
+    with pytest.raises((ValueError, TypeError), match=cause):
+        call()
+
+
