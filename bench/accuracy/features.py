@@ -1,4 +1,4 @@
-"""Trains 128 features of handwritten digits to depend on their labels, and scores a linear probe."""
+"""Trains 128 features of digits to depend on their labels, and scores three probes."""
 
 import numpy as np
 import torch

@@ -134,7 +134,7 @@ double difference_between_thread_counts() {
     for (Index a : {0, 1}) points(i, a) = std::rint(100 * points(i, a)) / 100;
   }
   return threaded_results(points, targets, 1) != threaded_results(points, targets, 4) ||
- dependence_results(points, 1) != dependence_results(points, 4);
+         dependence_results(points, 1) != dependence_results(points, 4);
 }
 
 }  // namespace

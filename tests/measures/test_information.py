@@ -49,11 +49,11 @@ def mixed_table(rng, n, shared=1.0):
 
 @pytest.mark.parametrize("n", [9, 64, 257])
 @pytest.mark.parametrize("noise", [0.02, 0.4, 30])
-@pytest.mark.parametrize("step", [0, 0.3])
-def test_pairs_against_the_reference(n, noise, step, rng):
+@pytest.mark.parametrize("tied", [False, True])
+def test_pairs_against_the_reference(n, noise, tied, rng):
     x = rng.normal(size=n)
     y = np.sin(2 * x) + noise * rng.normal(size=n)
-    y = np.round(y / step) if step else y
+    y = np.argsort(np.argsort(y)).clip(n // 3) // 2 if tied else y
     most = entropy(np.unique(y, return_counts=True)[1])
     assert information(x, y) == pytest.approx(
         min(reference.mutual_information(x, y), most), abs=1e-4
@@ -99,7 +99,9 @@ class TestKnownValues:
     @pytest.mark.parametrize("columns", [2, 4])
     def test_groups(self, columns, rng):
         x, y = pair(rng, (2000, columns), 0.6)
-        assert information(x, np.exp(y)) == pytest.approx(columns * normal_information(0.6), abs=0.07)
+        assert information(x, np.exp(y)) == pytest.approx(
+            columns * normal_information(0.6), abs=0.07
+        )
 
     @pytest.mark.parametrize("correlation", [0, 0.7])
     @pytest.mark.parametrize("effect", [np.positive, np.square, np.sign])
@@ -115,6 +117,18 @@ class TestKnownValues:
         assert information(np.c_[a, b], a ^ b) == pytest.approx(math.log(2), abs=0.005)
         assert information(a, a ^ b, given=b) == pytest.approx(math.log(2), abs=0.005)
 
+    def test_numbers_that_are_codes(self, rng):
+        codes = rng.integers(200, size=4000)
+        y = rng.permutation(200)[codes] / 200 + rng.uniform(-0.1, 0.1, 4000)
+        for held in (codes, codes.astype(str)):
+            assert information(held, y) == pytest.approx(0.1 - math.log(0.2), abs=0.2)
+            copied = information(held, rng.permutation(200)[codes])
+            assert copied == pytest.approx(entropy(np.bincount(codes)), abs=0.01)
+
+    def test_a_group_holds_what_its_best_column_does(self, rng):
+        X = rng.normal(size=(500, 30))
+        assert information(X, X[:, 7] > 0) == pytest.approx(math.log(2), abs=0.02)
+
     def test_transfer_entropy(self, rng):
         x, noise = rng.normal(size=(2, 3000))
         y = np.roll(x, 3) + noise
@@ -127,7 +141,11 @@ def test_independent_columns_score_near_zero(rng):
     table = table.assign(row=range(1000), name=[f"n{k}" for k in range(1000)])
     table = table.assign(town=rng.integers(40, size=1000).astype(str))
     assert np.triu(itl.mutual_information_matrix(table), 1).max() < 0.03
-    for x, y, z in [("town", "code", "flag"), ("town", "code", "number"), ("zeros", "count", "word")]:
+    for x, y, z in [
+        ("town", "code", "flag"),
+        ("town", "code", "number"),
+        ("zeros", "count", "word"),
+    ]:
         assert information(table[x], table[y], given=table[z]) < 0.04
 
 
@@ -136,7 +154,7 @@ def test_symmetry_transforms_renaming_and_row_order_change_no_digit(rng):
     matrix = itl.mutual_information_matrix(table)
     changed = table.assign(
         number=np.exp(-table.number),
-        count=-table["count"] ** 3,
+        count=-(table["count"] ** 3),
         zeros=-np.sqrt(table.zeros),
         flag=np.where(table.flag, "no", "yes"),
         word=table.word.map(dict(zip("abcde", "xwzvy", strict=True))),
@@ -146,7 +164,10 @@ def test_symmetry_transforms_renaming_and_row_order_change_no_digit(rng):
     assert_array_equal(itl.mutual_information_matrix(changed).iloc[::-1, ::-1], matrix)
     for a, b in itertools.permutations(table, 2):
         assert information(table[a], table[b]) == matrix.loc[a, b]
-    for x, y, z in [(["number", "word"], ["zeros"], []), (["count"], ["heavy"], ["number", "flag"])]:
+    for x, y, z in [
+        (["number", "word"], ["zeros"], []),
+        (["count"], ["heavy"], ["number", "flag"]),
+    ]:
         value = information(table[x], table[y], given=table[z] if z else None)
         swapped = information(changed[y], changed[x], given=changed[z] if z else None)
         assert swapped == pytest.approx(value, abs=1e-6)
@@ -211,7 +232,9 @@ def test_containers(rng):
     y = x[:, 0] + rng.integers(0, 30, 60)
     expected = information(x, y), itl.mutual_information_scores(x, y).tolist()
     for label, hold in CONTAINERS.items():
-        scores = itl.mutual_information_scores(hold(x), hold(y), discrete=False, discrete_target=False)
+        scores = itl.mutual_information_scores(
+            hold(x), hold(y), discrete=False, discrete_target=False
+        )
         assert (information(hold(x), hold(y), discrete=False), scores.tolist()) == expected, label
 
 

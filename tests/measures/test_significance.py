@@ -168,5 +168,3 @@ def test_any_rows_give_a_p_value(data, rows, ends):
 def test_errors_name_their_cause(call, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         call()
-
-

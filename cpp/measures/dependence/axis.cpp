@@ -1,10 +1,13 @@
 #include "measures/dependence/axis.hpp"
 
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 namespace itl::measures {
 namespace {
+
+constexpr Index kRowsPerCode = 4;
 
 double entropy_of(const std::vector<Rank>& below) {
   std::vector<Rank> counts;
@@ -25,11 +28,11 @@ Buffer<Value> by_row(const RankedColumn& column, const Buffer<Value>& by_rank) {
   return values;
 }
 
-Halvings halvings_of(const RankedColumn& column, const std::vector<Rank>& below, int bits,
-                     bool reversed) {
+Binning halvings_of(const RankedColumn& column, const std::vector<Rank>& below, int bits,
+                    bool reversed) {
   const Index n = column.rows, distinct = length(below) - 1;
   const double cells = std::ldexp(1.0, bits - 1), per_half_row = cells / (2 * n);
-  Halvings halvings{{}, std::vector<Rank>(static_cast<Index>(cells * 4 / 3) + 2, 0)};
+  Binning halvings{{}, std::vector<Rank>(static_cast<Index>(cells * 4 / 3) + 2, 0)};
   Buffer<std::uint32_t> cell_of(distinct);
   for (Index r = 0; r < distinct; ++r) {
     const Index middle = reversed ? 2 * n - below[r] - below[r + 1] : below[r] + below[r + 1];
@@ -47,14 +50,15 @@ Axis::Axis(const RankedColumn& column, const NormalScores& normal)
     : rows(column.rows), is_discrete(column.is_discrete) {
   const std::vector<Rank> below = rows_below(column);
   entropy = entropy_of(below);
-  is_tied = std::adjacent_find(below.begin(), below.end(),
-                               [](Rank a, Rank b) { return b - a > 1; }) != below.end();
-  if (is_discrete) {
-    sides[0].cells.resize(rows);
-    std::copy_n(column.ranks, rows, sides[0].cells.begin());
-    sides[0].below = below;
-    return;
+  const auto values = std::inner_product(below.begin() + 1, below.end(), below.begin(), Index{0},
+                                         std::plus<>(), std::not_equal_to<>());
+  is_tied = values < rows;
+  if (is_discrete || kRowsPerCode * values <= rows) {
+    levels.cells.resize(rows);
+    std::copy_n(column.ranks, rows, levels.cells.begin());
+    levels.below = below;
   }
+  if (is_discrete) return;
   for (bits = 1; Index{1} << (bits - 1) < rows;) ++bits;
   for (const bool reversed : {false, true}) {
     sides[reversed] = halvings_of(column, below, bits, reversed);

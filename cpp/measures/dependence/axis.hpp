@@ -8,9 +8,9 @@
 
 namespace itl::measures {
 
-// Nested halvings of the ranks, offset by a third so that no cut recurs at a finer depth.
-struct Halvings {
-  Buffer<std::uint32_t> cells;  // Each row's finest cell. For a discrete column, its level.
+// The rows, sorted into numbered cells.
+struct Binning {
+  Buffer<std::uint32_t> cells;  // Each row's.
   std::vector<Rank> below;      // The rows in the cells before each.
 
   Rank rows_before(std::uint32_t cell) const {
@@ -29,9 +29,13 @@ struct Axis {
   bool is_discrete = false, is_tied = false;
   int bits = 0;        // Of a cell's number.
   double entropy = 0;  // Of the distinct values' shares.
-  // From below and from above, so that reversing the column changes nothing. Equal values share a
-  // cell. A discrete column has only the first.
-  std::array<Halvings, 2> sides;
+  // The finest cells of nested halvings of the ranks, which start a third of the way off centre.
+  // One side counts from below and one from above, so that reversing the column changes nothing.
+  // Equal values share a cell. Empty for a discrete column.
+  std::array<Binning, 2> sides;
+  // A cell for each value. Empty for an ordered column, unless its values repeat enough to be
+  // codes.
+  Binning levels;
   Buffer<std::int32_t> scores;  // Normal scores, as whole numbers so that their sums are exact.
 };
 

@@ -11,6 +11,10 @@ namespace {
 constexpr double kNegligible = 1e-6;
 constexpr double kLeastFreedom = 3.5;
 constexpr double kFewCarriers = 5;  // Rows, at which their own moments weigh as much as shuffles.
+// Sums of squares are more alike in their tails than normal variables of the same correlation, and
+// given columns make them more alike still. Moving the correlations these shares of the way to 1
+// gives about 5% of false alarms in bench/accuracy/significance.py.
+constexpr double kLikeness = 0.08, kLikenessIfGiven = 0.25;
 
 struct Chance {
   double mean, relative_variance;
@@ -73,11 +77,13 @@ Evidence weigh_evidence(const ResidualMoments& moments, const std::vector<View>&
   const auto cosine = [&](Index s, Index t) {
     return overlaps(s, t) / std::sqrt(overlaps(s, s) * overlaps(t, t));
   };
+  const double likeness = moments.pair_squares.rows() ? kLikenessIfGiven : kLikeness;
   Columns correlation(length(pairs), length(pairs));
   for (Index a = 0; a < length(pairs); ++a) {
     for (Index b = 0; b <= a; ++b) {
-      correlation(a, b) = correlation(b, a) =
+      const double own =
           cosine(pairs[a].first, pairs[b].first) * cosine(pairs[a].second, pairs[b].second);
+      correlation(a, b) = correlation(b, a) = likeness + (1 - likeness) * own;
     }
   }
   return {statistic, combined_area(areas, shares, correlation)};

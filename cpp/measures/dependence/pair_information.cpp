@@ -9,36 +9,39 @@
 namespace itl::measures {
 namespace {
 
-// Set together, for the least error on bench/accuracy/known_information.py. A sharp edge keeps 0.71
-// of its gain per row from one octave to the next, and a smooth density 0.5.
-constexpr double kFade = 0.66, kFadeAlongOneAxis = 0.59;
+// Set together, for the least error on bench/accuracy/known_information.py that keeps shuffled real
+// columns near 0. In the plane, a sharp edge keeps 0.71 of its gain per row from one octave to the
+// next, and a smooth density 0.5.
+struct Geometry {
+  double fade;
+  double variance;  // Of one cut's gain, after the mean over partitions.
+  double surprise;  // In those variances: the squared miss that overrules a forecast.
+};
+constexpr Geometry kPlane{0.66, 0.07, 30}, kByLevel{0.59, 0.14, 60};
 constexpr double kFadeFollows = 0.32;    // How far the fade follows that of the last two octaves.
 constexpr double kForecastError = 0.25;  // Relative to the recent gain.
-constexpr double kCutVariance = 0.07;    // Of one cut's gain, after the mean over partitions.
-constexpr double kSurprise = 30;         // In those variances: the miss that overrules a forecast.
 // Of the series of forecasts for cells of one row. Cells of two have taken the rest by being cut
 // until their rows part.
 constexpr double kUnseenShare = 0.33;
 constexpr int kFirstOctave = 3;   // The smallest cells that are always cut.
 constexpr double kTrusted = 0.6;  // Smaller ones are, while the last gain weighed this much.
-// In variances: the squared gain that a table must pass. It keeps shuffled real columns near 0.
-constexpr double kTableSurprise = 4;
+// In variances: the squared gain that a table of levels must pass.
+constexpr double kTableSurprise = 16;
 
 // Adds up the octaves' gains, from large cells to small. Their noise grows as they fade, so each
 // is weighed against a forecast from those before it.
 class Forecast {
  public:
-  explicit Forecast(bool one_axis)
-      : fade_(one_axis ? kFadeAlongOneAxis : kFade), variance_(kCutVariance * (one_axis ? 2 : 1)) {}
+  explicit Forecast(const Geometry& geometry) : geometry_(geometry) {}
 
   // An octave without noise was not observed.
   void add(const Octave& octave) {
     const double rate = this->rate(), fade = this->fade(), steady = rate * octave.exposure;
     double gain = fade * steady;
     if (octave.noise > 0) {
-      const double miss = octave.gain - gain, variance = variance_ * octave.noise;
-      const double doubt =
-          std::max(std::pow(kForecastError * steady, 2), miss * miss - kSurprise * variance);
+      const double miss = octave.gain - gain, variance = geometry_.variance * octave.noise;
+      const double doubt = std::max(std::pow(kForecastError * steady, 2),
+                                    miss * miss - geometry_.surprise * variance);
       weight_ = doubt / (doubt + variance);
       gain += weight_ * miss;
     }
@@ -51,7 +54,7 @@ class Forecast {
   // The share of the recent gain per row that the next octave should keep.
   double fade() const {
     const double kept = rate() < rates_[1] ? rate() / rates_[1] : rate() > 0;
-    return fade_ + kFadeFollows * (kept - 0.5);
+    return geometry_.fade + kFadeFollows * (kept - 0.5);
   }
   double total() const { return total_; }
   double last_weight() const { return weight_; }
@@ -59,15 +62,16 @@ class Forecast {
  private:
   double rate() const { return exposure_ > 0 ? std::max(gain_, 0.0) / exposure_ : 0; }
 
-  double fade_, variance_;
+  Geometry geometry_;
   double total_ = 0, weight_ = 1;
   double gain_ = 0, exposure_ = 0;  // Of the recent octaves, each counting half the next.
   std::array<double, 2> rates_{};
 };
 
-double of_partition(const Axis& x, const Axis& y, Partition& partition, Context& context) {
-  partition.cut(x, y, 1 << kFirstOctave, context);
-  Forecast forecast(y.is_discrete);
+double of_partition(const Axis& x, const Axis& y, bool by_level, Partition& partition,
+                    Context& context) {
+  partition.cut(x, y, by_level, 1 << kFirstOctave, context);
+  Forecast forecast(by_level ? kByLevel : kPlane);
   int k = Partition::kOctaves - 1;
   for (; k >= kFirstOctave; --k) forecast.add(partition.octave(k));
   for (; k > 0 && forecast.last_weight() > kTrusted; --k) {
@@ -95,7 +99,7 @@ double table_variance(const Axis& x, const Axis& y) {
     for (Index r = 0; r + 1 < length(below); ++r) ++levels[below[r + 1] - below[r]];
     return levels;
   };
-  const auto across = levels_by_size(x.sides[0].below), down = levels_by_size(y.sides[0].below);
+  const auto across = levels_by_size(x.levels.below), down = levels_by_size(y.levels.below);
   const double n = x.rows;
   Gain variance = 0;
   for (const auto& [a, columns] : across) {
@@ -110,36 +114,52 @@ double table_variance(const Axis& x, const Axis& y) {
 
 // Two discrete columns have one scale only, whose gain is shrunk by its noise.
 double of_table(const Axis& x, const Axis& y, const Gains& gains, Context& context) {
-  const Halvings &across = x.sides[0], &down = y.sides[0];
+  const Binning &across = x.levels, &down = y.levels;
   std::vector<Rank> next = across.below, counts(down.below.size(), 0);
   Buffer<std::uint32_t> grouped(x.rows);
   for (Index i = 0; i < x.rows; ++i) grouped[next[across.cells[i]]++] = down.cells[i];
   context.checkpoint();
-  Gain sum = 0;
+  Gain sum = 0, chance = 0, joint = 0;
   for (Index level = 0; level + 1 < length(next); ++level) {
     const Rank begin = across.below[level], end = across.below[level + 1];
     for (Rank i = begin; i < end; ++i) ++counts[grouped[i]];
     for (Rank i = begin; i < end; ++i) {
       const std::uint32_t other = grouped[i];
-      if (const Rank rows = std::exchange(counts[other], 0)) {
-        sum += gains.of_part(rows, end - begin, down.below[other + 1] - down.below[other], x.rows);
-      }
+      const Rank rows = std::exchange(counts[other], 0);
+      if (rows == 0) continue;
+      const Rank part = down.below[other + 1] - down.below[other];
+      sum += gains.of_part(rows, end - begin, part, x.rows);
+      if (rows == 1) continue;
+      chance += rows * gains.chance(end - begin, part, x.rows);
+      joint += std::llround(rows * std::log(rows) / kGainUnit);
     }
   }
-  const double gain = sum * kGainUnit, variance = table_variance(x, y);
+  const double n = x.rows, gain = sum * kGainUnit, variance = table_variance(x, y);
   const double doubt = gain * gain - kTableSurprise * variance;
-  return doubt > 0 ? gain * doubt / (doubt + variance) / x.rows : 0;
+  if (gain <= 0 || doubt <= 0) return 0;
+  // The gain allows for rows that meet by chance. Few do if one column nearly fixes the other.
+  const double unfixed = n * (std::log(n) - std::max(x.entropy, y.entropy)) - joint * kGainUnit;
+  const double fixed = gain / (gain + std::max(unfixed, 0.0));
+  return (gain + fixed * fixed * chance * kGainUnit) * doubt / (doubt + variance) / n;
 }
 
 double of_axes(const Axis& x, const Axis& y, Partition& partition, Context& context) {
   const double most = std::min(x.entropy, y.entropy);
   if (most == 0) return 0;
-  const double estimate =
-      x.is_discrete && y.is_discrete ? of_table(x, y, partition.gains(), context)
-      : x.is_discrete                ? of_partition(y, x, partition, context)
-      : y.is_discrete ? of_partition(x, y, partition, context)
-                      : std::max(of_partition(x, y, partition, context), normal_bound(x, y));
-  return std::min(std::max(0.0, estimate), most);
+  // Each way of looking can only miss information, so the best one counts. Numbers that repeat may
+  // be codes, whose order hides what their levels show.
+  double best = 0;
+  if (!x.is_discrete && !y.is_discrete) {
+    best = std::max({best, of_partition(x, y, false, partition, context), normal_bound(x, y)});
+  }
+  for (const auto& [ordered, coded] : {std::pair(&x, &y), std::pair(&y, &x)}) {
+    if (ordered->is_discrete || coded->levels.cells.empty()) continue;
+    best = std::max(best, of_partition(*ordered, *coded, true, partition, context));
+  }
+  if (!x.levels.cells.empty() && !y.levels.cells.empty()) {
+    best = std::max(best, of_table(x, y, partition.gains(), context));
+  }
+  return std::min(best, most);
 }
 
 // Dropping rows leaves the others in order, so nothing is sorted again.

@@ -28,14 +28,14 @@ struct Strip {
   Rank low, high;  // The column's rows in either half.
 };
 
-inline Strip strip_around(const Halvings& side, std::uint32_t cell, int bits) {
+inline Strip strip_around(const Binning& side, std::uint32_t cell, int bits) {
   const std::uint32_t first = cell >> bits << bits, half = 1u << (bits - 1);
   const Rank middle = side.rows_before(first + half);
   return {middle - side.rows_before(first), side.rows_before(first + 2 * half) - middle};
 }
 
 // Whether every row of the strip has the value of the row in `cell`.
-bool is_one_value(const Halvings& side, std::uint32_t cell, int bits) {
+bool is_one_value(const Binning& side, std::uint32_t cell, int bits) {
   const Strip strip = strip_around(side, cell, bits);
   return side.below[cell + 1] - side.below[cell] == strip.low + strip.high;
 }
@@ -54,12 +54,12 @@ Rank move_low_first(Point* points, Rank begin, Rank end, IsLow is_low) {
 
 }  // namespace
 
-void Partition::cut(const Axis& x, const Axis& y, Rank least, Context& context) {
+void Partition::cut(const Axis& x, const Axis& y, bool by_level, Rank least, Context& context) {
   context_ = &context, least_ = least, bits_ = x.bits, uncut_ = 0, totals_ = {};
   both_tied_ = x.is_tied && y.is_tied;
-  tree_count_ = y.is_discrete ? 2 : 4;
-  const Index roots = y.is_discrete ? length(y.sides[0].below) - 1 : 1;
-  const int bits_per_depth = y.is_discrete ? 1 : 2;
+  tree_count_ = by_level ? 2 : 4;
+  const Index roots = by_level ? length(y.levels.below) - 1 : 1;
+  const int bits_per_depth = by_level ? 1 : 2;
   int depth = 0;
   while (depth < std::min(bits_, kMostSortedDepth) &&
          roots << (bits_per_depth * (depth + 1)) <= 3 * x.rows) {
@@ -69,10 +69,10 @@ void Partition::cut(const Axis& x, const Axis& y, Rank least, Context& context) 
   for (int t = 0; t < tree_count_; ++t) {
     Tree& tree = trees_[t];
     tree.x = &x.sides[t % 2];
-    tree.y = y.is_discrete ? nullptr : &y.sides[t / 2];
+    tree.y = by_level ? nullptr : &y.sides[t / 2];
     tree.waiting.resize(x.rows / 2 + 1);
     tree.waiting_count = 0;
-    sort_points(tree, y.sides[t / 2], roots);
+    sort_points(tree, by_level ? y.levels : *tree.y, roots);
     for (std::uint32_t root = 0; root < roots; ++root) {
       const Rank* starts = tree.starts.data();
       const int shift = bits_per_depth * depth;
@@ -82,7 +82,7 @@ void Partition::cut(const Axis& x, const Axis& y, Rank least, Context& context) 
 }
 
 // One counting sort settles all the coarse depths at once.
-void Partition::sort_points(Tree& tree, const Halvings& y, Index roots) {
+void Partition::sort_points(Tree& tree, const Binning& y, Index roots) {
   const Index n = length(y.cells);
   const int shift = bits_sorted_, depth = bits_ - shift;
   const std::uint32_t *xs = tree.x->cells.data(), *ys = y.cells.data();

@@ -17,15 +17,16 @@ struct Octave {
 };
 
 // One partition for each side of each ordered axis, in which both axes are cut first in turn. The
-// levels of a discrete axis are cells from the start. It keeps its storage from pair to pair.
+// levels of an axis that goes by level are cells from the start. It keeps its storage from pair to
+// pair.
 class Partition {
  public:
   static constexpr int kOctaves = 30;
 
   explicit Partition(Index most_rows) : gains_(most_rows) {}
 
-  // Begins with the cells of `least` rows or more. `x` is ordered.
-  void cut(const Axis& x, const Axis& y, Rank least, Context& context);
+  // Begins with the cells of `least` rows or more. `x` is ordered; `y` may go by its levels.
+  void cut(const Axis& x, const Axis& y, bool by_level, Rank least, Context& context);
   // Goes on to smaller cells.
   void cut_further(Rank least);
 
@@ -43,8 +44,8 @@ class Partition {
     std::uint32_t key;  // Its place in `starts`, at its own depth.
   };
   struct Tree {
-    const Halvings *x, *y;  // No `y` for a discrete axis.
-    Buffer<Point> points;   // In the order of the cells at `bits_sorted_`.
+    const Binning *x, *y;  // No `y` if that axis goes by level.
+    Buffer<Point> points;  // In the order of the cells at `bits_sorted_`.
     Buffer<Rank> starts;
     Buffer<Cell> waiting;  // Too small so far.
     Index waiting_count;
@@ -53,7 +54,7 @@ class Partition {
     Gain gain, exposure, noise;
   };
 
-  void sort_points(Tree& tree, const Halvings& y, Index roots);
+  void sort_points(Tree& tree, const Binning& y, Index roots);
   void visit(Tree& tree, const Cell& cell);
   void divide(Tree& tree, const Cell& cell);
   void record(Rank low, Rank high, Rank low_part, Rank high_part);

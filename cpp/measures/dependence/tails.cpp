@@ -13,9 +13,6 @@ namespace {
 
 constexpr Index kDraws = 512;
 constexpr double kLeastSkew = 1e-2, kLeastArea = 1e-300;
-// Sums of squares are more alike in their tails than normal variables of the same correlation.
-// Moving the correlations this share of the way to 1 gives 5% of false alarms on untied columns.
-constexpr double kTailLikeness = 0.1;
 
 // Within 4.5e-4 (Abramowitz and Stegun, 26.2.23), which is far below the draws' own noise.
 double rough_quantile(double share) {
@@ -83,9 +80,7 @@ double combined_area(const Vector& areas, const Vector& weights, const Columns& 
 
   Columns alike(count, count);
   for (Index a = 0; a < count; ++a) {
-    for (Index b = 0; b < count; ++b) {
-      alike(a, b) = kTailLikeness + (1 - kTailLikeness) * correlation(order[a], order[b]);
-    }
+    for (Index b = 0; b < count; ++b) alike(a, b) = correlation(order[a], order[b]);
   }
   const stats::Cholesky factor(alike, 1e-7);
   const auto root = [&](Index a, Index b) { return b < a ? 0 : factor(b, a); };

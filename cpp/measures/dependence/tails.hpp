@@ -11,8 +11,8 @@ inline constexpr Index kMostStatistics = 64;
 // The chance of this standard score or more, in the gamma distribution of this skewness.
 double tail_area(double score, double skew);
 
-// The chance that some tail area falls as far below its weight as the least one here does, for sums
-// of squares with this correlation matrix.
+// The chance that some tail area falls as far below its weight as the least one here does, if the
+// statistics are joined as normal variables with this correlation matrix are.
 double combined_area(const Vector& areas, const Vector& weights, const Columns& correlation);
 
 }  // namespace itl::measures

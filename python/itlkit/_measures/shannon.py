@@ -37,7 +37,7 @@ def entropy(rows: FloatArray, options: Options) -> float:
         chosen = patterns == pattern
         free = rows[chosen][:, states[:, chosen.argmax()] == 0]
         together[chosen] = _of_density(free, options) - math.log(sizes[pattern] / len(rows))
-    # Kernels err upwards, the more so in more columns, so an upper bound can only bring them closer.
+    # Kernels err upwards, the more so in more columns, so an upper bound can only help.
     return float(min(together.mean(), apart.mean() - _least_redundancy(rows)))
 
 
@@ -48,7 +48,7 @@ def _atom_numbers(column: FloatArray) -> NDArray[np.int32]:
 
 
 def _least_redundancy(rows: FloatArray) -> float:
-    """Return what the columns share at least: as much as normal ones whose scores correlate alike."""
+    """Return what the columns share at least: as much as normal ones that correlate alike."""
     n, d = rows.shape
     if n < _ROWS_PER_CORRELATED_COLUMN * d:
         return 0.0

@@ -41,7 +41,7 @@ def dependence(X: Any, *, cluster: bool = True, ax: Axes | None = None, **option
     d = len(matrix)
     np.fill_diagonal(matrix, 0.0)
     order = _clustered(matrix) if as_flag(cluster, "cluster") and d > 2 else list(range(d))
-    shown = np.ma.array(matrix[np.ix_(order, order)], mask=np.eye(d))
+    shown = np.ma.array(matrix[np.ix_(order, order)], mask=np.eye(d, dtype=bool))
     side = min(3.5 + 0.3 * d, 11)
     ax = ax or plt.subplots(figsize=(side + 1, side), layout="constrained")[1]
     top = max(matrix.max(), 0.1)  # Or noise would fill the scale.

@@ -73,7 +73,7 @@ def _octaves(x: ArrayLike, y: ArrayLike, least: int) -> tuple[FloatArray, float]
 
 
 def mutual_information(x: ArrayLike, y: ArrayLike) -> float:
-    """Return the estimate for two ordered columns, of which one at most has ties."""
+    """Return the estimate for two ordered columns: one without ties, and one with few."""
     n, least = np.size(x), 8
     octaves, uncut = _octaves(x, y, least)
     total = recent_gain = recent_exposure = 0.0
@@ -94,7 +94,7 @@ def mutual_information(x: ArrayLike, y: ArrayLike) -> float:
         total += gain
         recent_gain, recent_exposure = gain + fade * recent_gain / 2, exposure + recent_exposure / 2
         rates.append(rate)
-    bound = -math.log1p(-np.mean(_normal_scores(x) * _normal_scores(y)) ** 2) / 2 - 0.5 / (n - 1)
+    bound = -math.log1p(-(np.mean(_normal_scores(x) * _normal_scores(y)) ** 2)) / 2 - 0.5 / (n - 1)
     return float(max(total / n, bound, 0.0))
 
 

@@ -1,13 +1,22 @@
 """Mutual information between groups of columns, given others."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._base.options import Options
 from ..._base.validation import FloatArray
 from ..._native import measures
-from .columns import Group, beside, joint_ranks, with_one_discrete_column
+from .columns import Group, Ranks, beside, joint_ranks, with_one_discrete_column
 
 _LEAST_NORMAL_ROWS = 5  # For each column, if correlations are to be trusted.
+
+
+def of_pairs(table: Group, pairs: ArrayLike, options: Options) -> FloatArray:
+    """Return the information of each pair of column numbers; for a column twice, its entropy."""
+    discrete = table.discrete.tolist()
+    return measures.pair_information(
+        table.ranks, discrete, pairs, options.threads, options.progress
+    )
 
 
 def group_information(x: Group, y: Group, given: Group, options: Options) -> float:
@@ -15,16 +24,18 @@ def group_information(x: Group, y: Group, given: Group, options: Options) -> flo
     if not x.width or not y.width:
         return 0.0
     x, y, given = map(with_one_discrete_column, (x, y, given))
-    if x.width == y.width == 1 and not given.width:
-        pair = beside(x, y)
-        values = measures.pair_information(pair.ranks, pair.discrete.tolist(), [0, 1], 1, None)
-        return float(values[0])
-    estimate = _from_neighbours(x, y, given, options)
-    return min(max(0.0, estimate), _entropy(x), _entropy(y))
+    best = 0.0
+    if not given.width:  # A group holds what its best column does, which neighbours may miss.
+        both = beside(x, y)
+        pairs = np.argwhere(np.ones((x.width, y.width))) + np.array([0, x.width])
+        best = float(of_pairs(both, pairs, options._replace(progress=None)).max())
+        if both.width == 2:
+            return best
+    return min(max(best, _from_neighbours(x, y, given, options)), _entropy(x), _entropy(y))
 
 
 def _entropy(group: Group) -> float:
-    return float(measures.pair_information(joint_ranks(group.ranks), [True], [0, 0], 1, None)[0])
+    return float(of_pairs(Group(joint_ranks(group.ranks), np.ones(1, bool)), [0, 0], Options())[0])
 
 
 def _from_neighbours(x: Group, y: Group, given: Group, options: Options) -> float:
@@ -38,7 +49,7 @@ def _from_neighbours(x: Group, y: Group, given: Group, options: Options) -> floa
         np.concatenate([scores, measures.apart * group.ranks[group.discrete]])
         for scores, group in zip(points, (x, given, y), strict=True)
     ]
-    found = _neighbours(*points, options)
+    found = _neighbours(points, options)
     estimate = found["information"]
     if not (modelled and estimate > 0 and len(of_x) and len(of_y)):
         return estimate
@@ -53,14 +64,13 @@ def _from_neighbours(x: Group, y: Group, given: Group, options: Options) -> floa
     return estimate + miss * found["untied"] * (min(estimate / seen, 1.0) if seen > 0 else 0.0)
 
 
-def _neighbours(
-    x: FloatArray, given: FloatArray, y: FloatArray, options: Options
-) -> "measures.NeighbourEstimate":
+def _neighbours(coordinates: list[FloatArray], options: Options) -> "measures.NeighbourEstimate":
+    x, given, y = coordinates
     points = np.concatenate([x, given, y]).T
     return measures.neighbour_information(points, len(x), len(y), options.threads, options.progress)
 
 
-def _scores(group: Group, strata: np.ndarray) -> FloatArray:
+def _scores(group: Group, strata: Ranks) -> FloatArray:
     """Return the ordered columns' normal scores, less their mean at each given level."""
     if group.discrete.all():
         return np.empty((0, group.rows))
@@ -99,7 +109,7 @@ def _coordinates(x: FloatArray, y: FloatArray, given: FloatArray) -> list[FloatA
 def _normal_trial(
     x: FloatArray, y: FloatArray, given: FloatArray, options: Options
 ) -> tuple[float, float]:
-    """Return the information of normal rows with the scores' covariance, and the estimate's miss."""
+    """Return the information of normal rows that covary alike, and how much of it is missed."""
     scores = np.concatenate([given, x, y])
     covariance, (columns, rows) = _covariance(scores), scores.shape
     for k in range(1, columns):  # Reversing a column must not change the trial.
@@ -116,4 +126,4 @@ def _normal_trial(
     alone = np.linalg.cholesky(covariance[np.ix_(without_x, without_x)])
     truth = float(np.log(np.diag(alone)[-len(y) :] / np.diag(factor)[-len(y) :]).sum())
     truth -= len(x) * len(y) / (2 * rows)  # What sample correlations show by chance.
-    return truth, truth - _neighbours(*_coordinates(of_x, of_y, of_given), options)["information"]
+    return truth, truth - _neighbours(_coordinates(of_x, of_y, of_given), options)["information"]

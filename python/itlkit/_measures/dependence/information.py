@@ -17,7 +17,6 @@ from ..._base.options import Options, reporting
 from ..._base.public import public
 from ..._base.tables import read_table
 from ..._base.validation import FloatArray, as_count, as_flag, as_threads, is_auto
-from ..._native import measures
 from .columns import (
     Group,
     beside,
@@ -28,7 +27,7 @@ from .columns import (
     read_group,
     read_groups,
 )
-from .groups import group_information
+from .groups import group_information, of_pairs
 
 _CLUSTER_BLOCKS = 8  # Of columns. Each pair of blocks is a task.
 
@@ -37,13 +36,6 @@ def _of_groups(groups: list[Group], n_threads: object, progress: object, name: s
     x, y, *given = complete(groups, 2)
     with reporting(Options(threads=as_threads(n_threads)), progress, name) as options:
         return group_information(x, y, given[0] if given else x.columns([]), options)
-
-
-def _of_pairs(table: Group, pairs: NDArray[np.intp], options: Options) -> FloatArray:
-    discrete = table.discrete.tolist()
-    return measures.pair_information(
-        table.ranks, discrete, pairs, options.threads, options.progress
-    )
 
 
 @public()
@@ -147,7 +139,7 @@ def mutual_information_scores(
     pairs[:, 0] = range(features.width)
     options = Options(threads=as_threads(n_threads))
     with reporting(options, progress, "mutual_information_scores") as options:
-        return _of_pairs(beside(features, target), pairs, options)
+        return of_pairs(beside(features, target), pairs, options)
 
 
 @public()
@@ -193,14 +185,14 @@ def mutual_information_matrix(
     table = read_group(X, "X", discrete, nan_policy)
     pairs = np.transpose(np.triu_indices(table.width))
     with reporting(options, progress, "mutual_information_matrix") as options:
-        values = (_on_cluster if options.remote else _of_pairs)(table, pairs, options)
+        values = (_on_cluster if options.remote else of_pairs)(table, pairs, options)
     matrix = np.empty((table.width, table.width))
     matrix[pairs[:, 0], pairs[:, 1]] = matrix[pairs[:, 1], pairs[:, 0]] = values
     return _labelled(matrix, X)
 
 
 def _on_cluster(table: Group, pairs: NDArray[np.intp], options: Options) -> FloatArray:
-    """`_of_pairs`, with each pair of blocks of columns as one task."""
+    """`of_pairs`, with each pair of blocks of columns as one task."""
     dask, size = sys.modules["dask"], -(-table.width // _CLUSTER_BLOCKS)
     starts = range(0, table.width, size)
     blocks = [dask.delayed(table.columns(slice(k, k + size)), traverse=False) for k in starts]
@@ -209,7 +201,7 @@ def _on_cluster(table: Group, pairs: NDArray[np.intp], options: Options) -> Floa
         places.append(np.flatnonzero((block_of == (a, b)).all(axis=1)))
         columns = blocks[a] if a == b else dask.delayed(beside)(blocks[a], blocks[b])
         local = pairs[places[-1]] % size + (0, size * (a != b))
-        tasks.append(dask.delayed(_of_pairs)(columns, local, Options(threads=1)))
+        tasks.append(dask.delayed(of_pairs)(columns, local, Options(threads=1)))
     values = np.empty(len(pairs))
     values[np.concatenate(places)] = np.concatenate(dask.compute(*tasks))
     return values

@@ -111,13 +111,13 @@ def two_sample_test(
         if np.isnan(cells).any(axis=1).all():
             raise ValueError(f"{name} needs a row without a missing cell; got none")
     pooled = np.concatenate(values).T
-    for c in np.flatnonzero(first.discrete | second.discrete):
+    for c in np.flatnonzero(first.discrete | second.discrete).tolist():
         present = ~np.isnan(pooled[c])
         pooled[c, present] = _pooled_column(values, (first.levels[c], second.levels[c]), c)
     ranks = ranks_of(pooled)
     # One sample may show only two of a column's numbers.
     levels = first.discrete & second.discrete
-    sample = np.repeat(np.int32([[0, 1]]), [len(cells) for cells in values], axis=1)
+    sample = np.repeat(np.array([[0, 1]], np.int32), [len(cells) for cells in values], axis=1)
     return _tested([Group(ranks, levels), Group(sample, np.ones(1, bool))], n_threads)
 
 

@@ -111,7 +111,7 @@ def _views(x: _Side, y: _Side, smooth_regressors: int, rows: int) -> Views:
             first = len(features) + len(modulations)
             views.append((first, first + count, _SPECIAL_ROUGHNESS))
             modulations += [(f, r + 1) for f in range(begin, end) for r in range(smooth_regressors)]
-    weights = 1 / np.outer(*([view[2] for view in views] for views in (x_views, y_views)))
+    weights = 1 / np.outer([view[2] for view in x_views], [view[2] for view in y_views])
     weights[0, 0] *= _FAVOUR_OF_LINES
     ranges = np.array(x_views + y_views)[:, :2]
     return Views(packed(features), np.array(modulations, np.intp), ranges, weights)
