@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "stats/normal.hpp"
+
 namespace itl::measures {
 
 void rank_rows(const double* values, const Index* order, Index rows, Rank* ranks) {
@@ -23,16 +25,10 @@ std::vector<Rank> rows_below(const RankedColumn& column) {
 }
 
 NormalScores::NormalScores(Index rows) : densities_(rows + 1, 0.0) {
-  // Newton's method walks out from the centre, each quantile starting from the last.
-  double z = 0, density = std::exp(-kLogSqrt2Pi), reached = 0.5;
-  for (Index k = rows / 2; k > 0; --k) {
+  for (Index k = 1; k <= rows / 2; ++k) {
     const double share = static_cast<double>(k) / rows;
-    for (double step; std::abs(step = (share - reached) / density) > 1e-9;) {
-      z += step * (1 + z * step / 2);
-      density = std::exp(-z * z / 2 - kLogSqrt2Pi);
-      reached = std::erfc(-z / std::sqrt(2.0)) / 2;
-    }
-    densities_[k] = densities_[rows - k] = rows * (density - z * (share - reached));
+    const double density = stats::normal_density(stats::normal_quantile(share, 1 - share));
+    densities_[k] = densities_[rows - k] = rows * density;
   }
 }
 

@@ -7,26 +7,21 @@
 #include "infra/random.hpp"
 #include "infra/sampling.hpp"
 #include "stats/decompositions.hpp"
+#include "stats/normal.hpp"
 
 namespace itl::measures {
 namespace {
 
 constexpr Index kDraws = 512;
-constexpr double kLeastSkew = 1e-2, kLeastArea = 1e-300;
+constexpr double kLeastSkew = 1e-2, kLeastArea = 1e-280;
 
-// Within 4.5e-4 (Abramowitz and Stegun, 26.2.23), which is far below the draws' own noise.
-double rough_quantile(double share) {
-  const double t = std::sqrt(-2 * std::log(std::min(share, 1 - share)));
-  const double size = t - (2.515517 + t * (0.802853 + t * 0.010328)) /
-                              (1 + t * (1.432788 + t * (0.189269 + t * 0.001308)));
-  return share < 0.5 ? -size : size;
-}
+double quantile_at(double share) { return stats::normal_quantile(share, 1 - share); }
 
 const Eigen::MatrixXd& normal_draws() {
   static const Eigen::MatrixXd draws = [] {
     Random random(0);
     Eigen::MatrixXd made(kDraws, kMostStatistics);
-    for (double& draw : made.reshaped()) draw = rough_quantile(random.uniform());
+    for (double& draw : made.reshaped()) draw = quantile_at(random.uniform());
     return made;
   }();
   return draws;
@@ -88,13 +83,13 @@ double combined_area(const Vector& areas, const Vector& weights, const Columns& 
   const Eigen::MatrixXd draws = normal_draws().leftCols(count) * mixing;
   const std::vector<Index> forced = even_picks(limits, kDraws);
   Eigen::ArrayXd ends(count);
-  std::transform(limits.begin(), limits.end(), ends.begin(), rough_quantile);
+  std::transform(limits.begin(), limits.end(), ends.begin(), quantile_at);
   double sum = 0;
   for (Index d = 0; d < kDraws; ++d) {
     constexpr Index kDepths = 1 << 20;
     const Index k = forced[d];
     const double depth = (scattered(d, kDepths) + 0.5) / kDepths;
-    const double shift = rough_quantile(depth * limits[k]) - draws(d, k);
+    const double shift = quantile_at(depth * limits[k]) - draws(d, k);
     Index passed = 0;
     for (Index j = 0; j < count; ++j)
       passed += j == k || draws(d, j) + shift * alike(j, k) <= ends[j];
