@@ -2,7 +2,7 @@
 
 Use `renyi_entropy` or `shannon_entropy` for one sample, `cs_divergence` to compare two samples'
 distributions, `quadratic_mutual_information` for the dependence between paired rows, and
-`correntropy` for how closely paired rows agree.
+`correntropy` for how closely paired rows agree. Shannon's mutual information is in `dependence`.
 """
 
 import math
