@@ -237,10 +237,9 @@ def false_alarms(repeats=2000):
             show(f"{label}, {name}", rates)
 
 
-def confounded_alarms(repeats=1000):
+def confounded_alarms(n=500, repeats=1000):
     for name, draw in CONFOUNDED.items():
-        sizes = (200, 1000)
-        show(name, {f"n={n}": rate(independence, samples(name, draw, n, repeats)) for n in sizes})
+        show(name, {f"n={n}": rate(independence, samples(name, draw, n, repeats))})
 
 
 def main():

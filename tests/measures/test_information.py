@@ -149,6 +149,14 @@ def test_independent_columns_score_near_zero(rng):
         assert information(table[x], table[y], given=table[z]) < 0.04
 
 
+def test_large_sparse_tables(rng):
+    x, y = rng.integers(400, size=(2, 60_000))
+    assert information(x, y, discrete=True) == 0
+    y = np.where(rng.random(len(x)) < 0.1, x, y)
+    truth = math.log(400) - entropy(0.9 / 400 + 0.1 * np.eye(400)[0])
+    assert information(x, y, discrete=True) == pytest.approx(truth, abs=0.08)
+
+
 def test_symmetry_transforms_renaming_and_row_order_change_no_digit(rng):
     table = mixed_table(rng, 601)
     matrix = itl.mutual_information_matrix(table)

@@ -50,6 +50,9 @@ def information_cases(rng):
             peers["ennemi"] = partial(ennemi_call, "estimate_mi", target, X, discrete_y=labels)
             ours = partial(itl.mutual_information_scores, X, target)
             yield Case(f"scores, {rows:,} x 20, {kind}", ours, peers, target=20)
+        peers = {"scikit-learn": partial(scikit_learn_scores, X.round(2), y.round(1), -1)}
+        ours = partial(itl.mutual_information_scores, X.round(2), y.round(1))
+        yield Case(f"scores, {rows:,} x 20, rounded", ours, peers, target=20)
     X = table(rng, 1000, 100)[0]
     peers = {"ennemi": partial(ennemi_call, "pairwise_mi", X)}
     yield Case("matrix, 1,000 x 100", partial(itl.mutual_information_matrix, X), peers, target=20)

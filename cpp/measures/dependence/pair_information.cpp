@@ -3,6 +3,7 @@
 #include <map>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "measures/dependence/partition.hpp"
 
@@ -112,16 +113,16 @@ double table_variance(const Axis& x, const Axis& y) {
   return variance * kGainUnit;
 }
 
-// Two discrete columns have one scale only, whose gain is shrunk by its noise.
+// Two columns of levels have one scale only, whose gain is shrunk by its noise.
 double of_table(const Axis& x, const Axis& y, const Gains& gains, Context& context) {
   const Binning &across = x.levels, &down = y.levels;
   std::vector<Rank> next = across.below, counts(down.below.size(), 0);
   Buffer<std::uint32_t> grouped(x.rows);
   for (Index i = 0; i < x.rows; ++i) grouped[next[across.cells[i]]++] = down.cells[i];
-  context.checkpoint();
   Gain sum = 0, chance = 0, joint = 0;
   for (Index level = 0; level + 1 < length(next); ++level) {
     const Rank begin = across.below[level], end = across.below[level + 1];
+    context.checkpoint();
     for (Rank i = begin; i < end; ++i) ++counts[grouped[i]];
     for (Rank i = begin; i < end; ++i) {
       const std::uint32_t other = grouped[i];

@@ -19,8 +19,9 @@ constexpr auto kSpread = [] {
 // A cut's variance is (N / (N - 1))² times that in a full cell.
 constexpr auto kNoise = [] {
   std::array<Gain, 128> noise{};
-  for (Gain n = 2; n < Gain{noise.size()}; ++n)
+  for (Gain n = 2; n < Gain{noise.size()}; ++n) {
     noise[n] = kNoiseUnits * n * n / ((n - 1) * (n - 1));
+  }
   return noise;
 }();
 
