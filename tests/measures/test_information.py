@@ -188,7 +188,8 @@ def test_constants_and_entropies_bound_it(rng):
     for other in (x, labels, labels.astype(str), np.c_[x, x**2]):
         assert information(other, np.ones(300)) == information(["a"] * 300, other) == 0
         assert 0.85 * most < information(other, labels) <= most + 1e-12
-    assert information(x, labels, given=np.ones(300)) == information(x, labels)
+    for nothing in (np.ones(300), np.ones((300, 0))):
+        assert information(x, labels, given=nothing) == information(x, labels)
     assert information(x, labels, given=labels.astype(str)) == 0
     assert np.diag(itl.mutual_information_matrix(np.c_[x, labels])) == pytest.approx(
         [math.log(300), most]

@@ -73,6 +73,13 @@ def read_groups(named: Mapping[str, Any], discrete: object, nan_policy: str) -> 
     return [Group(g.ranks, g.discrete | mask) for g, mask in zip(groups, marked, strict=True)]
 
 
+def read_sides(x: Any, y: Any, given: Any, discrete: object, nan_policy: str) -> list[Group]:
+    """Read `x`, `y` and anything given. A search over sets of columns starts with the empty one."""
+    if given is None or tuple(getattr(given, "shape", ()))[1:] == (0,):
+        return read_groups({"x": x, "y": y}, discrete, nan_policy)
+    return read_groups({"x": x, "y": y, "given": given}, discrete, nan_policy)
+
+
 def check_paired(names: Sequence[str], groups: Sequence[Group]) -> None:
     """Refuse tables whose rows are not pairs."""
     for name, group in zip(names, groups, strict=True):

@@ -26,6 +26,7 @@ from .columns import (
     ranks_of,
     read_group,
     read_groups,
+    read_sides,
 )
 from .groups import group_information, of_pairs
 
@@ -77,8 +78,7 @@ def mutual_information(
     >>> round(itl.mutual_information(x > 0, np.where(x > 0, "up", "down")), 3)
     0.693
     """
-    named = {"x": x, "y": y} if given is None else {"x": x, "y": y, "given": given}
-    groups = read_groups(named, discrete, nan_policy)
+    groups = read_sides(x, y, given, discrete, nan_policy)
     return _of_groups(groups, n_threads, progress, "mutual_information")
 
 

@@ -8,7 +8,7 @@ from ..._base.containers import column_names
 from ..._base.public import public
 from ..._base.tables import Table, decoded, read_table
 from ..._base.validation import FloatArray, as_threads
-from .columns import Group, checked_values, complete, ranks_of, read_groups
+from .columns import Group, checked_values, complete, ranks_of, read_sides
 from .views import evidence
 
 _LEAST_ROWS = 5
@@ -66,8 +66,7 @@ def independence_test(
     >>> itl.independence_test(x, y, given=z).pvalue > 0.05
     True
     """
-    named = {"x": x, "y": y} if given is None else {"x": x, "y": y, "given": given}
-    return _tested(read_groups(named, discrete, nan_policy), n_threads)
+    return _tested(read_sides(x, y, given, discrete, nan_policy), n_threads)
 
 
 @public()
