@@ -14,7 +14,7 @@ constexpr double kFewCarriers = 5;  // Rows, at which their own moments weigh as
 // Sums of squares are more alike in their tails than normal variables of the same correlation, and
 // given columns make them more alike still. Moving the correlations these shares of the way to 1
 // gives about 5% of false alarms in bench/accuracy/significance.py.
-constexpr double kLikeness = 0.08, kLikenessIfGiven = 0.25;
+constexpr double kLikeness = 0.08, kLikenessIfGiven = 0.45;
 
 struct Chance {
   double mean, relative_variance;
