@@ -49,7 +49,7 @@ class Saved:
                 f"{problem}: it has format version {version}, "
                 f"and this release of itlkit reads versions 1 to {self._version}"
             )
-        fields = _unpack_format_1(saved) if version == 1 else _unpack(saved)
+        fields = _unpack_format_1(saved) if "payload" in saved else _unpack(saved)
         if fields is None:
             raise ValueError(f"{problem}: its state is damaged (the checksum does not match)")
         self._migrate(fields, version)
