@@ -32,13 +32,25 @@ std::unique_ptr<Tracker> fixed_point_tracker(Index window, double width);
 std::unique_ptr<Tracker> robust_tracker(Index window, double width);
 std::unique_ptr<Tracker> gradient_tracker(Index window, double width, double step, double eps);
 
-// `count` samples for a filter. All values are finite, and the outputs alias nothing.
+// What a filter holds. A complex number is two values, and a tap's channels lie side by side.
+struct Layout {
+  Index taps = 1;
+  Index channels = 1;
+  bool complex = false;
+
+  Index parts() const { return complex ? 2 : 1; }
+  Index frame() const { return channels * parts(); }  // The values of one input sample.
+  Index size() const { return taps * frame(); }       // Those of the weights, or of a regressor.
+};
+
+// `count` samples for a filter. The outputs alias nothing. All values are finite, but for a desired
+// value that is missing: that is NaN, and its sample does not adapt.
 struct Block {
   Index count = 0;
-  const double* input = nullptr;  // A signal (count), or with `rows` regressors (count, taps).
+  const double* input = nullptr;  // A signal (count, frame), or with `rows` (count, size).
   bool rows = false;
-  const double* desired = nullptr;
-  const bool* adapt = nullptr;  // False freezes the weights; null adapts throughout.
+  const double* desired = nullptr;  // (count, parts), as are the output and the error.
+  const bool* adapt = nullptr;      // False freezes the weights; null adapts throughout.
   double* output = nullptr;
   double* error = nullptr;
   double* width = nullptr;
@@ -48,35 +60,51 @@ class Filter {
  public:
   virtual ~Filter() = default;
   virtual std::unique_ptr<Filter> clone() const = 0;
+  // A complex filter with this real one's settings, weights and delay line.
+  virtual std::unique_ptr<Filter> to_complex() const = 0;
   virtual void exchange(Archive& archive) = 0;
 
   // Throws std::range_error if the filter diverges. After any exception the state is of no use,
-  // so run a clone.
-  virtual void run(const Block& block, Context& context) = 0;
-  virtual Index taps() const = 0;
+  // so run a clone. Without a context it cannot be interrupted.
+  virtual void run(const Block& block, Context* context) = 0;
+  // Says whether a block of one sample is sure to run without an exception.
+  virtual bool is_safe(const Block& block) = 0;
+  // Sets the block's output alone, and leaves the state as it is.
+  virtual void predict(const Block& block, Context* context) const = 0;
+
+  virtual Layout layout() const = 0;
   virtual double width() const = 0;
   virtual void read_weights(double* weights) const = 0;
   virtual void set_weights(const double* weights) = 0;
 };
 
-// A filter is an update rule and a criterion. Without `forgetting` the rule is the gradient's.
+// A filter is an update rule and a criterion. The rule tunes itself, unless it is given a `step`
+// (for the gradient's) or a `forgetting` (for the recursive one).
 struct RuleSettings {
-  double step = 0;
-  bool normalize = false;
+  bool recursive = false;
+  std::optional<double> step;
+  bool normalize = true;
   std::optional<double> forgetting;
   std::optional<double> regularization;  // None follows the input's level.
+
+  bool tunes_itself() const { return !step && !forgetting; }
 };
 
 // Squared error with an infinite `width`; else error entropy if there is a `window` (gradient rule
 // only); else correntropy. With neither `width` nor `tracker`, the filter finds its own width.
 struct CriterionSettings {
   std::optional<double> width;
-  const Tracker* tracker = nullptr;  // Copied.
+  std::shared_ptr<const Tracker> tracker;  // Copied.
   std::optional<Index> window;
   double fiducial = 1;
 };
 
-std::unique_ptr<Filter> make_filter(Index taps, const RuleSettings& rule,
-                                    const CriterionSettings& criterion);
+struct FilterSettings {
+  Layout layout;
+  RuleSettings rule;
+  CriterionSettings criterion;
+};
+
+std::unique_ptr<Filter> make_filter(const FilterSettings& settings);
 
 }  // namespace itl::streams

@@ -1,9 +1,11 @@
 """Cancels the echo of speech while the microphone clicks: MCC with its defaults, beside NLMS.
 
     python echo_cancellation.py speech.wav [more.wav ...] --echo-path g168_echo_paths.csv
+    python echo_cancellation.py speech.wav --near other.wav --echo-path room.wav
 
 The echo path is a WAV file of an impulse response, or a table of ITU-T G.168 paths with the columns
-model, tap, coefficient and gain. Without one, a random decaying path is used.
+model, tap, coefficient and gain. Without one, a random decaying path is used. A room's response is
+thousands of taps long, and ten seconds of speech teach a filter only part of it.
 """
 
 import argparse
@@ -99,6 +101,7 @@ def main(argv=None):
     parser.add_argument("speech", nargs="+", type=Path, help="WAV files, played with pauses")
     parser.add_argument("--echo-path", type=Path, help="a WAV file or a table of G.168 paths")
     parser.add_argument("--model", default="D2", help="the table's path (default: D2)")
+    parser.add_argument("--near", type=Path, help="a WAV file that is spoken over the last 4 s")
     parser.add_argument("--clicks", type=float, default=0.01, help="their share (default: 0.01)")
     parser.add_argument("--snr", type=float, default=40, help="echo over noise (default: 40 dB)")
     parser.add_argument("--plot", type=Path, default="echo_cancellation.png")
@@ -111,14 +114,18 @@ def main(argv=None):
     echo = lfilter(path, 1, speech)
     clicks = 10 * (rng.random(len(echo)) < arguments.clicks)
     noise = (10 ** (-arguments.snr / 20) + clicks) * rng.normal(size=len(echo))
+    if arguments.near:
+        near = read_wav(arguments.near)
+        noise[-4 * RATE :] += np.resize(near / near.std(), 4 * RATE)
     microphone = echo + echo.std() * noise
 
     n_taps = max(128, len(path))
     results = {
         "MCC": itl.filters.MCC(n_taps).run(speech, microphone),
-        "NLMS": itl.filters.LMS(n_taps).run(speech, microphone),
+        "NLMS": itl.filters.LMS(n_taps, step=0.5).run(speech, microphone),
     }
     later = slice(len(echo) // 2, None)
+    print(f"{n_taps} taps, over the second half of {len(echo) / RATE:.0f} seconds")
     for name, result in results.items():
         print(f"{name}: {reduction(echo[later], result.output[later]):.1f} dB less echo")
     draw(microphone, echo, results, arguments.plot)

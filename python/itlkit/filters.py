@@ -1,6 +1,6 @@
-"""Adaptive filters that tune their own kernel width.
+"""Adaptive filters that tune their own step and kernel width, and a robust Kalman filter.
 
-Each is an update rule combined with a criterion:
+Each adaptive filter is an update rule combined with a criterion:
 
 ===============  ==========================  ==========================
 Criterion        Gradient step, O(n_taps)    Least squares, O(n_taps²)
@@ -10,9 +10,11 @@ Correntropy      `MCC`                       `RecursiveMCC`
 Error entropy    `MEE`
 ===============  ==========================  ==========================
 
-Start with `MCC`: it does as well as LMS on normal noise, and ignores impulses. `RecursiveMCC`
-converges faster on coloured input such as speech. With their defaults, all work at any signal
-level.
+Start with `RecursiveMCC` for up to about 64 weights: it ignores impulses, and the input's colour,
+offset and units do not slow it. `MCC` is for longer filters. With their defaults, all work at any
+signal level, and keep their weights through pauses and bursts of noise.
+
+`CorrentropyKalman` tracks the state of a known model through outliers.
 """
 
 from typing import Any
@@ -23,44 +25,68 @@ from ._streams.adaptive_filter import (
     Bandwidth,
     FilterResult,
     as_kernel_width,
-    as_taps,
+    as_sizes,
 )
+from ._streams.kalman import CorrentropyKalman, KalmanResult
 from ._streams.stream import LONGEST, setting
 
-__all__ = ["LMS", "MCC", "MEE", "RLS", "AdaptiveFilter", "FilterResult", "RecursiveMCC"]
+__all__ = [
+    "LMS",
+    "MCC",
+    "MEE",
+    "RLS",
+    "AdaptiveFilter",
+    "CorrentropyKalman",
+    "FilterResult",
+    "KalmanResult",
+    "RecursiveMCC",
+]
 
 
 class _GradientFilter(AdaptiveFilter):
-    step: float = setting("step")
+    step: float | None = setting("step")
     normalize: bool = setting("normalize")
 
-    def __init__(self, n_taps: int, step: float | None, normalize: bool, **criterion: Any) -> None:
-        n_taps, normalize = as_taps(n_taps), as_flag(normalize, "normalize")
-        if step is None:
-            # A short filter would otherwise move faster than any width can follow.
-            step = min(0.5, n_taps / 40) / (1 if normalize else n_taps)
+    def __init__(
+        self, n_taps: int, n_channels: int, step: float | None, normalize: bool, **criterion: Any
+    ) -> None:
+        n_taps, n_channels = as_sizes(n_taps, n_channels)
+        if not (normalize := as_flag(normalize, "normalize")) and step is None:
+            step = min(0.5, n_taps * n_channels / 40) / (n_taps * n_channels)
         super().__init__(
-            n_taps=n_taps, step=as_number(step, "step"), **criterion, normalize=normalize
+            n_taps=n_taps,
+            step=None if step is None else as_number(step, "step"),
+            **criterion,
+            normalize=normalize,
+            n_channels=n_channels,
         )
 
 
 class _RecursiveFilter(AdaptiveFilter):
-    forgetting: float = setting("forgetting")
+    forgetting: float | None = setting("forgetting")
     regularization: float | None = setting("regularization")
 
     def __init__(
-        self, n_taps: int, forgetting: float | None, regularization: float | None, **criterion: Any
+        self,
+        n_taps: int,
+        n_channels: int,
+        forgetting: float | None,
+        regularization: float | None,
+        **criterion: Any,
     ) -> None:
-        n_taps = as_taps(n_taps)
-        if forgetting is None:
-            forgetting = 1 - 1 / max(100, 10 * n_taps)
+        n_taps, n_channels = as_sizes(n_taps, n_channels)
         if regularization is not None:
             regularization = as_number(regularization, "regularization")
+            if forgetting is None:
+                forgetting = 1 - 1 / max(100, 10 * n_taps * n_channels)
         super().__init__(
             n_taps=n_taps,
-            forgetting=as_number(forgetting, "forgetting", high=1.0),
+            forgetting=None
+            if forgetting is None
+            else as_number(forgetting, "forgetting", high=1.0),
             **criterion,
             regularization=regularization,
+            n_channels=n_channels,
         )
 
 
@@ -70,13 +96,15 @@ class LMS(_GradientFilter):
     Parameters
     ----------
     n_taps : int
-        The number of weights.
+        The number of weights for each channel.
     step : float, optional
-        Larger is quicker and noisier. The default is min(0.5, n_taps / 40); without `normalize` it
-        is that over `n_taps`, which suits an input of unit power.
+        A fixed step: larger is quicker and noisier. By default the step tunes itself: the weights
+        move by the share of the error that their uncertainty explains, beside the present noise.
     normalize : bool
-        Divide the step by |x|² + ε, so that it has no unit. ε follows the input's mean energy, and
-        keeps noise from moving the weights in pauses.
+        Divide a fixed step by |x|² + ε, so that it has no unit; ε follows the input's mean energy.
+        False gives the textbook recursion, whose default step suits an input of unit power.
+    n_channels : int
+        The number of input signals.
 
     Examples
     --------
@@ -88,8 +116,10 @@ class LMS(_GradientFilter):
     array([ 0.5, -0.3,  0.1])
     """
 
-    def __init__(self, n_taps: int, *, step: float | None = None, normalize: bool = True) -> None:
-        super().__init__(n_taps, step, normalize)
+    def __init__(
+        self, n_taps: int, *, step: float | None = None, normalize: bool = True, n_channels: int = 1
+    ) -> None:
+        super().__init__(n_taps, n_channels, step, normalize)
 
 
 class MCC(_GradientFilter):
@@ -99,10 +129,10 @@ class MCC(_GradientFilter):
 
     Parameters
     ----------
-    n_taps, step, normalize
+    n_taps, step, normalize, n_channels
         As in `LMS`.
     bandwidth : "auto", float or tracker
-        The width σ, in the units of d. "auto" is a multiple of the median size of the last 100
+        The width σ, in the units of d. "auto" is a multiple of the median size of the latest
         errors. A tracker is copied and fed the errors, and its width is used as it is.
 
     Examples
@@ -124,8 +154,9 @@ class MCC(_GradientFilter):
         step: float | None = None,
         bandwidth: Bandwidth = "auto",
         normalize: bool = True,
+        n_channels: int = 1,
     ) -> None:
-        super().__init__(n_taps, step, normalize, bandwidth=as_kernel_width(bandwidth))
+        super().__init__(n_taps, n_channels, step, normalize, bandwidth=as_kernel_width(bandwidth))
 
 
 class MEE(_GradientFilter):
@@ -137,7 +168,7 @@ class MEE(_GradientFilter):
 
     Parameters
     ----------
-    n_taps, step, bandwidth, normalize
+    n_taps, step, bandwidth, normalize, n_channels
         As in `MCC`.
     window : int
         The number of samples whose errors are compared, the newest included.
@@ -167,9 +198,11 @@ class MEE(_GradientFilter):
         normalize: bool = True,
         window: int = 16,
         fiducial: float = 0.5,
+        n_channels: int = 1,
     ) -> None:
         super().__init__(
             n_taps,
+            n_channels,
             step,
             normalize,
             bandwidth=as_kernel_width(bandwidth),
@@ -179,20 +212,25 @@ class MEE(_GradientFilter):
 
 
 class RLS(_RecursiveFilter):
-    """Recursive least squares: the weights minimise Σ forgetting^age · e².
+    """Recursive least squares: the weights minimise a weighted sum of the squared errors.
 
-    It is computed in factored form, and stays finite through silence, tones and constant input.
+    By default a sample weighs less the noisier its neighbours are, and the past is forgotten only
+    when the system is found to have changed. It is computed in factored form, and stays finite
+    through silence, tones and constant input.
 
     Parameters
     ----------
     n_taps : int
-        The number of weights.
+        The number of weights for each channel.
     forgetting : float, optional
-        In (0, 1]. The filter remembers about 1 / (1 − forgetting) samples: by default 10 a tap, and
-        at least 100.
+        In (0, 1]. Given this, the filter minimises Σ forgetting^age · e², and so remembers about
+        1 / (1 − forgetting) samples.
     regularization : float, optional
-        The input's correlation matrix starts as this times the identity. By default it is a
-        thousandth of each tap's peak power.
+        The input's correlation matrix starts as this times the identity, rather than a thousandth
+        of each tap's peak power. It gives the textbook recursion, whose default memory is 10
+        samples a weight, and at least 100.
+    n_channels : int
+        The number of input signals.
 
     Examples
     --------
@@ -205,9 +243,14 @@ class RLS(_RecursiveFilter):
     """
 
     def __init__(
-        self, n_taps: int, *, forgetting: float | None = None, regularization: float | None = None
+        self,
+        n_taps: int,
+        *,
+        forgetting: float | None = None,
+        regularization: float | None = None,
+        n_channels: int = 1,
     ) -> None:
-        super().__init__(n_taps, forgetting, regularization)
+        super().__init__(n_taps, n_channels, forgetting, regularization)
 
 
 class RecursiveMCC(_RecursiveFilter):
@@ -215,7 +258,7 @@ class RecursiveMCC(_RecursiveFilter):
 
     Parameters
     ----------
-    n_taps, forgetting, regularization
+    n_taps, forgetting, regularization, n_channels
         As in `RLS`.
     bandwidth : "auto", float or tracker
         As in `MCC`.
@@ -239,5 +282,8 @@ class RecursiveMCC(_RecursiveFilter):
         forgetting: float | None = None,
         bandwidth: Bandwidth = "auto",
         regularization: float | None = None,
+        n_channels: int = 1,
     ) -> None:
-        super().__init__(n_taps, forgetting, regularization, bandwidth=as_kernel_width(bandwidth))
+        super().__init__(
+            n_taps, n_channels, forgetting, regularization, bandwidth=as_kernel_width(bandwidth)
+        )

@@ -30,6 +30,7 @@ STREAMS = {
     "tracker": lambda: itl.OnlineBandwidth(20),
     "filter": lambda: filters.MCC(3, bandwidth=itl.OnlineBandwidth(9)),
     "recursive filter": lambda: filters.RecursiveMCC(3),
+    "kalman": lambda: filters.CorrentropyKalman(np.eye(2), [[1, 0.5]], 0.1, 1),
 }
 
 
@@ -47,7 +48,8 @@ def answer_of(model):
     if isinstance(model, filters.AdaptiveFilter):
         return model.run(X, Y).error
     if hasattr(model, "run"):
-        return model.run(X[:, 0])
+        found = model.run(X[:, 0])
+        return getattr(found, "state", found)
     methods = ("score_samples", "predict_proba", "predict")
     answers = (getattr(model, name)(X) for name in methods if hasattr(model, name))
     return next(answers) if hasattr(model, "fit") else model.history

@@ -36,6 +36,19 @@ def test_example_takes_any_wav_file(rng, tmp_path, cancel):
     assert mcc > nlms + 30
 
 
+def test_a_second_speaker_and_a_recorded_path(rng, tmp_path, cancel):
+    sounds = {
+        "far": rng.normal(size=8000),
+        "near": rng.normal(size=8000),
+        "path": 0.9 ** np.arange(50),
+    }
+    for name, sound in sounds.items():
+        wavfile.write(tmp_path / f"{name}.wav", 8000, sound)
+    far, near, path = (tmp_path / f"{name}.wav" for name in sounds)
+    mcc, nlms = cancel(far, "--near", near, "--echo-path", path, "--clicks", 0)
+    assert mcc > nlms + 30
+
+
 def wav(sound, encoding=1, bits=8, channels=1, rate=8000):
     frame = channels * bits // 8
     layout = struct.pack("<IHHIIHH", 16, encoding, channels, rate, rate * frame, frame, bits)

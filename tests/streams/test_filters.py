@@ -4,37 +4,21 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
 from itlkit import GradientBandwidth, OnlineBandwidth, reference
 from itlkit.filters import LMS, MCC, MEE, RLS, RecursiveMCC
-
-ROBUST = [MCC, MEE, RecursiveMCC]
-FILTERS = [LMS, RLS, *ROBUST]
-TAPS = np.array([0.5, -0.3, 0.1])
-NOISES = {
-    "normal": lambda rng, n: 0.03 * rng.normal(size=n),
-    "impulses": lambda rng, n: rng.normal(size=n) * np.where(rng.random(n) < 0.05, 10, 0.03),
-    "loud": lambda rng, n: rng.normal(size=n) * np.where(rng.random(n) < 0.1, 300, 0.2),
-    "cauchy": lambda rng, n: 0.1 * rng.standard_cauchy(n),
-}
-
-
-def system(rng, n_taps, count, noise="impulses"):
-    """An input, the response of a random system of unit norm, and that response with noise."""
-    x, taps = rng.normal(size=count), rng.normal(size=n_taps)
-    clean = lfilter(taps / np.linalg.norm(taps), 1, x)
-    return x, clean, clean + NOISES[noise](rng, count)
-
-
-def rows_of(x, n_taps):
-    return sliding_window_view(np.r_[np.zeros(n_taps - 1), x], n_taps)[:, ::-1]
-
-
-def decibels(residual):
-    return 10 * np.log10(np.mean(residual**2))
+from systems import (
+    FILTERS,
+    ROBUST,
+    TAPS,
+    decibels,
+    fixed_speed,
+    rows_of,
+    steady_error_and_recovery,
+    system,
+)
 
 
 @pytest.mark.parametrize("n_taps", [1, 3, 8, 21])
@@ -42,6 +26,9 @@ def decibels(residual):
     ("kind", "settings"),
     [
         *((kind, {}) for kind in FILTERS),
+        *((kind, {"step": 0.2}) for kind in (LMS, MCC, MEE)),
+        *((kind, {"forgetting": 0.99}) for kind in (RLS, RecursiveMCC)),
+        (MCC, {"bandwidth": 0.7}),
         (LMS, {"step": 0.01, "normalize": False}),
         (MCC, {"bandwidth": 0.7, "normalize": False}),
         (MEE, {"bandwidth": 2.0, "window": 2, "fiducial": 0.0}),
@@ -106,7 +93,7 @@ def test_fiducial_term_holds_the_mean_error_at_zero(rng):
     rows = np.c_[rng.normal(size=5000), np.ones(5000)]
     d = rows @ [2, 30] + 0.1 * rng.normal(size=5000)
     assert abs(MEE(2).run(rows, d).error[-1000:].mean()) < 0.01
-    assert MEE(2, fiducial=0).run(rows, d).error[-1000:].mean() > 20
+    assert MEE(2, step=0.05, fiducial=0).run(rows, d).error[-1000:].mean() > 20
 
 
 @pytest.mark.parametrize("kind", ROBUST)
@@ -164,9 +151,10 @@ def test_least_squares_take_columns_in_any_units(rng, kind):
 @pytest.mark.parametrize("kind", FILTERS)
 @pytest.mark.parametrize("faint", [1e-3, 1e-7, 1e-30])
 @pytest.mark.parametrize("length", [1, 1000])
-def test_a_faint_lead_in_does_not_slow_learning(rng, kind, faint, length):
+@pytest.mark.parametrize("fixed", [False, True])
+def test_a_faint_lead_in_does_not_slow_learning(rng, kind, faint, length, fixed):
     x = np.r_[faint * rng.normal(size=length), rng.normal(size=300)]
-    adaptive = kind(8)
+    adaptive = kind(8, **fixed_speed(kind, 8) if fixed else {})
     result = adaptive.run(x, lfilter(TAPS, 1, x) + 0.01 * rng.normal(size=len(x)))
     assert np.abs(result.output).max() < 30
     assert_allclose(adaptive.weights[:3], TAPS, atol=0.02)
@@ -270,25 +258,14 @@ def test_weights_cannot_be_changed_unnoticed():
         LMS(3).weights[0] = 1
 
 
-def steady_error_and_recovery(make, noise, n_taps, half=5000):
-    """Mean over seeds, for a system that changes sign half way."""
-    squares = []
-    for seed in range(12):
-        x, clean, d = system(np.random.default_rng(seed), n_taps, 2 * half, noise)
-        flip = np.repeat([0, 2], half) * clean
-        squares.append((make().run(x, d - flip).output - (clean - flip)) ** 2)
-    curve = np.mean(squares, axis=0)[half:]
-    recovered = np.flatnonzero(curve < 0.05)
-    return 10 * np.log10(curve[-2000:].mean()), recovered[0] if recovered.size else half
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ROBUST)
 @pytest.mark.parametrize("noise", ["impulses", "loud", "cauchy"])
 @pytest.mark.parametrize("n_taps", [4, 16, 32])
-def test_auto_matches_the_best_fixed_width(kind, noise, n_taps):
+def test_beside_a_fixed_step_auto_matches_the_best_fixed_width(kind, noise, n_taps):
+    speed = fixed_speed(kind, n_taps)
     auto, *fixed = (
-        steady_error_and_recovery(lambda b=b: kind(n_taps, bandwidth=b), noise, n_taps)
+        steady_error_and_recovery(lambda b=b: kind(n_taps, bandwidth=b, **speed), noise, n_taps)
         for b in ("auto", 0.5, 1, 2, 4)
     )
     best_error, best_recovery = np.min(fixed, axis=0)
@@ -299,9 +276,11 @@ def test_auto_matches_the_best_fixed_width(kind, noise, n_taps):
 @pytest.mark.slow
 @pytest.mark.parametrize(("kind", "baseline"), [(MCC, LMS), (MEE, LMS), (RecursiveMCC, RLS)])
 @pytest.mark.parametrize("n_taps", [4, 16, 32])
-def test_auto_matches_squared_error_on_normal_noise(kind, baseline, n_taps):
+def test_beside_a_fixed_step_auto_matches_squared_error_on_normal_noise(kind, baseline, n_taps):
     ours, theirs = (
-        steady_error_and_recovery(lambda k=k: k(n_taps), "normal", n_taps, 10_000)[0]
+        steady_error_and_recovery(
+            lambda k=k: k(n_taps, **fixed_speed(k, n_taps)), "normal", n_taps, 10_000
+        )[0]
         for k in (kind, baseline)
     )
     assert -(3 if kind is MEE else 1) < ours - theirs < 1  # MEE gains from its window.
@@ -336,6 +315,11 @@ def test_any_input_gives_finite_results_or_an_error(kind, n_taps, samples):
     ("make", "error", "message"),
     [
         (lambda: LMS(0), ValueError, "n_taps"),
+        (lambda: LMS(3, n_channels=0), ValueError, "n_channels"),
+        (lambda: LMS(2**20, n_channels=2**20), ValueError, "n_channels must be at most"),
+        (lambda: LMS(3).update(1.0, 1.0, adapt=0.5), ValueError, "True or False"),
+        (lambda: LMS(3).update(1.0, [1, 2]), ValueError, "d must be one number"),
+        (lambda: LMS(3).predict([1, np.nan]), ValueError, "x must be finite"),
         (lambda: LMS(3, step=-1), ValueError, "step"),
         (lambda: LMS(3, normalize=1), TypeError, "normalize"),
         (lambda: RLS(3, forgetting=1.1), ValueError, "forgetting"),

@@ -1,6 +1,7 @@
 """What every tracker and filter promises about its state."""
 
 import copy
+import json
 import pickle
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -8,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
 from itlkit import GradientBandwidth, OnlineBandwidth
 from itlkit.filters import LMS, MCC, MEE, RLS, AdaptiveFilter, RecursiveMCC
 
-SAVED = Path(__file__).parents[1] / "saved" / "v1"
+SAVED = Path(__file__).parents[1] / "saved"
 STREAMS = {
     "online_bandwidth": lambda: OnlineBandwidth(20),
     "online_bandwidth_paper": lambda: OnlineBandwidth(20, robust=False),
@@ -25,6 +26,8 @@ STREAMS = {
     "mcc_with_tracker": lambda: MCC(5, bandwidth=OnlineBandwidth(20)),
     "mee": lambda: MEE(5, window=4),
     "recursive_mcc": lambda: RecursiveMCC(9),
+    "mcc_with_step": lambda: MCC(5, step=0.1),
+    "rls_with_forgetting": lambda: RLS(9, forgetting=0.99),
 }
 
 
@@ -92,15 +95,22 @@ def test_reset_forgets_everything(make):
 def test_settings_are_shown_and_fixed():
     mcc = MCC(4, step=0.1, bandwidth=OnlineBandwidth(9))
     tracker = "OnlineBandwidth(window=9, init=None, robust=True)"
-    assert repr(mcc) == f"MCC(n_taps=4, step=0.1, bandwidth={tracker}, normalize=True)"
+    assert (
+        repr(mcc) == f"MCC(n_taps=4, step=0.1, bandwidth={tracker}, normalize=True, n_channels=1)"
+    )
     with pytest.raises(AttributeError):
         mcc.step = 0.2
 
 
-def test_a_pickle_of_format_1_loads_and_continues(name, make):
-    """Each was saved after the first 157 samples."""
-    saved, data = pickle.loads((SAVED / f"{name}.pickle").read_bytes()), samples(400)
-    assert_allclose(run(saved, *data[157:].T), run(make(), *data.T)[157:], 1e-9, 1e-9)
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("name", list(STREAMS)[:9])
+def test_an_older_pickle_loads_and_continues(name, version):
+    """Each was saved after the first 157 samples. The record is what it then went on to give."""
+    record = json.loads((SAVED / "v2" / "continuations.json").read_text("utf-8"))[name]
+    saved = pickle.loads((SAVED / f"v{version}" / f"{name}.pickle").read_bytes())
+    assert_allclose(getattr(saved, "weights", []), record["weights"], 1e-9)
+    saved = copy.copy(saved)
+    assert_allclose(run(saved, *samples(400)[157:].T)[::20], record["results"], 1e-9, 1e-9)
 
 
 def test_a_field_that_is_missing_unknown_or_wrong_is_refused(make):
@@ -156,12 +166,41 @@ def test_a_missing_value_is_refused_and_changes_nothing(make, spoil):
     assert_array_equal(run(stream, x, d), run(make(), x, d))
 
 
-@pytest.mark.parametrize("spoil", NOT_REAL_SAMPLES)
-@pytest.mark.parametrize("name", ["online_bandwidth", "mcc"])
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [("online_bandwidth", "complex")]
+    + [
+        (name, spoil)
+        for name in ("online_bandwidth", "mcc")
+        for spoil in list(NOT_REAL_SAMPLES)[1:]
+    ],
+)
 def test_other_input_is_refused(make, spoil):
     values = NOT_REAL_SAMPLES[spoil](np.arange(10.0))
     with pytest.raises((ValueError, TypeError)):
         run(make(), values, values)
+
+
+@pytest.mark.parametrize("name", list(STREAMS)[3:])
+def test_an_update_that_fails_changes_nothing(make):
+    data, stream, twin = samples(200), make(), make()
+    for each in (stream, twin):
+        run(each, *data[:100].T)
+    with pytest.raises(ValueError, match="diverged"):
+        stream.update(1e200, 1.0)
+    assert_array_equal(run(stream, *data[100:].T), run(twin, *data[100:].T))
+
+
+def test_an_update_that_diverges_changes_nothing():
+    lms, before = LMS(2, step=5, normalize=False), None
+    for x, d in samples(200):
+        before = lms._core.save()
+        try:
+            lms.update(x, d)
+        except ValueError:
+            break
+    assert_equal(lms._core.save(), before)
+    assert np.abs(lms.weights).max() > 100
 
 
 def test_threads_take_turns(make):

@@ -15,14 +15,18 @@ namespace itl::streams {
 // A criterion's kernel width: fixed, a tracker's, or its own.
 class KernelWidth {
  public:
-  KernelWidth(Index taps, const CriterionSettings& settings)
-      : tracker_(settings.tracker ? settings.tracker->clone() : nullptr),
-        width_(tracker_ ? tracker_->width() : settings.width.value_or(1)) {
-    if (!tracker_ && !settings.width) own_ = Own{LossWidth(taps), Neglect(taps)};
+  explicit KernelWidth(const FilterSettings& settings)
+      : tracker_(settings.criterion.tracker ? settings.criterion.tracker->clone() : nullptr),
+        width_(tracker_ ? tracker_->width() : settings.criterion.width.value_or(1)) {
+    if (tracker_ || settings.criterion.width) return;
+    const Index size = settings.layout.size();
+    follows_noise_ = settings.rule.tunes_itself();
+    if (!follows_noise_) own_ = Own{LossWidth(size), Neglect(size)};
   }
   KernelWidth(const KernelWidth& other)
       : tracker_(other.tracker_ ? other.tracker_->clone() : nullptr),
         own_(other.own_),
+        follows_noise_(other.follows_noise_),
         width_(other.width_) {}
 
   double value() const { return width_; }
@@ -31,8 +35,10 @@ class KernelWidth {
   ITL_INLINE double update(const Sample& sample) {
     if (tracker_) {
       width_ = tracker_->update(sample.error);
+    } else if (follows_noise_) {
+      width_ = std::min(kDeviations * sample.noise, kLargestWidth);
     } else if (own_ && sample.energy >= kSilence) {
-      width_ = own_->width.update(sample.error, sample.output);
+      width_ = own_->width.update(sample.size, sample.output);
       if (sample.adapt) width_ = own_->neglect.widen(sample, width_);
     }
     return 1 / std::max(width_, kSmallestWidth);
@@ -47,6 +53,9 @@ class KernelWidth {
   }
 
  private:
+  static constexpr double kDeviations = 3;  // Keeps 98% of squared error's efficiency.
+
+  // A fixed step cannot slow down or catch up, so its width has to.
   struct Own {
     LossWidth width;
     Neglect neglect;
@@ -54,13 +63,16 @@ class KernelWidth {
 
   std::unique_ptr<Tracker> tracker_;
   std::optional<Own> own_;
+  bool follows_noise_ = false;
   double width_;
 };
 
 // Minimises e² / 2.
 class SquaredError {
  public:
-  SquaredError(Index, const CriterionSettings&) {}
+  static constexpr bool kRobust = false;
+
+  explicit SquaredError(const FilterSettings&) {}
   double width() const { return kInfinity; }
   void exchange(Archive&) {}
 
@@ -72,12 +84,14 @@ class SquaredError {
 // Maximises σ² exp(-e² / 2σ²).
 class Correntropy {
  public:
-  Correntropy(Index taps, const CriterionSettings& settings) : width_(taps, settings) {}
+  static constexpr bool kRobust = true;
+
+  explicit Correntropy(const FilterSettings& settings) : width_(settings) {}
   double width() const { return width_.value(); }
   void exchange(Archive& archive) { width_.exchange(archive); }
 
   ITL_INLINE Pull pull(const Sample& sample, const double*) {
-    const Vec z = simd::broadcast(sample.error) * width_.update(sample);
+    const Vec z = simd::broadcast(sample.size) * width_.update(sample);
     return {sample.regressor, sample.error, gaussian(z * z)[0], sample.energy};
   }
 
@@ -90,12 +104,14 @@ class Correntropy {
 // of the information potential. Frozen samples stay out of the window.
 class ErrorEntropy {
  public:
-  ErrorEntropy(Index taps, const CriterionSettings& settings)
-      : taps_(taps),
-        stride_(round_up(taps, kMaxLanes)),
-        size_(*settings.window - 1),
-        fiducial_(settings.fiducial),
-        correntropy_(taps, settings),
+  static constexpr bool kRobust = true;
+
+  explicit ErrorEntropy(const FilterSettings& settings)
+      : taps_(settings.layout.size()),
+        stride_(round_up(taps_, kMaxLanes)),
+        size_((*settings.criterion.window - 1) * settings.layout.parts()),
+        fiducial_(settings.criterion.fiducial),
+        correntropy_(settings),
         regressors_(size_ * stride_, 0.0),
         desired_(size_, 0.0),
         energies_(round_up(size_, kMaxLanes), 0.0),

@@ -13,8 +13,8 @@ namespace itl::streams {
 // that has turned faint, and whose noise has too, is still followed.
 class GradientRule {
  public:
-  GradientRule(Index, const RuleSettings& settings)
-      : step_(settings.step), normalize_(settings.normalize) {}
+  explicit GradientRule(const FilterSettings& settings)
+      : step_(*settings.rule.step), normalize_(settings.rule.normalize) {}
 
   ITL_INLINE Correction correct(const Sample& sample, const Pull& pull) {
     if (pull.energy < kSilence) return {pull.direction, 0, false};

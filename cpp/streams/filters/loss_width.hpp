@@ -1,4 +1,4 @@
-// The kernel width that a filter finds for itself.
+// The kernel width that a filter with a fixed step finds for itself.
 #pragma once
 
 #include <cmath>
@@ -17,8 +17,7 @@ class LossWidth {
       : floor_growth_(1 + 1 / (1000 + 50 * static_cast<double>(taps))),
         lag_rate_(0.25 / static_cast<double>(taps)) {}
 
-  ITL_INLINE double update(double error, double output) {
-    const double size = std::abs(error);
+  ITL_INLINE double update(double size, double output) {
     errors_.push(size);
     latest_.push(size);
     output_size_ += (std::abs(output) - output_size_) * (1.0 / kLatest);

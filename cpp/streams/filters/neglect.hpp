@@ -16,7 +16,7 @@ class Neglect {
 
   // Returns `width`, or one that admits the sample if a wrong weight explains its error.
   ITL_INLINE double widen(const Sample& sample, double width) {
-    const double size = std::abs(sample.error), scale = kRate / sample.energy;
+    const double size = sample.size, scale = kRate / sample.energy;
     if (size <= kRejected * width) {
       for_each_vector(taps_, [&](Index i, auto load) {
         const Vec x = load(sample.regressor), pull = simd::load(&pulls_[i]);

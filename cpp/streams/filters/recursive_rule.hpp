@@ -1,45 +1,50 @@
 // The update rule of RLS: weighted least squares with exponential forgetting.
 #pragma once
 
-#include "streams/filters/step.hpp"
-#include "streams/streams.hpp"
+#include "streams/filters/inverse_correlation.hpp"
 
 namespace itl::streams {
 
-// The inverse correlation matrix is kept as U diag(1 / information) Uᵀ, with U unit upper
-// triangular, and updated by Bierman's method. It cannot turn indefinite, and forgetting stops at a
-// floor in just those directions that the input does not excite. A sample that dwarfs all the
-// information (the first, or the first after a silence) restarts the matrix at that sample's level.
+// A sample that dwarfs all the information (the first, or one far louder than the rest) restarts
+// the matrix at that sample's level.
 class RecursiveRule {
  public:
-  RecursiveRule(Index taps, const RuleSettings& settings);
+  explicit RecursiveRule(const FilterSettings& settings)
+      : layout_(settings.layout),
+        forgetting_(*settings.rule.forgetting),
+        textbook_(settings.rule.regularization),
+        inverse_(settings.layout, forgetting_, settings.rule.regularization.value_or(0)) {}
 
   // The criterion's weight is the sample's weight in the sum of squares.
-  Correction correct(const Sample& sample, const Pull& pull);
-  void exchange(Archive& archive);
+  ITL_INLINE Correction correct(const Sample& sample, const Pull& pull) {
+    // Silence brings nothing to replace what would be forgotten.
+    if (sample.energy < kSilence && !textbook_) return {sample.regressor, 0, false};
+    const double* x = sample.regressor;
+    const double prior = textbook_ ? kLastResortPrior : kDiffusePrior;
+    inverse_.follow_peaks(x);
+    if (!(inverse_.project(x) * prior < 4 * static_cast<double>(layout_.size()))) {
+      inverse_.restart(prior, layout_.taps > 1 && x[layout_.frame()] == newest_input_);
+      inverse_.project(x);
+    }
+    newest_input_ = x[0];
+    const double rate = inverse_.update(pull.weight, sample.first_part ? forgetting_ : 1);
+    return {inverse_.direction(), rate * pull.error, false};
+  }
+
+  void exchange(Archive& archive) {
+    archive.field("newest_input", newest_input_);
+    inverse_.exchange(archive);
+  }
 
  private:
-  void follow_peaks(const double* regressor);
-  void restart(bool delay_line);
-  double project(const double* regressor);
-  double update_information(double weight);
-  void update_factor();
+  // Too small to touch a problem that the textbook recursion can solve.
+  static constexpr double kLastResortPrior = 1e-14;
 
-  Index taps_;
-  Index padded_;
+  Layout layout_;
   double forgetting_;
-  double prior_share_;       // Of the peak power, at a restart.
+  bool textbook_;
+  InverseCorrelation inverse_;
   double newest_input_ = 0;  // The last regressor's first value.
-  // Bands of kMaxLanes rows, each from its diagonal block on, column after column.
-  Buffer<double> factor_;
-  Buffer<double> information_;
-  Buffer<double> peak_power_;  // Of each tap, fading with the forgetting.
-
-  Buffer<double> partial_sums_;  // (taps, lanes)
-  Buffer<double> projection_;    // f = Uᵀ x
-  Buffer<double> scaled_;        // f / information
-  Buffer<double> running_;       // forgetting + weight × Σ f² / information, before each column
-  Buffer<double> gain_;
 };
 
 }  // namespace itl::streams

@@ -8,13 +8,19 @@ namespace itl::streams {
 // Input with less energy than this is silence.
 inline constexpr double kSilence = 1e-306;
 
+// One equation for the weights. A complex sample gives two: its real and its imaginary part.
 struct Sample {
-  const double* regressor;  // (taps), not padded.
-  double energy;            // |regressor|²
+  const double* regressor;  // Not padded.
+  const double* previous;   // The regressor before it, or null.
   double desired;
-  double output;
-  double error;
   bool adapt;
+  bool first_part = true;
+
+  double energy = 0;  // |regressor|²
+  double output = 0;
+  double error = 0;
+  double size = 0;   // Of the error, with both its parts.
+  double noise = 0;  // The recent errors' deviation, where the rule tunes itself.
 };
 
 // A criterion's verdict: its gradient is weight × error × direction.
@@ -43,6 +49,21 @@ ITL_INLINE void for_each_vector(Index count, Body body) {
   if (i < count) {
     body(i, [=](const double* values) { return simd::load_first(values + i, count - i); });
   }
+}
+
+// std::clamp without its branches, which the data would mispredict.
+ITL_INLINE double limited(double value, double low, double high) {
+  return simd::min(simd::max(Vec{value}, Vec{low}), Vec{high})[0];
+}
+
+ITL_INLINE void add_to(double* values, Vec change) {
+  simd::store(values, simd::load(values) + change);
+}
+
+ITL_INLINE double inner(const double* a, const double* b, Index count) {
+  Vec total{};
+  for_each_vector(count, [&](Index, auto load) { total += load(a) * load(b); });
+  return simd::sum(total);
 }
 
 }  // namespace itl::streams

@@ -5,20 +5,16 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .._base.public import public
-from .._base.validation import (
-    FloatArray,
-    as_choice,
-    as_count,
-    as_floats,
-    as_single_width,
-    check_finite,
-)
+from .._base.saving import Fields
+from .._base.validation import FloatArray, as_choice, as_count, as_single_width, check_finite
 from .._native import streams
 from .format1 import name_filter_fields
-from .stream import LONGEST, Stream, as_sample, as_signal, setting
+from .format2 import add_channels_and_probation
+from .signals import Numbers, as_mask, as_numbers, as_pairs, check_desired, is_complex
+from .stream import LONGEST, Stream, setting
 from .trackers import Tracker
 
 Bandwidth = str | float | Tracker
@@ -28,17 +24,18 @@ Bandwidth = str | float | Tracker
 class FilterResult(NamedTuple):
     """What `run` returns: three arrays with one value per sample."""
 
-    output: FloatArray
+    output: Numbers
     """The prediction, from the weights before the sample."""
-    error: FloatArray
-    """The desired signal less the output."""
+    error: Numbers
+    """The desired signal less the output; NaN where that signal is missing."""
     bandwidth: FloatArray
     """The kernel width that weighed the error; infinite for LMS and RLS."""
 
 
-def as_taps(n_taps: object) -> int:
-    """Return a filter's length."""
-    return as_count(n_taps, "n_taps", high=LONGEST)
+def as_sizes(n_taps: object, n_channels: object) -> tuple[int, int]:
+    """Return a filter's length and its number of inputs."""
+    taps = as_count(n_taps, "n_taps", high=LONGEST)
+    return taps, as_count(n_channels, "n_channels", high=LONGEST // taps)
 
 
 def as_kernel_width(bandwidth: object) -> Bandwidth:
@@ -50,72 +47,91 @@ def as_kernel_width(bandwidth: object) -> Bandwidth:
     return as_single_width(bandwidth, "bandwidth")
 
 
-def _as_mask(adapt: ArrayLike, count: int) -> NDArray[np.bool_]:
-    flags = as_floats(adapt, "adapt")
-    if flags.shape not in ((), (count,)):
-        raise ValueError(f"adapt must have shape ({count},), one per sample; got {flags.shape}")
-    flags = np.broadcast_to(flags, count)
-    mask: NDArray[np.bool_] = flags == 1
-    if (unclear := np.flatnonzero(flags != mask)).size:
-        row = unclear[0]
-        raise ValueError(f"adapt must hold True or False; got {flags[row]} in row {row}")
-    return mask
-
-
 @public("itlkit.filters")
 class AdaptiveFilter(Stream[streams.Filter]):
-    """A linear filter that learns to predict a desired signal d from an input x."""
+    """A linear filter that learns to predict a desired signal d from an input x.
+
+    The output is ``sum(weights * taps)``, with no conjugate. A filter turns complex when it is
+    first given complex numbers to learn from, and stays so until `reset`.
+    """
 
     n_taps: int = setting("n_taps")
-    _migrations = (name_filter_fields,)
+    n_channels: int = setting("n_channels")
+    _migrations = (name_filter_fields, add_channels_and_probation)
 
-    def _new_core(self) -> streams.Filter:
+    def _new_core(self, state: Fields | None = None) -> streams.Filter:
         settings: dict[str, Any] = dict(self._settings)
         bandwidth = settings.pop("bandwidth", math.inf)
         if isinstance(bandwidth, Tracker):
             settings["tracker"] = bandwidth._core
         elif bandwidth != "auto":
             settings["width"] = bandwidth
-        return streams.Filter(settings.pop("n_taps"), **settings)
+        taps, channels = settings.pop("n_taps"), settings.pop("n_channels")
+        paired = state is not None and np.size(state.get("weights", 0)) == 2 * taps * channels
+        return streams.Filter(taps, channels, paired, "forgetting" in settings, **settings)
 
     @property
-    def weights(self) -> FloatArray:
-        """The taps, of shape (n_taps,): ``weights[0]`` multiplies the newest sample.
+    def _shapes(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """Those of one input sample, and of a regressor or the weights."""
+        taps, channels = self._settings["n_taps"], self._settings["n_channels"]
+        return ((), (taps,)) if channels == 1 else ((channels,), (taps, channels))
+
+    @property
+    def weights(self) -> Numbers:
+        """The taps, of shape (n_taps,) or (n_taps, n_channels): the first is the newest sample's.
 
         This is a read-only copy. Assign a whole array to set them.
         """
-        weights = self._core.weights()
+        weights: Numbers = self._core.weights()
+        if len(weights) > self.n_taps * self.n_channels:
+            weights = weights.view(np.complex128)
+        weights = weights.reshape(self._shapes[1])
         weights.flags.writeable = False
         return weights
 
     @weights.setter
     def weights(self, values: ArrayLike) -> None:
-        weights = as_signal(values, "weights")
-        if len(weights) != self.n_taps:
-            raise ValueError(f"weights must have shape ({self.n_taps},); got {weights.shape}")
-        self._core.set_weights(weights)
+        weights, shape = as_numbers(values, "weights"), self._shapes[1]
+        if weights.shape not in (shape, (*shape, 1)):
+            raise ValueError(f"weights must have shape {shape}; got {weights.shape}")
+        check_finite(weights, "weights")
+        if is_complex(weights) or not self._core.set_weights(weights, False):
+            self._core.set_weights(as_pairs(weights), True)
 
     @property
     def bandwidth(self) -> float:
         """The kernel width after the last sample; infinite for LMS and RLS."""
         return self._core.width()
 
-    def update(self, x: ArrayLike, d: float) -> float:
+    def update(self, x: ArrayLike, d: complex, adapt: bool = True) -> Any:
         """Learn from one sample, and return its error under the weights before it.
 
-        `x` is the input signal's next value, or a whole regressor of shape (n_taps,).
+        `x` is the input's next value (one per channel), or a whole regressor of the weights' shape.
+        With ``adapt=False`` the weights stay as they are, and `d` may be NaN for a missing sample.
         """
-        if not (isinstance(d, float) and math.isfinite(d)):
-            d = as_sample(d, "d")
-        if isinstance(x, float) and math.isfinite(x):
-            return self._core.update(x, d)
-        values = as_floats(x, "x")
-        if values.shape not in ((), (self.n_taps,)):
-            raise ValueError(
-                f"x must be one number or have shape ({self.n_taps},); got shape {values.shape}"
-            )
-        check_finite(values, "x")
-        return self._core.update_row(values, d)
+        plain = isinstance(d, float) and math.isfinite(d) and (adapt is True or adapt is False)
+        if plain and isinstance(x, float) and math.isfinite(x):
+            error = self._core.update(x, d, adapt)
+            if error is not None:
+                return error
+        inputs, (sample, regressor) = as_numbers(x, "x"), self._shapes
+        if inputs.shape != sample and inputs.shape != regressor:
+            one = f"have shape {sample} or" if sample else "be one number or have shape"
+            raise ValueError(f"x must {one} {regressor}; got shape {inputs.shape}")
+        check_finite(inputs, "x")
+        paired, row = is_complex(inputs), inputs.shape == regressor
+        if not plain:
+            desired, mask = as_numbers(d, "d"), as_mask(adapt, 1)
+            if desired.shape not in ((), (1,)):
+                raise ValueError(
+                    f"d must be one number; got shape {desired.shape}. Use run for many"
+                )
+            check_desired(desired.reshape(1), mask)
+            d, adapt, paired = desired.item(), bool(mask[0]), paired or is_complex(desired)
+        error = None if paired else self._core.update_array(inputs, row, d.real, 0, adapt, False)
+        if error is None:
+            return self._core.update_array(as_pairs(inputs), row, d.real, d.imag, adapt, True)
+        return error
 
     def run(self, x: ArrayLike, d: ArrayLike, *, adapt: ArrayLike | None = None) -> FilterResult:
         """Learn from many samples, carrying on from the state so far.
@@ -125,9 +141,10 @@ class AdaptiveFilter(Stream[streams.Filter]):
         Parameters
         ----------
         x : array of shape (n,) or (n, n_taps)
-            The input signal, or one regressor a row.
+            The input signal, or one regressor a row. With several channels these shapes are
+            (n, n_channels) and (n, n_taps, n_channels).
         d : array of shape (n,)
-            The desired signal.
+            The desired signal. NaN marks a missing sample, where `adapt` is false.
         adapt : bool, or array of shape (n,), optional
             False freezes the weights at that sample. The output and the width go on.
 
@@ -136,20 +153,48 @@ class AdaptiveFilter(Stream[streams.Filter]):
         ValueError
             If a value is not finite, or the filter diverges.
         """
-        inputs = as_floats(x, "x")
-        if inputs.shape[1:] == (self.n_taps,):
-            check_finite(inputs, "x", x)
-        elif inputs.ndim > 0 and inputs.shape[1:] in ((), (1,)):
-            inputs = as_signal(inputs, "x")
-        else:
-            raise ValueError(
-                f"x must have shape (n,) or (n, {self.n_taps}); got shape {inputs.shape}"
-            )
-        desired = as_signal(d, "d")
+        inputs, rows = self._as_block(as_numbers(x, "x"), x)
+        desired = as_numbers(d, "d")
+        if desired.ndim == 0 or desired.shape[1:] not in ((), (1,)):
+            raise ValueError(f"d must have shape (n,); got shape {desired.shape}")
         if len(desired) != len(inputs):
             raise ValueError(
                 f"x and d must have the same length; got {len(inputs)} and {len(desired)}"
             )
-        mask = None if adapt is None else _as_mask(adapt, len(desired))
-        found = self._core.run(inputs, desired, mask)
-        return FilterResult(found["output"], found["error"], found["bandwidth"])
+        mask = None if adapt is None else as_mask(adapt, len(desired))
+        check_desired(desired.reshape(-1), mask)
+        paired = is_complex(inputs) or is_complex(desired)
+        if found := None if paired else self._core.run(inputs, rows, desired, mask, False):
+            return FilterResult(found["output"], found["error"], found["bandwidth"])
+        found = self._core.run(as_pairs(inputs), rows, as_pairs(desired), mask, True)
+        assert found is not None
+        output, error = (found[name].view(np.complex128) for name in ("output", "error"))
+        return FilterResult(output, error, found["bandwidth"])
+
+    def predict(self, x: ArrayLike) -> Any:
+        """Return the output that the present weights give for the next input, and change nothing.
+
+        What `update` takes as `x` gives one number, and anything else that `run` takes gives an
+        array of shape (n,). So give a signal of exactly `n_taps` samples as a column.
+        """
+        inputs = as_numbers(x, "x")
+        single = inputs.shape in self._shapes
+        inputs, rows = self._as_block(inputs[None] if single else inputs, x)
+        output: Numbers | None = None
+        if not is_complex(inputs):
+            output = self._core.predict(inputs, rows, len(inputs), False)
+        if output is None:
+            output = self._core.predict(as_pairs(inputs), rows, len(inputs), True)
+            assert output is not None
+            output = output.view(np.complex128)
+        return output.item() if single else output
+
+    def _as_block(self, inputs: Numbers, source: object) -> tuple[Numbers, bool]:
+        """Return checked samples, and whether they are whole regressors."""
+        sample, regressor = self._shapes
+        rows = inputs.shape[1:] == regressor
+        if not (rows or (inputs.ndim > 0 and inputs.shape[1:] in (sample, (self.n_channels,)))):
+            signal, table = (str(("n", *shape)).replace("'", "") for shape in self._shapes)
+            raise ValueError(f"x must have shape {signal} or {table}; got shape {inputs.shape}")
+        check_finite(inputs, "x", source)
+        return inputs, rows

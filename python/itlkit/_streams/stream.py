@@ -8,7 +8,7 @@ from .._base.saving import Fields, Saved
 from .._base.validation import FloatArray, as_floats, check_finite
 from .._native import streams
 
-Core = TypeVar("Core", streams.Tracker, streams.Filter)
+Core = TypeVar("Core", streams.Tracker, streams.Filter, streams.Kalman)
 
 CORE = "_core."  # Begins the saved names of the core's fields.
 
@@ -48,19 +48,20 @@ class Stream(Saved, Generic[Core]):
         self._settings = settings
         self._core: Core = self._fresh_core()
 
-    def _new_core(self) -> Core:
+    def _new_core(self, state: Fields | None = None) -> Core:
+        """Return a core that has seen no sample, of the kind that can load `state`."""
         raise NotImplementedError
 
-    def _fresh_core(self) -> Core:
+    def _fresh_core(self, state: Fields | None = None) -> Core:
         try:
-            return self._new_core()
+            return self._new_core(state)
         except MemoryError as error:
             sizes = " or ".join(name for name in ("n_taps", "window") if name in self._settings)
             raise MemoryError(f"{self!r} is too large: {error}. Lower {sizes}") from None
 
     def reset(self) -> None:
         """Forget every sample, as if newly made."""
-        self._core.load(self._fresh_core().save())
+        self._core.adopt(self._fresh_core())
 
     def _fields(self) -> Fields:
         fields = {name: value for name, value in vars(self).items() if name != "_core"}
@@ -70,7 +71,7 @@ class Stream(Saved, Generic[Core]):
         names = [name for name in fields if name.startswith(CORE)]
         state = {name.removeprefix(CORE): fields.pop(name) for name in names}
         super()._restore(fields)
-        self._core = self._fresh_core()
+        self._core = self._fresh_core(state)
         self._core.load(state)
 
     def __repr__(self) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.public import public
+from .._base.saving import Fields
 from .._base.validation import FloatArray, as_count, as_flag, as_number, as_single_width
 from .._native import streams
 from .format1 import name_tracker_fields
@@ -84,7 +85,7 @@ class OnlineBandwidth(Tracker):
             robust=as_flag(robust, "robust"),
         )
 
-    def _new_core(self) -> streams.Tracker:
+    def _new_core(self, state: Fields | None = None) -> streams.Tracker:
         make = streams.robust_tracker if self.robust else streams.fixed_point_tracker
         return make(window=self.window, init=self.init or 1.0)
 
@@ -129,5 +130,5 @@ class GradientBandwidth(Tracker):
             eps=as_number(eps, "eps", allow_low=True),
         )
 
-    def _new_core(self) -> streams.Tracker:
+    def _new_core(self, state: Fields | None = None) -> streams.Tracker:
         return streams.gradient_tracker(**self._settings)

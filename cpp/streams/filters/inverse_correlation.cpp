@@ -1,78 +1,85 @@
-#include "streams/filters/recursive_rule.hpp"
+#include "streams/filters/inverse_correlation.hpp"
 
 namespace itl::streams {
 namespace {
 
-// Information, as shares of a tap's peak power. The last two are too small to touch a problem that
-// the textbook recursion can solve.
-constexpr double kDefaultPrior = 1e-3;
-constexpr double kLastResortPrior = 1e-14;
+// Of a tap's peak power: too small to touch a problem that the textbook recursion can solve.
 constexpr double kFloor = 1e-12;
 
 constexpr int kVectorsInBand = kMaxLanes / kLanes;
 
 }  // namespace
 
-RecursiveRule::RecursiveRule(Index taps, const RuleSettings& settings)
-    : taps_(taps),
-      padded_(round_up(taps, kMaxLanes)),
-      forgetting_(*settings.forgetting),
-      prior_share_(settings.regularization ? kLastResortPrior : kDefaultPrior),
-      factor_(padded_ * taps - padded_ * (padded_ - kMaxLanes) / 2, 0.0),
+InverseCorrelation::InverseCorrelation(Layout layout, double fading, double information)
+    : taps_(layout.size()),
+      frame_(layout.frame()),
+      padded_(round_up(taps_, kMaxLanes)),
+      fading_(fading),
+      factor_(padded_ * taps_ - padded_ * (padded_ - kMaxLanes) / 2, 0.0),
       information_(padded_, 0.0),
       peak_power_(padded_, 0.0),
-      partial_sums_(taps * kLanes, 0.0),
+      partial_sums_(taps_ * kLanes, 0.0),
       projection_(padded_, 0.0),
       scaled_(padded_, 0.0),
       running_(padded_ + kMaxLanes, 1.0),
       gain_(padded_, 0.0) {
-  restart(false);
-  std::fill_n(information_.begin(), taps, std::max(settings.regularization.value_or(0), kSilence));
+  restart(0, false);
+  std::fill_n(information_.begin(), taps_, std::max(information, kSilence));
 }
 
-void RecursiveRule::exchange(Archive& archive) {
-  archive.field("newest_input", newest_input_);
+void InverseCorrelation::exchange(Archive& archive) {
   archive.field("factor", factor_.data(), length(factor_));
   archive.field("information", information_.data(), taps_);
   archive.field("peak_power", peak_power_.data(), taps_);
 }
 
-Correction RecursiveRule::correct(const Sample& sample, const Pull& pull) {
-  follow_peaks(sample.regressor);
-  if (!(project(sample.regressor) * prior_share_ < 4 * static_cast<double>(taps_))) {
-    restart(taps_ > 1 && sample.regressor[1] == newest_input_);
-    project(sample.regressor);
-  }
-  newest_input_ = sample.regressor[0];
-  const double denominator = update_information(pull.weight);
+double InverseCorrelation::update(double weight, double forgetting) {
+  const double denominator = update_information(weight, forgetting);
   update_factor();
-  return {gain_.data(), pull.weight / denominator * pull.error, false};
+  return weight / denominator;
 }
 
-void RecursiveRule::follow_peaks(const double* regressor) {
+void InverseCorrelation::follow_peaks(const double* regressor) {
   for_each_vector(taps_, [&](Index i, auto load) {
-    const Vec faded = forgetting_ * simd::load(peak_power_.data() + i);
+    const Vec faded = fading_ * simd::load(peak_power_.data() + i);
     const Vec peak = simd::max(load(regressor) * load(regressor), faded);
     simd::store(peak_power_.data() + i, peak > kSilence ? peak : Vec{});
   });
 }
 
-// The taps of a delay line share one level; other columns may each have their own unit.
-void RecursiveRule::restart(bool delay_line) {
+void InverseCorrelation::restart(double share, bool delay_line) {
   std::fill(factor_.begin(), factor_.end(), 0.0);
   double* band = factor_.data();
   for (Index top = 0; top < taps_; band += (taps_ - top) * kMaxLanes, top += kMaxLanes) {
     for (Index j = 0; j < std::min(kMaxLanes, taps_ - top); ++j) band[j * kMaxLanes + j] = 1;
   }
   const double highest = *std::max_element(peak_power_.begin(), peak_power_.end());
-  for (Index j = 0; j < padded_; ++j) {
-    const double level = delay_line || peak_power_[j] == 0 ? highest : peak_power_[j];
-    information_[j] = std::max(prior_share_ * level, kSilence);
+  std::fill(information_.begin(), information_.end(), std::max(share * highest, kSilence));
+  for (Index channel = 0; channel < frame_; ++channel) {
+    double loudest = 0;
+    for (Index j = channel; j < taps_; j += frame_) loudest = std::max(loudest, peak_power_[j]);
+    for (Index j = channel; j < taps_ && loudest > 0; j += frame_) {
+      const double level = delay_line || peak_power_[j] == 0 ? loudest : peak_power_[j];
+      information_[j] = std::max(share * level, kSilence);
+    }
   }
 }
 
-// Returns xᵀ P x.
-double RecursiveRule::project(const double* regressor) {
+void InverseCorrelation::forget_unseen() {
+  for (Index j = 0; j < padded_; ++j) {
+    if (peak_power_[j] == 0) information_[j] = kSilence;
+  }
+}
+
+void InverseCorrelation::meet_unseen(const double* regressor, double share) {
+  for_each_vector(taps_, [&](Index i, auto load) {
+    const Vec known = simd::load(information_.data() + i), x = load(regressor);
+    simd::store(information_.data() + i,
+                known > kSilence ? known : simd::max(share * x * x, known));
+  });
+}
+
+double InverseCorrelation::project(const double* regressor) {
   const Index taps = taps_;
   const double* column = factor_.data();
   double* sums = partial_sums_.data();
@@ -100,8 +107,8 @@ double RecursiveRule::project(const double* regressor) {
 }
 
 // Returns forgetting + weight × xᵀ P x, and turns the projection into update_factor's multipliers.
-double RecursiveRule::update_information(double weight) {
-  double total = running_[0] = forgetting_;
+double InverseCorrelation::update_information(double weight, double forgetting) {
+  double total = running_[0] = forgetting;
   for (Index j = 0; j < taps_; ++j) {
     running_[j + 1] = total += weight * (projection_[j] * scaled_[j]);
   }
@@ -112,14 +119,14 @@ double RecursiveRule::update_information(double weight) {
     const Vec floor =
         simd::max(kFloor * simd::load(peak_power_.data() + j), simd::broadcast(kSilence));
     simd::store(information_.data() + j,
-                simd::max(forgetting_ * information, simd::min(information, floor)));
+                simd::max(forgetting * information, simd::min(information, floor)));
     simd::store(projection_.data() + j, multiplier);
   }
   return total;
 }
 
 // Also sets gain = P x, for the P before this sample.
-void RecursiveRule::update_factor() {
+void InverseCorrelation::update_factor() {
   const Index taps = taps_;
   const double *multipliers = projection_.data(), *scaled = scaled_.data();
   double* column = factor_.data();

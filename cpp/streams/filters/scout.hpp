@@ -1,0 +1,125 @@
+// A fast filter that searches for better weights, and is never heard.
+#pragma once
+
+#include <cmath>
+
+#include "streams/filters/covariances.hpp"
+#include "streams/filters/trial.hpp"
+
+namespace itl::streams {
+
+// The deviation of normal errors, from the sizes of the latest.
+class NoiseLevel {
+ public:
+  // By their median if `robust`, else by their root mean square. A full window is read before this
+  // error joins it, which spares the CPU a long wait; its own share of the mean square still
+  // counts.
+  ITL_INLINE double update(double size, bool robust = true) {
+    const bool full = sizes_.count() == tuning::kNoiseWindow;
+    if (!full) sizes_.push(size);
+    const double median = sizes_[full ? sizes_.count() / 2 : (sizes_.count() - 1) / 2];
+    const double own_share = size / std::sqrt(tuning::kNoiseWindow);
+    const double level = robust ? 1.48 * median : limited(root_mean_square(), own_share, kInfinity);
+    if (full) sizes_.push(size);
+    return limited(level, kSmallestWidth, kLargestWidth);
+  }
+
+  // The first errors may be impulses, with no others to show it.
+  double trust() const {
+    return std::min(static_cast<double>(sizes_.count() * sizes_.count()) / 64, 1.0);
+  }
+
+  void exchange(Archive& archive) { sizes_.exchange(archive); }
+
+ private:
+  ITL_INLINE double root_mean_square() const {
+    const double largest = std::max(sizes_[sizes_.count() - 1], kSmallestWidth);
+    Vec squares{};
+    for_each_vector(sizes_.count(), [&](Index, auto load) {
+      const Vec scaled = load(sizes_.data()) * (1 / largest);
+      squares += scaled * scaled;
+    });
+    return largest * std::sqrt(simd::sum(squares) / static_cast<double>(sizes_.count()));
+  }
+
+  SortedWindow sizes_{tuning::kNoiseWindow};
+};
+
+// A normalised step that clips large errors rather than ignore them, so it also reaches a weight
+// whose samples all look like impulses. It slows down while it finds nothing, to see finer faults.
+class Scout {
+ public:
+  explicit Scout(Index size)
+      : size_(size),
+        memory_(std::max(64.0, static_cast<double>(size))),
+        weights_(round_up(size, kMaxLanes), 0.0),
+        frozen_(weights_) {}
+
+  double* weights() { return weights_.data(); }
+  const double* frozen() const { return frozen_.data(); }  // As they were when the trial began.
+
+  void start_from(const Buffer<double>& weights) { frozen_ = weights_ = weights; }
+  void freeze() { frozen_ = weights_; }
+
+  ITL_INLINE Whitened regressor_of(const Sample& sample) const {
+    if (!(sample.previous && follows_on_)) return {sample.regressor, sample.regressor, 0};
+    return {sample.regressor, sample.previous, whitening_};
+  }
+  void skip() { follows_on_ = 0; }
+
+  // Returns the step along P × regressor.
+  ITL_INLINE double amount(const Whitened& regressor, double desired, double output,
+                           const Variances& variances) {
+    const double error = desired - regressor.whitening * last_desired_ - output;
+    last_desired_ = desired;
+    follows_on_ = 1;
+    seen_ = variances.restarted ? 1 : std::min(seen_ + 1, memory_);
+    mean_variance_ += (variances.scout - mean_variance_) * (1 / seen_);
+    if (!(std::abs(error) < kLargestWidth)) return 0;
+    const double noise = noise_.update(std::abs(error));
+    const double limit = tuning::kScoutClip * noise * noise_.trust();
+    const double total = variances.scout + damping_ * mean_variance_ + kSilence;
+    return limited(limited(error, -limit, limit) / total, -1e300, 1e300);
+  }
+
+  void heed(const Trial::Verdict& verdict, bool whitens) {
+    using namespace tuning;
+    const double lengths = static_cast<double>(std::max(kShortestTrial, size_ / 4)) /
+                           static_cast<double>(std::max(kShortestTrial, size_));
+    const double slower = 1 + kAnnealing * lengths;
+    damping_ = std::clamp(verdict.evidence < 0 ? damping_ * slower : damping_ / slower,
+                          kLeastDamping, kMostDamping);
+    if (verdict.error > kRise * usual_error_) damping_ = kLeastDamping;
+    usual_error_ += (verdict.error - usual_error_) / 8;
+    whitening_ = whitens && verdict.colour > 0 ? std::min(verdict.colour, kMostWhitening) : 0;
+  }
+
+  void exchange(Archive& archive) {
+    archive.field("weights", weights_.data(), size_);
+    archive.field("frozen", frozen_.data(), size_);
+    archive.part("noise", noise_);
+    archive.field("seen", seen_);
+    archive.field("mean_variance", mean_variance_);
+    archive.field("damping", damping_);
+    archive.field("usual_error", usual_error_);
+    archive.field("whitening", whitening_);
+    archive.field("last_desired", last_desired_);
+    archive.field("follows_on", follows_on_, 1);
+  }
+
+ private:
+  Index size_;
+  double memory_;
+  Buffer<double> weights_;
+  Buffer<double> frozen_;
+  NoiseLevel noise_;
+  double seen_ = 0;
+  double mean_variance_ = 0;
+  double damping_ = tuning::kLeastDamping;
+  double usual_error_ = 0;
+  double whitening_ = 0;
+  double last_desired_ = 0;
+  Index follows_on_ = 0;  // It learnt from the sample before this one.
+};
+
+}  // namespace itl::streams

@@ -1,0 +1,237 @@
+// A filter is a track, and now and then a challenger that supposes that the state has jumped.
+#include "streams/kalman/kalman.hpp"
+
+#include "streams/kalman/smoother.hpp"
+#include "streams/kalman/track.hpp"
+
+namespace itl::streams {
+namespace {
+
+// A robust filter takes a true jump for outliers, and could do so for ever. So after kPatience
+// surprises in a row from one sensor, a challenger starts with its covariance widened to cover
+// them. It takes over once it has predicted better by kWinningLead nats. No step counts for more
+// than kMostPerStep, so that this takes the same dozen steps for a jump of any size, and a shorter
+// burst is ignored. A sensor that the others contradict surprises the challenger too, which ends
+// it.
+constexpr double kPatience = 3;
+constexpr double kWinningLead = 27, kMostPerStep = 3;
+constexpr double kCover = 100;       // The widened variance over the squared surprise.
+constexpr Index kStrikes = 2;        // Steps in a row on which it is surprised by no fewer sensors.
+constexpr Index kLongestIdle = 256;  // Steps in a row on which it gains nothing.
+
+struct Standing {
+  Index running = 0;  // Whether there is a challenger.
+  double lead = 0;
+  Index strikes = 0;
+  Index idle = 0;
+  Index steps = 0;
+
+  void exchange(Archive& archive) {
+    archive.field("running", running, 1);
+    archive.field("lead", lead);
+    archive.field("strikes", strikes, kStrikes);
+    archive.field("idle", idle, kLongestIdle);
+    archive.field("steps", steps, Index{1} << 53);
+  }
+};
+
+template <Index kColumns>
+struct Contest {
+  Track<kColumns> track;
+  Track<kColumns> challenger;
+  Standing standing{};
+
+  void copy_from(const Contest& other) {
+    track = other.track;
+    if (other.standing.running) challenger = other.challenger;
+    standing = other.standing;
+  }
+
+  void exchange(Archive& archive) {
+    archive.part("track", track);
+    archive.part("challenger", challenger);
+    standing.exchange(archive);
+  }
+};
+
+// What a step did to the challenger.
+struct Outcome {
+  bool started = false;
+  bool won = false;
+};
+
+template <Index kColumns>
+class KalmanFilter final : public Kalman {
+ public:
+  explicit KalmanFilter(const KalmanSettings& settings)
+      : shape_{settings.states},
+        sensors_(settings.sensors),
+        stepper_(shape_, sensors_, settings.width),
+        contest_{first_track(settings), first_track(settings)},
+        backup_(contest_) {
+    const Index n = shape_.size, m = sensors_;
+    const auto keep = [](ByStep by, Index size) {
+      return Vector(by.data, by.data ? by.data + size : nullptr);
+    };
+    transition_ = keep(settings.constants.transition, n * n);
+    observation_ = keep(settings.constants.observation, m * n);
+    process_noise_ = keep(settings.constants.process_noise, n * n);
+    observation_noise_ = keep(settings.constants.observation_noise, m * m);
+  }
+
+  std::unique_ptr<Kalman> clone() const override { return std::make_unique<KalmanFilter>(*this); }
+  void exchange(Archive& archive) override { contest_.exchange(archive); }
+  Index states() const override { return shape_.size; }
+  Index sensors() const override { return sensors_; }
+  Index steps_taken() const override { return contest_.standing.steps; }
+
+  void read(double* state, double* covariance, double* weight) const override {
+    contest_.track.read({1, nullptr, state, covariance, weight}, 0, shape_.size);
+  }
+
+  void update(const StateSpace& given, const Steps& step) override {
+    const StateSpace model = begin(given, step);
+    backup_.copy_from(contest_);
+    try {
+      advance(model, step, 0, kPatience);
+    } catch (...) {
+      contest_.copy_from(backup_);
+      throw;
+    }
+  }
+
+  void run(const StateSpace& given, const Steps& steps, Context& context) override {
+    const StateSpace model = begin(given, steps);
+    for_each_step(steps, context, [&](Index step) { advance(model, steps, step, kPatience); });
+  }
+
+  // With hindsight a jump lies where its challenger started, so one starts at the first surprise,
+  // and the steps of a winner replace the track's.
+  void smooth(const StateSpace& given, const Steps& steps, Context& context) override {
+    const StateSpace model = begin(given, steps);
+    std::vector<bool> jumped(steps.count);
+    std::vector<Track<kColumns>> challenge;
+    for_each_step(steps, context, [&](Index step) {
+      const Outcome outcome = advance(model, steps, step, 1);
+      if (outcome.started) challenge.clear();
+      if (contest_.standing.running) challenge.push_back(contest_.challenger);
+      if (!outcome.won) return;
+      const Index first = step - length(challenge);
+      jumped[first] = true;
+      for (Index k = first; k < step; ++k) challenge[k - first].read(steps, k, shape_.size);
+    });
+    smooth_backwards(model, steps, shape_.size, jumped, context);
+  }
+
+ private:
+  Track<kColumns> first_track(const KalmanSettings& settings) const {
+    return {{shape_, settings.state, settings.covariance},
+            KernelMixture(sensors_),
+            std::vector<Innovation>(sensors_),
+            Vector(sensors_)};
+  }
+
+  // Completes a call's model, and loads its first step unless the stepper holds it already.
+  StateSpace begin(StateSpace model, const Steps& steps) {
+    bool all_own = true;
+    const auto complete = [&](ByStep& by, const Vector& own, bool needed = true) {
+      all_own = all_own && !by.data;
+      if (by.data || !needed) return;
+      if (own.empty()) throw std::invalid_argument("the model lacks a matrix");
+      by.data = own.data();
+    };
+    complete(model.transition, transition_, !model.move);
+    complete(model.observation, observation_, !model.observe);
+    complete(model.process_noise, process_noise_);
+    complete(model.observation_noise, observation_noise_);
+    if (steps.count == 0) return model;
+    if (!(all_own && holds_own_)) stepper_.load(model, 0);
+    holds_own_ = all_own && !model.move && !model.observe;
+    return model;
+  }
+
+  template <class Body>
+  void for_each_step(const Steps& steps, Context& context, Body body) {
+    const Index size = shape_.size + sensors_;
+    const Index stretch = std::max<Index>(1, (1 << 20) / (size * size * size));
+    for (Index begin = 0; begin < steps.count; begin += stretch) {
+      if (begin > 0) context.checkpoint();
+      for (Index step = begin; step < std::min(begin + stretch, steps.count); ++step) body(step);
+    }
+  }
+
+  // One copy of the code serves every caller, so all round alike.
+  [[gnu::noinline]] Outcome advance(const StateSpace& model, const Steps& steps, Index step,
+                                    double patience) {
+    auto& [track, challenger, standing] = contest_;
+    const double* measurement = steps.measurements + step * sensors_;
+    if (step > 0) stepper_.load(model, step);
+    ++standing.steps;
+
+    Outcome outcome;
+    double gain = 0;
+    for (Track<kColumns>* each : {&track, &challenger}) {
+      if (each == &challenger && !standing.running) break;
+      if (!outcome.started) stepper_.predict(*each, model, step);
+      stepper_.compare(*each, model, step, measurement);
+      if (each == &track && !standing.running && track.surprised(patience) > 0) {
+        start_challenger();
+        outcome.started = true;
+      }
+      stepper_.correct(*each);
+      if (standing.running) gain = stepper_.log_likelihood(*each) - gain;
+    }
+    if (standing.running) outcome.won = judge(gain);
+    track.read(steps, step, shape_.size);
+    return outcome;
+  }
+
+  // From the track's prediction, before the measurement.
+  void start_challenger() {
+    auto& [track, challenger, standing] = contest_;
+    double factor = 1;
+    for (Index i = 0; i < sensors_; ++i) {
+      const Innovation& seen = track.innovations[i];
+      if (track.surprises[i] == 0 || seen.variance == 0) continue;
+      factor = std::max(factor, kCover * seen.value * seen.value / seen.variance);
+    }
+    challenger = track;
+    challenger.belief.inflate(factor);
+    challenger.kernels.end_bursts();
+    std::fill(challenger.surprises.begin(), challenger.surprises.end(), 0.0);
+    standing = {1, 0, 0, 0, standing.steps};
+  }
+
+  // Returns whether the challenger has won. Steps with no measurement decide nothing.
+  bool judge(double gain) {
+    auto& [track, challenger, standing] = contest_;
+    const auto is_present = [](const Innovation& seen) { return seen.present; };
+    if (std::none_of(track.innovations.begin(), track.innovations.end(), is_present)) return false;
+    standing.lead = std::max(0.0, standing.lead + std::clamp(gain, -kMostPerStep, kMostPerStep));
+    standing.strikes = challenger.surprised() < track.surprised() ? 0 : standing.strikes + 1;
+    standing.idle = gain > 0 ? 0 : standing.idle + 1;
+    const bool won = standing.lead >= kWinningLead;
+    if (won) track = challenger;
+    standing.running = !won && standing.strikes < kStrikes && standing.idle < kLongestIdle;
+    return won;
+  }
+
+  Padded<kColumns> shape_;
+  Index sensors_;
+  Vector transition_, observation_, process_noise_, observation_noise_;
+  Stepper<kColumns> stepper_;
+  bool holds_own_ = false;  // The stepper has these four matrices loaded.
+  Contest<kColumns> contest_;
+  Contest<kColumns> backup_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kalman> make_kalman(const KalmanSettings& settings) {
+  if (settings.states <= 4) return std::make_unique<KalmanFilter<4>>(settings);
+  if (settings.states <= 8) return std::make_unique<KalmanFilter<8>>(settings);
+  if (settings.states <= 12) return std::make_unique<KalmanFilter<12>>(settings);
+  return std::make_unique<KalmanFilter<0>>(settings);
+}
+
+}  // namespace itl::streams

@@ -1,0 +1,59 @@
+#include "streams/kalman/smoother.hpp"
+
+#include "infra/eigen.hpp"
+// After it, for its warning settings.
+#include <Eigen/Cholesky>
+
+namespace itl::streams {
+
+void smooth_backwards(const StateSpace& model, const Steps& steps, Index states,
+                      const std::vector<bool>& jumped, Context& context) {
+  using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  using Given = Eigen::Map<const Matrix>;
+  const Index n = states;
+  Matrix transition(n, n), moved(n, n), predicted(n, n), gain(n, n), rest(n, n), product(n, n);
+  Eigen::VectorXd expected(n), units(n);
+  Eigen::LLT<Matrix> factor(n);
+  for (Index next = steps.count - 1; next > 0; --next) {
+    if (next % std::max<Index>(1, 4096 / (n * n)) == 0) context.checkpoint();
+    if (jumped[next]) continue;
+    Eigen::Map<Eigen::VectorXd> state(steps.state + (next - 1) * n, n);
+    Eigen::Map<Matrix> covariance(steps.covariance + (next - 1) * n * n, n, n);
+    const Given noise(model.process_noise[next], n, n),
+        later(steps.covariance + next * n * n, n, n);
+    if (model.move) {
+      model.move(next, state.data(), expected.data(), transition.data());
+    } else {
+      transition = Given(model.transition[next], n, n);
+      expected.noalias() = transition.lazyProduct(state);
+    }
+    if (model.shift.data) expected += Eigen::Map<const Eigen::VectorXd>(model.shift[next], n);
+
+    // The gain is P Fᵀ (F P Fᵀ + Q)⁻¹. In the states' own units, a trace of damping serves any
+    // singular prediction.
+    moved.noalias() = transition.lazyProduct(covariance);
+    predicted = noise + moved.lazyProduct(transition.transpose());
+    units = (predicted.diagonal().array() > 0).select(predicted.diagonal().array().rsqrt(), 0);
+    predicted = units.asDiagonal() * predicted * units.asDiagonal();
+    for (double damping = 1e-15; damping < 1e3; damping *= 100) {
+      predicted.diagonal().setConstant(1 + damping);
+      if (factor.compute(predicted).info() == Eigen::Success) break;
+    }
+    moved = units.asDiagonal() * moved;
+    factor.solveInPlace(moved);
+    gain = moved.transpose() * units.asDiagonal();
+
+    expected = Eigen::Map<const Eigen::VectorXd>(steps.state + next * n, n) - expected;
+    state += gain.lazyProduct(expected);
+    // Joseph's form: a sum of two positive terms.
+    rest = Matrix::Identity(n, n) - gain.lazyProduct(transition);
+    product.noalias() = rest.lazyProduct(covariance);
+    predicted.noalias() = product.lazyProduct(rest.transpose());
+    moved = noise + later;
+    product.noalias() = gain.lazyProduct(moved);
+    predicted += product.lazyProduct(gain.transpose());
+    covariance = 0.5 * (predicted + predicted.transpose());
+  }
+}
+
+}  // namespace itl::streams

@@ -1,0 +1,220 @@
+// One estimate of the state, with what it has learnt of the sensors, and the step that moves it.
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <stdexcept>
+
+#include "streams/kalman/belief.hpp"
+#include "streams/kalman/kernel_mixture.hpp"
+#include "streams/kalman/state_space.hpp"
+
+namespace itl::streams {
+
+template <Index kColumns>
+struct Track {
+  Belief<kColumns> belief;
+  KernelMixture kernels;
+  std::vector<Innovation> innovations;  // Of the last step.
+  Vector surprises;  // For each sensor, how many of its measurements in a row were far off.
+
+  Index surprised(double times = 1) const {
+    return std::count_if(surprises.begin(), surprises.end(), [=](double n) { return n >= times; });
+  }
+
+  void read(const Steps& steps, Index step, Index states) const {
+    belief.read(steps.state ? steps.state + step * states : nullptr,
+                steps.covariance ? steps.covariance + step * states * states : nullptr);
+    for (Index i = 0; steps.weight && i < length(innovations); ++i) {
+      steps.weight[step * length(innovations) + i] = innovations[i].weight;
+    }
+  }
+
+  void exchange(Archive& archive) {
+    belief.exchange(archive);
+    archive.part("kernels", kernels);
+    archive.field("surprises", surprises.data(), length(surprises));
+    Vector weights;
+    for (const Innovation& innovation : innovations) weights.push_back(innovation.weight);
+    archive.field("weights", weights.data(), length(weights));
+    for (Index i = 0; i < length(weights); ++i) innovations[i].weight = weights[i];
+  }
+};
+
+// Holds one step's matrices in padded form, and the scratch space.
+template <Index kColumns>
+class Stepper {
+ public:
+  Stepper(Padded<kColumns> shape, Index sensors, std::optional<double> width)
+      : shape_(shape),
+        sensors_(sensors),
+        width_(width),
+        transition_(shape.matrix()),
+        process_noise_(transition_),
+        product_(transition_),
+        rows_(sensors * shape.stride(), 0.0),
+        reach_(shape.vector()),
+        change_(reach_),
+        jacobian_(std::max(shape.size, sensors) * shape.size),
+        expected_(sensors),
+        fits_(sensors) {}
+
+  // Reads the first step's matrices, or those of a later step that vary.
+  ITL_INLINE void load(const StateSpace& model, Index step) {
+    const auto is_new = [=](const ByStep& by) { return by.data && (step == 0 || by.stride != 0); };
+    if (is_new(model.transition)) shape_.load(model.transition[step], transition_);
+    if (is_new(model.process_noise)) shape_.load(model.process_noise[step], process_noise_);
+    if (is_new(model.observation)) load_rows(model.observation[step]);
+    if (is_new(model.observation_noise)) load_noise(model.observation_noise[step]);
+  }
+
+  ITL_INLINE void predict(Track<kColumns>& track, const StateSpace& model, Index step) {
+    double* state = track.belief.state();
+    if (model.move) {
+      model.move(step, state, state, jacobian_.data());
+      shape_.load(jacobian_.data(), transition_);
+    } else {
+      shape_.apply(transition_.data(), state, reach_.data());
+      std::copy_n(reach_.begin(), shape_.columns(), state);
+    }
+    for (Index i = 0; model.shift.data && i < shape_.size; ++i) state[i] += model.shift[step][i];
+    track.belief.spread(transition_.data(), process_noise_.data(), product_.data());
+  }
+
+  // Sets the track's innovations.
+  ITL_INLINE void compare(Track<kColumns>& track, const StateSpace& model, Index step,
+                          const double* measurement) {
+    const double* state = track.belief.state();
+    if (model.observe) {
+      model.observe(step, state, expected_.data(), jacobian_.data());
+      load_rows(jacobian_.data());
+    } else {
+      for (Index i = 0; i < sensors_; ++i) expected_[i] = shape_.inner(row(i), state);
+    }
+    if (model.residual) model.residual(step, expected_.data());
+    for (Index i = 0; i < sensors_; ++i) {
+      Innovation& innovation = track.innovations[i];
+      innovation = {!std::isnan(measurement[i])};
+      if (!innovation.present) continue;
+      innovation.value = model.residual ? expected_[i] : measurement[i] - expected_[i];
+      innovation.noise = noise_[i * (sensors_ + 1)];
+      innovation.weight = 1;
+      if (is_plain()) continue;
+      innovation.variance = track.belief.variance_along(row(i), reach_.data());
+      const bool far = innovation.value * innovation.value >
+                       kSurprising * kSurprising * (innovation.variance + innovation.noise);
+      track.surprises[i] = far ? track.surprises[i] + 1 : 0;
+    }
+  }
+
+  // Each sensor is weighed against the prediction alone, so a bad one cannot discredit the others.
+  ITL_INLINE void correct(Track<kColumns>& track) {
+    if (!is_plain()) track.kernels.weigh(track.innovations, fits_);
+    if (width_ && !is_plain()) apply_width(track.innovations);
+    std::fill_n(change_.begin(), shape_.stride(), 0.0);
+    kept_ = 1;
+    if (correlated_) {
+      take_correlated(track);
+    } else {
+      for (Index i = 0; i < sensors_; ++i) {
+        const Innovation& seen = track.innovations[i];
+        if (is_used(seen))
+          take(track.belief, row(i), seen.value, seen.noise * seen.inflation, seen.doubt);
+      }
+    }
+    double* state = track.belief.state();
+    for (Index i = 0; i < shape_.columns(); i += kLanes) {
+      simd::store(state + i, simd::load(state + i) + simd::load(change_.data() + i));
+    }
+    if (!track.belief.settle(kept_)) {
+      throw std::range_error(
+          "the state or its covariance grew beyond the range of float64: check that the "
+          "measurements observe every state that the transition makes grow");
+    }
+  }
+
+  // Of the track last corrected.
+  double log_likelihood(const Track<kColumns>& track) const {
+    return track.kernels.log_likelihood(track.innovations, fits_);
+  }
+
+ private:
+  static constexpr double kSurprising = 3;  // Deviations of an innovation.
+
+  bool is_plain() const { return width_ == kInfinity; }
+  double* row(Index sensor) { return rows_.data() + sensor * shape_.stride(); }
+  static bool is_used(const Innovation& seen) {
+    return seen.present && seen.noise * seen.inflation < kInfinity;
+  }
+
+  void load_rows(const double* rows) {
+    for (Index i = 0; i < sensors_; ++i) std::copy_n(rows + i * shape_.size, shape_.size, row(i));
+  }
+
+  void load_noise(const double* noise) {
+    noise_.assign(noise, noise + sensors_ * sensors_);
+    correlated_ = std::count(noise_.begin(), noise_.end(), 0.0) < sensors_ * (sensors_ - 1);
+  }
+
+  void apply_width(std::vector<Innovation>& innovations) const {
+    for (Innovation& seen : innovations) {
+      if (!seen.present) continue;
+      const double z = seen.value / std::sqrt(seen.variance + seen.noise) / *width_;
+      seen.weight = std::exp(-0.5 * z * z);
+      seen.inflation = 1 / seen.weight;
+      seen.doubt = 0;
+    }
+  }
+
+  // One scalar measurement, whose innovation is from the predicted state.
+  ITL_INLINE void take(Belief<kColumns>& belief, const double* row, double innovation, double noise,
+                       double doubt) {
+    const double finest = belief.finest_noise(row);
+    const double gain = 1 / (belief.variance_along(row, reach_.data()) + std::max(noise, finest));
+    const double left = innovation - shape_.inner(row, change_.data());
+    for (Index i = 0; i < shape_.columns(); i += kLanes) {
+      const Vec step = gain * simd::load(reach_.data() + i) * left;
+      simd::store(change_.data() + i, simd::load(change_.data() + i) + step);
+    }
+    belief.narrow(reach_.data(), gain - doubt);
+    kept_ = std::min(kept_, noise < finest ? 0 : noise * gain);
+  }
+
+  // An outlier adds to its own sensor's variance, and to no covariance. Elimination on the result
+  // turns the sensors into independent ones.
+  void take_correlated(Track<kColumns>& track) {
+    const Index m = sensors_, stride = shape_.stride();
+    left_noise_ = noise_;
+    left_rows_ = rows_;
+    for (Index i = 0; i < m; ++i) {
+      left_noise_[i * (m + 1)] *= track.innovations[i].inflation;
+      expected_[i] = track.innovations[i].value;
+    }
+    for (Index i = 0; i < m; ++i) {
+      if (!is_used(track.innovations[i])) continue;
+      const double noise = std::max(left_noise_[i * (m + 1)], 1e-16 * track.innovations[i].noise);
+      const double* pivot = left_rows_.data() + i * stride;
+      take(track.belief, pivot, expected_[i], noise, track.innovations[i].doubt);
+      for (Index j = i + 1; j < m; ++j) {
+        const double share = left_noise_[i * m + j] / noise;
+        expected_[j] -= share * expected_[i];
+        for (Index l = 0; l < stride; ++l) left_rows_[j * stride + l] -= share * pivot[l];
+        for (Index l = j; l < m; ++l) left_noise_[j * m + l] -= share * left_noise_[i * m + l];
+      }
+    }
+  }
+
+  Padded<kColumns> shape_;
+  Index sensors_;
+  std::optional<double> width_;
+  Buffer<double> transition_, process_noise_, product_;
+  Buffer<double> rows_, left_rows_;
+  Vector noise_, left_noise_;
+  bool correlated_ = false;
+  double kept_ = 1;
+  Buffer<double> reach_, change_;
+  Vector jacobian_, expected_;
+  std::vector<KernelMixture::Fit> fits_;
+};
+
+}  // namespace itl::streams

@@ -1,0 +1,438 @@
+import copy
+import math
+import pickle
+import re
+import runpy
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.linalg import block_diag
+
+from containers import CONTAINERS
+from itlkit import reference
+from itlkit.filters import CorrentropyKalman
+
+MOTION, DRIFT = np.array([[1.0, 1], [0, 1]]), 0.01 * np.array([[1 / 3, 0.5], [0.5, 1]])
+PLANE = [np.kron(np.eye(2), part) for part in (MOTION, [[1, 0]], DRIFT, 1)]
+
+
+def tracker(**settings):
+    return CorrentropyKalman(*PLANE, **{"covariance": 1} | settings)
+
+
+def path(rng, steps):
+    kicks = rng.normal(size=(steps, 2, 2)) @ np.linalg.cholesky(DRIFT).T
+    return np.cumsum(kicks[..., 0] + np.cumsum(kicks[..., 1], axis=0) - kicks[..., 1], axis=0)
+
+
+def error(result, truth):
+    return np.sqrt(np.mean((result.state[:, ::2] - truth) ** 2))
+
+
+def with_outliers(rng, truth, share=0.1):
+    hit = rng.random(truth.shape) < share
+    return truth + rng.normal(size=truth.shape) * np.where(hit, 30, 1), hit
+
+
+def random_model(rng, n, m, steps=(), correlated=True):
+    def covariance(size):
+        root = rng.normal(size=(*steps, size, size + 2))
+        return root @ root.swapaxes(-1, -2) / size
+
+    transition = 0.9 * np.linalg.qr(rng.normal(size=(*steps, n, n)))[0]
+    noise = covariance(m) * (1 if correlated else np.eye(m))
+    return transition, rng.normal(size=(*steps, m, n)), covariance(n), noise
+
+
+def with_gaps(rng, z):
+    return np.where((rng.random(z.shape) < 0.2) | (rng.random((len(z), 1)) < 0.1), np.nan, z)
+
+
+def posterior(model, z, shift):
+    """The mean and covariances of all states, by conditioning one joint normal on all of z."""
+    F, H, Q, R = model
+    steps, n = len(z), F.shape[-1]
+    mean, root, means, roots = np.zeros(n), np.eye(n, n * (steps + 1)), [], []
+    for t in range(steps):
+        mean, root = F[t] @ mean + shift[t], F[t] @ root
+        root[:, n * (t + 1) : n * (t + 2)] = np.linalg.cholesky(Q[t])
+        means.append(mean)
+        roots.append(root)
+    mean, prior, seen = (
+        np.concatenate(means),
+        np.vstack(roots) @ np.vstack(roots).T,
+        ~np.isnan(z.ravel()),
+    )
+    rows, noise = block_diag(*H)[seen], block_diag(*R)[seen][:, seen]
+    gain = np.linalg.solve(rows @ prior @ rows.T + noise, rows @ prior).T
+    blocks = (prior - gain @ rows @ prior).reshape(steps, n, steps, n)
+    return (mean + gain @ (z.ravel()[seen] - rows @ mean)).reshape(steps, n), np.einsum(
+        "titj->tij", blocks
+    )
+
+
+@pytest.mark.parametrize("bandwidth", ["auto", 2.0, math.inf])
+@pytest.mark.parametrize(("n", "m"), [(1, 1), (3, 2), (4, 9), (7, 3), (12, 6), (13, 4), (18, 17)])
+@pytest.mark.parametrize("correlated", [False, True])
+def test_filter_and_smoother_equal_the_reference(rng, bandwidth, n, m, correlated):
+    model, z = (
+        random_model(rng, n, m, correlated=correlated),
+        with_gaps(rng, rng.normal(size=(60, m))),
+    )
+    z[::9, 0] += 25
+    start = {"state": rng.normal(size=n), "covariance": np.eye(n), "bandwidth": bandwidth}
+    ours, theirs = CorrentropyKalman(*model, **start), reference.CorrentropyKalman(*model, **start)
+    for method in ("smooth", "run"):
+        for found, expected in zip(
+            getattr(ours, method)(z), getattr(theirs, method)(z), strict=True
+        ):
+            assert_allclose(found, expected, 1e-8, 1e-9)
+
+
+@pytest.mark.parametrize("given", ["at the start", "in the call"])
+def test_a_varying_model_with_control_and_gaps_gives_the_exact_posterior(rng, given):
+    model, z = random_model(rng, 3, 2, (25,)), with_gaps(rng, rng.normal(size=(25, 2)))
+    gain, control = rng.normal(size=(3, 2)), rng.normal(size=(25, 2))
+    names = ("transition", "observation", "process_noise", "observation_noise")
+    own, keywords = (
+        (model, {})
+        if given == "at the start"
+        else (random_model(rng, 3, 2), dict(zip(names, model, strict=True)))
+    )
+    kalman = CorrentropyKalman(*own, covariance=1, bandwidth=math.inf, control_matrix=gain)
+    state, covariance = posterior(model, z, control @ gain.T)
+    smoothed = kalman.smooth(z, control, **keywords)
+    assert_allclose(smoothed.state, state, atol=1e-9)
+    assert_allclose(smoothed.covariance, covariance, atol=1e-9)
+    assert_array_equal(smoothed.weight, ~np.isnan(z))
+    for t in range(25):
+        kalman.update(z[t], control[t], **{name: part[t] for name, part in keywords.items()})
+    assert_allclose(kalman.state, state[-1], atol=1e-9)
+    assert_allclose(kalman.covariance, covariance[-1], atol=1e-9)
+
+
+def test_a_replaced_matrix_lasts_for_one_call(rng):
+    kalman = CorrentropyKalman(1, 1, 0, 1, state=1, covariance=0)
+    assert [
+        kalman.update(np.nan),
+        kalman.update(np.nan, transition=3),
+        kalman.update(np.nan, 2),
+    ] == [1, 3, 5]
+    assert kalman.update(np.nan) == 5
+
+
+def test_the_plain_filter_agrees_with_statsmodels_and_filterpy(rng):
+    theirs = pytest.importorskip("statsmodels.tsa.statespace.kalman_smoother")
+    other = pytest.importorskip("filterpy.kalman").KalmanFilter(5, 3)
+    F, H, Q, R = other.F, other.H, other.Q, other.R = random_model(rng, 5, 3)
+    z, kalman = (
+        rng.normal(size=(200, 3)),
+        CorrentropyKalman(F, H, Q, R, covariance=1, bandwidth=math.inf),
+    )
+    smoothed, filtered = kalman.smooth(z), kalman.run(z)
+    states, covariances, *_ = other.batch_filter(z[..., None])
+    assert_allclose(filtered.state, states[..., 0], atol=1e-9)
+    assert_allclose(filtered.covariance, covariances, atol=1e-9)
+    peer = theirs.KalmanSmoother(
+        3, 5, transition=F, design=H, state_cov=Q, obs_cov=R, selection=np.eye(5), tolerance=0
+    )
+    peer.bind(z)
+    peer.initialize_known(np.zeros(5), F @ F.T + Q)
+    found = peer.smooth()
+    assert_allclose(filtered.state, found.filtered_state.T, atol=1e-9)
+    assert_allclose(smoothed.state, found.smoothed_state.T, atol=1e-9)
+    assert_allclose(smoothed.covariance, found.smoothed_state_cov.T, atol=1e-9)
+
+
+def test_linear_functions_give_the_linear_filter(rng):
+    F, H, Q, R = PLANE
+    z, control = (
+        with_gaps(rng, with_outliers(rng, path(rng, 200))[0]),
+        0.01 * rng.normal(size=(200, 4)),
+    )
+    z[100:] += 500
+    extended = CorrentropyKalman(
+        lambda x, u: F @ x + u,
+        lambda x: H @ x,
+        Q,
+        R,
+        state=np.zeros(4),
+        covariance=1,
+        transition_jacobian=lambda x, u: F,
+        observation_jacobian=lambda x: H,
+    )
+    for method in ("smooth", "run"):
+        found, expected = (getattr(each, method)(z, control) for each in (extended, tracker()))
+        assert_allclose(found.state, expected.state, atol=1e-6)
+
+
+def test_range_and_bearing_are_tracked_across_the_cut_of_the_angle(rng):
+    def radar(x):
+        return np.array([np.hypot(x[0], x[2]), np.arctan2(x[2], x[0])])
+
+    def slopes(x):
+        r = np.hypot(x[0], x[2])
+        return np.array([[x[0] / r, 0, x[2] / r, 0], [-x[2] / r**2, 0, x[0] / r**2, 0]])
+
+    def wrapped(z, expected):
+        return [z[0] - expected[0], (z[1] - expected[1] + np.pi) % (2 * np.pi) - np.pi]
+
+    truth = np.c_[np.full(200, -100.0), np.linspace(5, -5, 200)]
+    z = (
+        np.array([radar([x, 0, y]) for x, y in truth])
+        + [1, 0.01] * with_outliers(rng, 0 * truth)[0]
+    )
+    kalman = CorrentropyKalman(
+        PLANE[0],
+        radar,
+        PLANE[2],
+        [1, 1e-4],
+        state=[-100, 0, 5, 0],
+        covariance=1,
+        observation_jacobian=slopes,
+        residual=wrapped,
+    )
+    result = kalman.run(with_gaps(rng, z))
+    assert error(result, truth) < 0.9
+    assert (result.weight[120:, 1] > 0.5).mean() > 0.5
+
+
+def test_normal_noise_costs_little_and_outliers_little_more(rng):
+    truth = path(rng, 20_000)
+    z = truth + rng.normal(size=truth.shape)
+    assert error(tracker().run(z), truth) < 1.01 * error(tracker(bandwidth=math.inf).run(z), truth)
+    z, hit = with_outliers(rng, truth)
+    result, knowing = tracker().run(z), tracker(bandwidth=math.inf).run(np.where(hit, np.nan, z))
+    assert error(result, truth) < 1.05 * error(knowing, truth)
+    assert np.median(result.weight[hit]) < 0.01 < 0.95 < np.median(result.weight[~hit])
+    assert error(tracker().smooth(z), truth) < 0.65 * error(result, truth)
+    claimed = np.sqrt(result.covariance[:, 0, 0].mean())
+    assert claimed == pytest.approx(error(result, truth), rel=0.1)
+
+
+@pytest.mark.parametrize("size", [100, 1e9, 1e300])
+@pytest.mark.parametrize("correlation", [0, 0.6])
+def test_a_burst_from_one_sensor_leaves_the_other_in_use(rng, size, correlation):
+    truth = path(rng, 200)
+    z = truth + rng.normal(size=truth.shape)
+    z[100:108, 0] += size
+    noise = [[1, correlation], [correlation, 1]]
+    result = tracker().run(z, observation_noise=noise)
+    assert result.weight[100:108, 0].max() < 0.01 < 0.7 < result.weight[100:108, 1].mean()
+    assert error(result, truth) < 1
+
+
+@pytest.mark.parametrize("fault", ["bias", "noise"])
+def test_a_sensor_that_fails_for_good_is_outvoted_even_across_a_jump(rng, fault):
+    truth = path(rng, 2000)[:, 0] + 1000 * (np.arange(2000) >= 1500)
+    z = truth[:, None] + rng.normal(size=(2000, 3))
+    z[500:, 0] += 50 if fault == "bias" else 50 * rng.normal(size=1500)
+    result = CorrentropyKalman(MOTION, [[1, 0]] * 3, DRIFT, 1).run(z)
+    assert np.abs(np.delete(result.state[:, 0] - truth, np.s_[1500:1530]))[10:].max() < 2.5
+    assert result.weight[600:1500, 0].mean() < 0.1 < 0.9 < result.weight[600:1500, 1:].mean()
+
+
+@pytest.mark.parametrize("size", [6, 15, 60, 1e4, 1e12])
+@pytest.mark.parametrize("power", [0, 1], ids=["position", "velocity"])
+@pytest.mark.parametrize("bandwidth", ["auto", 2.0])
+def test_a_true_jump_is_followed(rng, size, power, bandwidth):
+    truth = path(rng, 400)
+    truth[300:, 0] += size * np.arange(1, 101) ** power
+    z = truth + rng.normal(size=truth.shape)
+    assert np.abs(tracker(bandwidth=bandwidth).run(z).state[320:, ::2] - truth[320:]).max() < 3
+    if size > 20:
+        assert np.abs(tracker(bandwidth=bandwidth).smooth(z).state[:, ::2] - truth).max() < 3
+
+
+def test_a_jump_is_followed_by_a_sensor_that_seldom_reports(rng):
+    truth = path(rng, 1000) / 100
+    truth[500:, 0] += 1e4
+    z = truth + rng.normal(size=truth.shape)
+    z[np.arange(1000) % 10 > 0, 0] = np.nan
+    assert np.abs(tracker().run(z).state[700::10, 0] - truth[700::10, 0]).max() < 6
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
+def test_the_default_start_suits_any_unit_and_origin(rng, unit):
+    truth = path(rng, 100) + 4e4
+    z = unit * (truth + rng.normal(size=truth.shape))
+    result = CorrentropyKalman(*PLANE[:2], PLANE[2] * unit**2, unit**2).run(z)
+    assert np.abs(result.state[:, ::2] / unit - truth).max() < 4
+
+
+def assert_sound(covariances):
+    assert_array_equal(covariances, covariances.swapaxes(1, 2))
+    deviations = np.sqrt(np.einsum("tii->ti", covariances))
+    assert np.linalg.eigvalsh(covariances / deviations[:, :, None] / deviations[:, None]).min() > 0
+
+
+def test_the_states_units_do_not_matter(rng):
+    (F, H, Q, R), units = random_model(rng, 4, 2), np.array([1e-12, 1, 1e6, 1e12])
+    z = with_outliers(rng, np.zeros((300, 2)))[0]
+    scaled = CorrentropyKalman(
+        units[:, None] * F / units, H / units, np.outer(units, units) * Q, R, covariance=units**2
+    )
+    for method in ("smooth", "run"):
+        result = getattr(scaled, method)(z)
+        assert_allclose(
+            result.state / units,
+            getattr(CorrentropyKalman(F, H, Q, R, covariance=1), method)(z).state,
+            atol=1e-8,
+        )
+        assert_sound(result.covariance)
+
+
+@pytest.mark.parametrize("bandwidth", ["auto", math.inf])
+@pytest.mark.parametrize("start", [1e8, 1e16, 1e30])
+def test_covariances_stay_positive_when_a_sensor_is_far_finer_than_the_start(rng, bandwidth, start):
+    motion = [[1, 1, 0.5], [0, 1, 1], [0, 0, 1]]
+    kalman = CorrentropyKalman(
+        motion, [[1, 1, 0], [1, 1 + 1e-6, 0]], 0, 1e-6, covariance=start, bandwidth=bandwidth
+    )
+    result = kalman.run(5 + 1e-3 * rng.normal(size=(200, 2)))
+    assert_sound(result.covariance)
+    assert_allclose(result.state[-1], [5, 0, 0], atol=1e-3)
+
+
+@pytest.mark.slow
+def test_covariances_stay_positive_over_a_million_steps(rng):
+    kalman = CorrentropyKalman(MOTION, [[1, 0]], [0, 1e-20], 1)
+    for _ in range(10):
+        assert_sound(kalman.run(rng.standard_t(2, 100_000)).covariance[::100])
+
+
+@pytest.mark.parametrize(
+    "clone", [copy.copy, copy.deepcopy, lambda k: pickle.loads(pickle.dumps(k))]
+)
+def test_calls_of_any_size_and_copies_give_the_same_bits(rng, clone):
+    z = with_gaps(rng, with_outliers(rng, path(rng, 300))[0])
+    z[100:] += 1000
+    whole, kalman = tracker().run(z), tracker()
+    assert_array_equal([kalman.update(row) for row in z[:108]], whole.state[:108])
+    twin = clone(kalman)
+    assert_array_equal(twin.weight, whole.weight[107])
+    for each in (kalman, twin):
+        assert each.run(z[:0]).covariance.shape == each.smooth(z[:0]).covariance.shape == (0, 4, 4)
+        assert_array_equal(each.run(z[108:]).covariance, whole.covariance[108:])
+    kalman.reset()
+    assert_array_equal(kalman.run(z).state, whole.state)
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_containers_give_the_same_result(rng, container):
+    z, kalman = rng.integers(256, size=(30, 2)).astype(float), tracker()
+    expected = tracker().run(z).state
+    assert_array_equal(tracker().run(CONTAINERS[container](z)).state, expected)
+    assert_array_equal(kalman.update(CONTAINERS[container](z[0])), expected[0])
+
+
+def test_the_filter_keeps_its_own_copy_of_the_model():
+    transition = np.eye(1)
+    kalman = CorrentropyKalman(transition, 1, 0, 1, state=1, covariance=0)
+    transition *= 2
+    kalman.reset()
+    assert kalman.update(np.nan) == 1
+
+
+def test_a_call_that_fails_changes_nothing():
+    def fails_at_five(x):
+        return x + 1 if x[0] < 5 else 1 / 0
+
+    extended = CorrentropyKalman(
+        fails_at_five, 1, 1, 1, state=0, covariance=1, transition_jacobian=lambda x: 1
+    )
+    with pytest.raises(ZeroDivisionError):
+        extended.run(np.full(9, np.nan))
+    assert (extended.state, extended.covariance) == (0, 1)
+    growing = CorrentropyKalman(1e100, 1, 1, 1, state=1, covariance=1)
+    with pytest.raises(ValueError, match="beyond the range"):
+        growing.run(np.full(9, np.nan))
+    growing.update(np.nan)
+    with pytest.raises(ValueError, match="beyond the range"):
+        growing.update(np.nan)
+    assert growing.state == 1e100
+
+
+@pytest.mark.process
+def test_ctrl_c_leaves_the_state_as_it_was():
+    kalman = CorrentropyKalman(np.eye(1), np.ones((300, 1)), 1, np.eye(300) + 0.5, covariance=1)
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.1)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            kalman.run(np.ones((10_000, 300)))
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+    assert kalman.state == 0
+
+
+def test_threads_take_turns_with_a_model_that_varies():
+    kalman = CorrentropyKalman(np.arange(1.0, 13).reshape(-1, 1, 1), 1, 0, 1, state=1, covariance=0)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(kalman.run, [[np.nan] * 2] * 6))
+    assert kalman.state == math.factorial(12)
+    with pytest.raises(ValueError, match="covers 12 steps"):
+        kalman.update(0)
+
+
+def line(**changes):
+    model = {
+        "transition": MOTION,
+        "observation": [1, 0],
+        "process_noise": 1,
+        "observation_noise": 1,
+    }
+    return CorrentropyKalman(**model | changes)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: line(transition=np.ones((3, 2))), r"transition must have shape \(2, 2\)"),
+        (lambda: line(transition=[]), "transition must not be empty"),
+        (lambda: line(observation=[[1, 0, 0]]), r"observation must have shape \(1, 2\)"),
+        (lambda: line(observation=[1, np.nan]), "observation must be finite"),
+        (lambda: line(process_noise=[[1, 0.5], [0, 1]]), "process_noise must be symmetric"),
+        (lambda: line(process_noise=[[1, 2], [2, 1]]), "no negative variance"),
+        (lambda: line(process_noise=[[0, 1], [1, 1]]), "no negative variance"),
+        (lambda: line(process_noise=np.sum), "process_noise must hold real numbers"),
+        (lambda: line(covariance=-1), "covariance must be a covariance"),
+        (lambda: line(covariance=[np.eye(2)] * 3), "covariance must be one matrix"),
+        (lambda: line(observation_noise=0), "positive definite"),
+        (lambda: line(observation_noise=[[[1]], [[-1]]]), "at step 1"),
+        (lambda: line(state=[1, 2, 3]), r"state must have shape \(2,\)"),
+        (lambda: line(bandwidth=0), "bandwidth"),
+        (lambda: line(bandwidth="wide"), "bandwidth"),
+        (lambda: line(transition=np.sin), "transition_jacobian"),
+        (lambda: line(transition=np.sin, transition_jacobian=np.diag), "needs a state"),
+        (lambda: line(residual=1), "residual must be a function"),
+        (lambda: line(residual=lambda z, h: [1, 2]).update(1), "residual's result at step 0"),
+        (lambda: line().run(np.ones((3, 2))), r"must have shape \(steps, 1\)"),
+        (lambda: line().run(1.0), r"must have shape \(steps, 1\)"),
+        (lambda: line().run([1, np.inf]), "infinity in row 1"),
+        (lambda: line().update(np.array([np.inf])), "infinity"),
+        (lambda: line().update(np.ones(2)), "Use run for many"),
+        (lambda: line().run([1j]), "Complex"),
+        (lambda: line().run([1, 2], [[1, 1]]), "control must have one row per step"),
+        (lambda: line().run([1], [[1, np.nan]]), "control must be finite"),
+        (lambda: line().run([1], transition=[MOTION] * 2), "one matrix per step"),
+        (lambda: line().run([1], noise=1), "unexpected keyword 'noise'"),
+    ],
+)
+def test_bad_arguments_are_named(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call()
+
+
+def test_the_example_draws_a_better_track_than_the_plain_filters(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    names = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "examples" / "tracking.py"))
+    names["plt"].close("all")
+    plain, robust, smoothed = map(float, re.findall(r"error ([\d.]+)", capsys.readouterr().out))
+    assert smoothed < robust < plain / 2
+    assert (tmp_path / "tracking.png").stat().st_size > 10_000
