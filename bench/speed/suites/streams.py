@@ -1,4 +1,4 @@
-"""Trackers beside Numba and NumPy; filters beside padasip and NumPy."""
+"""Trackers beside Numba and NumPy; filters beside padasip, statsmodels, filterpy and NumPy."""
 
 import math
 from functools import partial
@@ -69,7 +69,7 @@ def tracker_cases():
 
 
 def filter_cases():
-    for n_taps, count, targets in ((32, 20_000, (100, 15)), (4096, 5000, (5, 5))):
+    for n_taps, count, targets in ((32, 20_000, (100, 40)), (4096, 5000, (5, None))):
         x, d = identification(n_taps, count)
         step, size = 0.2 / n_taps, f"{n_taps:,} taps, {count:,} samples"
         # GMCC's kernel is exp(-lambd |e|^alpha), and its step is mu × lambd × alpha.
@@ -82,11 +82,19 @@ def filter_cases():
     x, d = identification(32, 20_000)
     size = "32 taps, 20,000 samples"
     gmcc = {"padasip": partial(with_padasip, "GMCC", 32, x, d, mu=0.01, lambd=0.5)}
-    normalised = partial(filters.MCC, 32, bandwidth=1.0)
+    normalised = partial(filters.MCC, 32, step=0.5, bandwidth=1.0)
     yield Case(f"MCC, fixed, normalised, {size}", fresh_run(normalised, x, d), gmcc, 100)
     rls = partial(filters.RLS, 32, forgetting=0.999, regularization=1e-3)
     peer = {"padasip": partial(with_padasip, "RLS", 32, x, d, mu=0.999, eps=1e-3)}
     yield Case(f"RLS, {size}", fresh_run(rls, x, d), peer, 20, agreement)
+    yield Case(
+        f"RecursiveMCC, defaults, {size}",
+        fresh_run(partial(filters.RecursiveMCC, 32), x, d),
+        peer,
+        40,
+    )
+    nlms = {"padasip": partial(with_padasip, "NLMS", 32, x, d, mu=0.5)}
+    yield Case(f"LMS, defaults, {size}", fresh_run(partial(filters.LMS, 32), x, d), nlms, 40)
     lms = partial(filters.LMS, 32, step=0.01, normalize=False)
     peer = {"padasip": partial(with_padasip, "LMS", 32, x, d, mu=0.01)}
     yield Case(f"LMS, {size}", fresh_run(lms, x, d), peer, None, agreement)
@@ -94,6 +102,67 @@ def filter_cases():
 
 def one_by_one(make, x, d):
     return lambda: list(map(make().update, x, d))
+
+
+def tracking(axes, count):
+    """Return the model of a point with a drifting velocity, and measurements with 5% outliers."""
+    parts = [[1.0, 1], [0, 1]], [[1.0, 0]], [[0.01 / 3, 0.005], [0.005, 0.01]], [[1.0]]
+    rng = np.random.default_rng(0)
+    path = np.cumsum(np.cumsum(0.1 * rng.normal(size=(count, axes)), axis=0), axis=0)
+    noise = rng.normal(size=path.shape) * np.where(rng.random(path.shape) < 0.05, 30, 1)
+    return [np.kron(np.eye(axes), part) for part in parts], path + noise
+
+
+def with_statsmodels(model, z):
+    """It stops updating the covariance once that has settled, unless measurements are missing."""
+    from statsmodels.tsa.statespace.kalman_filter import KalmanFilter
+
+    names, n = ("transition", "design", "state_cov", "obs_cov"), len(model[0])
+    kalman = KalmanFilter(
+        z.shape[1], n, selection=np.eye(n), **dict(zip(names, model, strict=True))
+    )
+    kalman.bind(z)
+    kalman.initialize_known(np.zeros(n), np.eye(n))
+    return kalman.filter
+
+
+def with_filterpy(model, z):
+    from filterpy.kalman import KalmanFilter
+
+    def call():
+        kalman = KalmanFilter(len(model[0]), z.shape[1])
+        kalman.F, kalman.H, kalman.Q, kalman.R = model
+        for row in z:
+            kalman.predict()
+            kalman.update(row)
+
+    return call
+
+
+def kalman_cases():
+    for axes in (2, 4, 6):
+        model, z = tracking(axes, 10_000)
+        gaps = np.where(np.random.default_rng(1).random(z.shape) < 0.05, np.nan, z)
+        for label, width, values in (
+            ("auto", "auto", z),
+            ("auto, 5% missing", "auto", gaps),
+            ("plain", math.inf, z),
+        ):
+            make = partial(filters.CorrentropyKalman, *model, covariance=1, bandwidth=width)
+            peer = {"statsmodels": partial(with_statsmodels, model, values)}
+            yield Case(
+                f"Kalman, {2 * axes} states, {label}, 10,000 steps",
+                fresh_run(make, values),
+                peer,
+                10,
+            )
+        kalman, rows = filters.CorrentropyKalman(*model, covariance=1), z[:1000]
+        yield Case(
+            f"Kalman, {2 * axes} states, 1,000 calls of update",
+            lambda kalman=kalman, rows=rows: list(map(kalman.update, rows)),
+            {"filterpy": partial(with_filterpy, model, rows)},
+            20,
+        )
 
 
 def untuned_cases():
@@ -130,4 +199,5 @@ def cases():
     yield from tracker_cases()
     yield from beside_numpy.cases()
     yield from filter_cases()
+    yield from kalman_cases()
     yield from untuned_cases()
