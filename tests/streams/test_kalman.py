@@ -1,10 +1,6 @@
-import copy
 import math
-import pickle
 import re
 import runpy
-import signal
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -12,30 +8,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import block_diag
 
-from containers import CONTAINERS
 from itlkit import reference
 from itlkit.filters import CorrentropyKalman
-
-MOTION, DRIFT = np.array([[1.0, 1], [0, 1]]), 0.01 * np.array([[1 / 3, 0.5], [0.5, 1]])
-PLANE = [np.kron(np.eye(2), part) for part in (MOTION, [[1, 0]], DRIFT, 1)]
-
-
-def tracker(**settings):
-    return CorrentropyKalman(*PLANE, **{"covariance": 1} | settings)
-
-
-def path(rng, steps):
-    kicks = rng.normal(size=(steps, 2, 2)) @ np.linalg.cholesky(DRIFT).T
-    return np.cumsum(kicks[..., 0] + np.cumsum(kicks[..., 1], axis=0) - kicks[..., 1], axis=0)
-
-
-def error(result, truth):
-    return np.sqrt(np.mean((result.state[:, ::2] - truth) ** 2))
-
-
-def with_outliers(rng, truth, share=0.1):
-    hit = rng.random(truth.shape) < share
-    return truth + rng.normal(size=truth.shape) * np.where(hit, 30, 1), hit
+from tracks import DRIFT, MOTION, PLANE, error, path, tracker, with_gaps, with_outliers
 
 
 def random_model(rng, n, m, steps=(), correlated=True):
@@ -46,10 +21,6 @@ def random_model(rng, n, m, steps=(), correlated=True):
     transition = 0.9 * np.linalg.qr(rng.normal(size=(*steps, n, n)))[0]
     noise = covariance(m) * (1 if correlated else np.eye(m))
     return transition, rng.normal(size=(*steps, m, n)), covariance(n), noise
-
-
-def with_gaps(rng, z):
-    return np.where((rng.random(z.shape) < 0.2) | (rng.random((len(z), 1)) < 0.1), np.nan, z)
 
 
 def posterior(model, z, shift):
@@ -303,130 +274,6 @@ def test_covariances_stay_positive_over_a_million_steps(rng):
     kalman = CorrentropyKalman(MOTION, [[1, 0]], [0, 1e-20], 1)
     for _ in range(10):
         assert_sound(kalman.run(rng.standard_t(2, 100_000)).covariance[::100])
-
-
-@pytest.mark.parametrize(
-    "clone", [copy.copy, copy.deepcopy, lambda k: pickle.loads(pickle.dumps(k))]
-)
-def test_calls_of_any_size_and_copies_give_the_same_bits(rng, clone):
-    z = with_gaps(rng, with_outliers(rng, path(rng, 300))[0])
-    z[100:] += 1000
-    whole, kalman = tracker().run(z), tracker()
-    assert_array_equal([kalman.update(row) for row in z[:108]], whole.state[:108])
-    twin = clone(kalman)
-    assert_array_equal(twin.weight, whole.weight[107])
-    for each in (kalman, twin):
-        assert each.run(z[:0]).covariance.shape == each.smooth(z[:0]).covariance.shape == (0, 4, 4)
-        assert_array_equal(each.run(z[108:]).covariance, whole.covariance[108:])
-    kalman.reset()
-    assert_array_equal(kalman.run(z).state, whole.state)
-
-
-@pytest.mark.parametrize("container", CONTAINERS)
-def test_containers_give_the_same_result(rng, container):
-    z, kalman = rng.integers(256, size=(30, 2)).astype(float), tracker()
-    expected = tracker().run(z).state
-    assert_array_equal(tracker().run(CONTAINERS[container](z)).state, expected)
-    assert_array_equal(kalman.update(CONTAINERS[container](z[0])), expected[0])
-
-
-def test_the_filter_keeps_its_own_copy_of_the_model():
-    transition = np.eye(1)
-    kalman = CorrentropyKalman(transition, 1, 0, 1, state=1, covariance=0)
-    transition *= 2
-    kalman.reset()
-    assert kalman.update(np.nan) == 1
-
-
-def test_a_call_that_fails_changes_nothing():
-    def fails_at_five(x):
-        return x + 1 if x[0] < 5 else 1 / 0
-
-    extended = CorrentropyKalman(
-        fails_at_five, 1, 1, 1, state=0, covariance=1, transition_jacobian=lambda x: 1
-    )
-    with pytest.raises(ZeroDivisionError):
-        extended.run(np.full(9, np.nan))
-    assert (extended.state, extended.covariance) == (0, 1)
-    growing = CorrentropyKalman(1e100, 1, 1, 1, state=1, covariance=1)
-    with pytest.raises(ValueError, match="beyond the range"):
-        growing.run(np.full(9, np.nan))
-    growing.update(np.nan)
-    with pytest.raises(ValueError, match="beyond the range"):
-        growing.update(np.nan)
-    assert growing.state == 1e100
-
-
-@pytest.mark.process
-def test_ctrl_c_leaves_the_state_as_it_was():
-    kalman = CorrentropyKalman(np.eye(1), np.ones((300, 1)), 1, np.eye(300) + 0.5, covariance=1)
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, 0.1)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            kalman.run(np.ones((10_000, 300)))
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, previous)
-    assert kalman.state == 0
-
-
-def test_threads_take_turns_with_a_model_that_varies():
-    kalman = CorrentropyKalman(np.arange(1.0, 13).reshape(-1, 1, 1), 1, 0, 1, state=1, covariance=0)
-    with ThreadPoolExecutor(3) as pool:
-        list(pool.map(kalman.run, [[np.nan] * 2] * 6))
-    assert kalman.state == math.factorial(12)
-    with pytest.raises(ValueError, match="covers 12 steps"):
-        kalman.update(0)
-
-
-def line(**changes):
-    model = {
-        "transition": MOTION,
-        "observation": [1, 0],
-        "process_noise": 1,
-        "observation_noise": 1,
-    }
-    return CorrentropyKalman(**model | changes)
-
-
-@pytest.mark.parametrize(
-    ("call", "message"),
-    [
-        (lambda: line(transition=np.ones((3, 2))), r"transition must have shape \(2, 2\)"),
-        (lambda: line(transition=[]), "transition must not be empty"),
-        (lambda: line(observation=[[1, 0, 0]]), r"observation must have shape \(1, 2\)"),
-        (lambda: line(observation=[1, np.nan]), "observation must be finite"),
-        (lambda: line(process_noise=[[1, 0.5], [0, 1]]), "process_noise must be symmetric"),
-        (lambda: line(process_noise=[[1, 2], [2, 1]]), "no negative variance"),
-        (lambda: line(process_noise=[[0, 1], [1, 1]]), "no negative variance"),
-        (lambda: line(process_noise=np.sum), "process_noise must hold real numbers"),
-        (lambda: line(covariance=-1), "covariance must be a covariance"),
-        (lambda: line(covariance=[np.eye(2)] * 3), "covariance must be one matrix"),
-        (lambda: line(observation_noise=0), "positive definite"),
-        (lambda: line(observation_noise=[[[1]], [[-1]]]), "at step 1"),
-        (lambda: line(state=[1, 2, 3]), r"state must have shape \(2,\)"),
-        (lambda: line(bandwidth=0), "bandwidth"),
-        (lambda: line(bandwidth="wide"), "bandwidth"),
-        (lambda: line(transition=np.sin), "transition_jacobian"),
-        (lambda: line(transition=np.sin, transition_jacobian=np.diag), "needs a state"),
-        (lambda: line(residual=1), "residual must be a function"),
-        (lambda: line(residual=lambda z, h: [1, 2]).update(1), "residual's result at step 0"),
-        (lambda: line().run(np.ones((3, 2))), r"must have shape \(steps, 1\)"),
-        (lambda: line().run(1.0), r"must have shape \(steps, 1\)"),
-        (lambda: line().run([1, np.inf]), "infinity in row 1"),
-        (lambda: line().update(np.array([np.inf])), "infinity"),
-        (lambda: line().update(np.ones(2)), "Use run for many"),
-        (lambda: line().run([1j]), "Complex"),
-        (lambda: line().run([1, 2], [[1, 1]]), "control must have one row per step"),
-        (lambda: line().run([1], [[1, np.nan]]), "control must be finite"),
-        (lambda: line().run([1], transition=[MOTION] * 2), "one matrix per step"),
-        (lambda: line().run([1], noise=1), "unexpected keyword 'noise'"),
-    ],
-)
-def test_bad_arguments_are_named(call, message):
-    with pytest.raises((ValueError, TypeError), match=message):
-        call()
 
 
 def test_the_example_draws_a_better_track_than_the_plain_filters(tmp_path, monkeypatch, capsys):
