@@ -324,3 +324,15 @@ def test_the_plot_groups_related_columns(rng):
     assert_array_equal(ax.images[0].get_array().compressed(), expected[~np.eye(4, dtype=bool)])
     assert itl.plot.dependence(table.to_numpy(float), cluster=False, ax=ax) is ax
     plt.close("all")
+
+
+def test_an_identifier_does_not_hide_the_columns_beside_it(rng):
+    x, z, noise = rng.normal(size=(3, 1000))
+    table, y = pd.DataFrame({"x": x, "id": np.arange(1000).astype(str)}), x + noise
+    assert information(table, y, given=z) == information(x, y, given=z) > 0.25
+
+
+def test_many_flags_hold_what_the_best_one_does(rng):
+    flags = rng.random((1000, 12)) < 0.5
+    y = 3 * flags[:, 0] + rng.normal(size=1000)
+    assert information(flags, y) >= information(flags[:, 0], y) > 0.45

@@ -80,6 +80,31 @@ def test_false_alarms_behind_a_confounder(columns, effect, record, rng):
     assert alarms <= 15
 
 
+def test_many_given_levels_leave_room_for_a_given_number(rng):
+    shop, (z, a, b) = rng.integers(100, size=500), rng.normal(size=(3, 500))
+    held = pd.DataFrame({"shop": shop.astype(str), "z": z})
+    assert independence(z**2 + a, z**2 + b, given=held).pvalue > 1e-3
+    assert independence(z**2 + a, z**2 + a / 2 + b, given=held).pvalue < 1e-3
+
+
+def test_given_categories_act_by_their_combinations(rng):
+    row, column = rng.integers(12, size=(2, 500))
+    x, y = rng.normal(size=(12, 12))[row, column] + rng.normal(size=(2, 500))
+    found = independence(x, y, given=np.c_[row, column], discrete=[2, 3])
+    assert found == independence(x, y, given=12 * row + column, discrete=[2])
+    assert found.pvalue > 1e-3
+
+
+def test_identifiers_show_nothing_whatever_their_names():
+    names = np.array([f"u{k:04}" for k in range(1000)])
+    assert independence(names, range(1000)) == two_samples(names[:100], names[100:]) == (0, 1)
+
+
+def test_an_empty_list_gives_nothing(rng):
+    x, y = rng.normal(size=(2, 50))
+    assert independence(x, y, given=[]) == independence(x, y)
+
+
 def test_each_kind_of_dependence_is_found(rng):
     x, z, noise = rng.normal(size=(3, 1000))
     angle = rng.uniform(0, 2 * np.pi, 1000)

@@ -75,7 +75,8 @@ def read_groups(named: Mapping[str, Any], discrete: object, nan_policy: str) -> 
 
 def read_sides(x: Any, y: Any, given: Any, discrete: object, nan_policy: str) -> list[Group]:
     """Read `x`, `y` and anything given. A search over sets of columns starts with the empty one."""
-    if given is None or tuple(getattr(given, "shape", ()))[1:] == (0,):
+    is_empty_list = isinstance(given, list | tuple) and not given
+    if given is None or is_empty_list or tuple(getattr(given, "shape", ()))[1:] == (0,):
         return read_groups({"x": x, "y": y}, discrete, nan_policy)
     return read_groups({"x": x, "y": y, "given": given}, discrete, nan_policy)
 
@@ -111,7 +112,26 @@ def complete(groups: Sequence[Group], least_rows: int) -> list[Group]:
         raise ValueError(
             f"at least {least_rows} rows without a missing cell are needed; got {groups[0].rows}"
         )
-    return [group.columns(np.ptp(group.ranks, axis=1) > 0) for group in groups]
+    return [_varying(group) for group in groups]
+
+
+def _varying(group: Group) -> Group:
+    return group.columns(np.ptp(group.ranks, axis=1) > 0)
+
+
+def with_lone_levels_pooled(group: Group, most_levels: int = 0) -> Group:
+    """Count as one the levels that occur once, in each column that has more than `most_levels`.
+
+    They show nothing of their own. A column of identifiers becomes constant, and is dropped.
+    """
+    if not group.discrete.any():
+        return group
+    ranks = group.ranks.copy()
+    for c in np.flatnonzero(group.discrete):
+        sizes = np.bincount(ranks[c])
+        if np.count_nonzero(sizes) > most_levels:
+            ranks[c, sizes[ranks[c]] == 1] = (sizes == 1).argmax()
+    return _varying(Group(ranks, group.discrete))
 
 
 def joint_ranks(ranks: Ranks) -> Ranks:

@@ -30,7 +30,11 @@ def regressors_for(
     """
     most = min(_MOST_REGRESSORS, table.rows // _ROWS_PER_REGRESSOR)
     root = math.sqrt(table.rows)
-    regressors: list[Feature] = [(), *up_to(given, min(int(_REACH * root), most) or 1, most)]
+    reach = min(int(_REACH * root), most) or 1
+    ordered = tuple(column for column in given if not column.is_discrete)
+    # Many levels would use up the allowance, so the numbers are sure of half of it.
+    features = [(), *up_to(given, reach, most), *up_to(ordered, reach, most // 2)]
+    regressors: list[Feature] = list(dict.fromkeys(features))
     if len(given) < 2:
         return table, regressors
 
@@ -38,12 +42,12 @@ def regressors_for(
         return [((c.place, 1 if c.is_discrete else measures.normal_score),) for c in columns]
 
     targets = scores(x[:_SUMMARIES_PER_SIDE] + y[:_SUMMARIES_PER_SIDE])
-    extra = scores(tuple(column for column in given if not column.is_discrete))
+    extra = scores(ordered)
     predictors: list[Feature] = [(), *up_to(given, 1, 0), *extra]
     regressors += extra
     for is_linear in (True, False):
-        features, discrete = packed(predictors + targets), table.discrete.tolist()
-        fitted = measures.fitted_features(table.ranks, discrete, features, len(predictors), threads)
+        factors, discrete = packed(predictors + targets), table.discrete.tolist()
+        fitted = measures.fitted_features(table.ranks, discrete, factors, len(predictors), threads)
         ranks = ranks_of(fitted.astype(np.float32))  # Rounding must not part equal predictions.
         summaries = tuple(ordered_column(table.width + k, own) for k, own in enumerate(ranks))
         table = beside(table, Group(ranks, np.zeros(len(ranks), bool)))

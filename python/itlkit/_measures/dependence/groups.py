@@ -6,7 +6,14 @@ from numpy.typing import ArrayLike
 from ..._base.options import Options
 from ..._base.validation import FloatArray
 from ..._native import measures
-from .columns import Group, Ranks, beside, joint_ranks, with_one_discrete_column
+from .columns import (
+    Group,
+    Ranks,
+    beside,
+    joint_ranks,
+    with_lone_levels_pooled,
+    with_one_discrete_column,
+)
 
 _LEAST_NORMAL_ROWS = 5  # For each column, if correlations are to be trusted.
 
@@ -23,15 +30,23 @@ def group_information(x: Group, y: Group, given: Group, options: Options) -> flo
     """Return the information of complete columns, of which none is constant."""
     if not x.width or not y.width:
         return 0.0
-    x, y, given = map(with_one_discrete_column, (x, y, given))
+    if x.width == y.width == 1 and not given.width:
+        return _of_best_pair(x, y, options)
+    # An identifier would leave no row a neighbour, and so hide the columns beside it.
+    u, v = (with_one_discrete_column(with_lone_levels_pooled(side)) for side in (x, y))
     best = 0.0
     if not given.width:  # A group holds what its best column does, which neighbours may miss.
-        both = beside(x, y)
-        pairs = np.argwhere(np.ones((x.width, y.width))) + np.array([0, x.width])
-        best = float(of_pairs(both, pairs, options._replace(progress=None)).max())
-        if both.width == 2:
-            return best
-    return min(max(best, _from_neighbours(x, y, given, options)), _entropy(x), _entropy(y))
+        x, y = beside(x, u.columns(u.discrete)), beside(y, v.columns(v.discrete))
+        best = _of_best_pair(x, y, options)
+    if not u.width or not v.width or u.width + v.width + given.width == 2:
+        return best
+    estimate = _from_neighbours(u, v, with_one_discrete_column(given), options)
+    return max(best, min(estimate, _entropy(u), _entropy(v)))
+
+
+def _of_best_pair(x: Group, y: Group, options: Options) -> float:
+    pairs = np.argwhere(np.ones((x.width, y.width))) + np.array([0, x.width])
+    return float(of_pairs(beside(x, y), pairs, options._replace(progress=None)).max())
 
 
 def _entropy(group: Group) -> float:

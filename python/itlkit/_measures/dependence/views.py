@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..._base.validation import FloatArray
 from ..._native import measures
-from .columns import Group, beside, ranks_of
+from .columns import Group, beside, ranks_of, with_lone_levels_pooled, with_one_discrete_column
 from .confounders import regressors_for
 from .polynomials import Column, Feature, by_roughness, ordered_column, packed, up_to
 
@@ -20,6 +20,7 @@ _FAVOUR_OF_LINES = 2
 _MOST_FEATURES = 300  # Of one side, unless its columns' own first two degrees are more.
 _ROWS_PER_FEATURE = 2
 _MOST_TESTED_LEVELS, _MOST_GIVEN_LEVELS = 100, 2000
+_MOST_STRATA, _ROWS_PER_STRATUM = 500, 2
 
 
 class Views(NamedTuple):
@@ -36,9 +37,11 @@ class _Side(NamedTuple):
 
 def evidence(x: Group, y: Group, given: Group, threads: int) -> "measures.Evidence":
     """Test complete columns, of which none is constant."""
+    # Or their names would decide which of the lone levels are among those tested.
+    x, y = (with_lone_levels_pooled(side, _MOST_TESTED_LEVELS) for side in (x, y))
     if not x.width or not y.width:
         return {"statistic": 0.0, "pvalue": 1.0}
-    table, split = beside(x, y, given), x.width + y.width
+    table, split = beside(x, y, _stratified(given)), x.width + y.width
     columns = tuple(_prepare(table, c, c >= split) for c in range(table.width))
     sides = []
     for group, own in ((x, columns[: x.width]), (y, columns[x.width : split])):
@@ -60,6 +63,15 @@ def evidence(x: Group, y: Group, given: Group, threads: int) -> "measures.Eviden
         views.weights,
         threads,
     )
+
+
+def _stratified(given: Group) -> Group:
+    """Replace discrete columns by their combinations, whose effect can be removed exactly."""
+    if given.width < 2 or not given.discrete.all():
+        return given
+    strata = with_one_discrete_column(given)
+    fits = strata.ranks.max() < min(_MOST_STRATA, given.rows // _ROWS_PER_STRATUM)
+    return strata if fits else given
 
 
 def _prepare(table: Group, place: int, is_given: bool) -> Column:
