@@ -58,6 +58,15 @@ def test_the_entropies_of_independent_columns_add(name, rng):
     assert itl.shannon_entropy(np.c_[x, y]) == pytest.approx(apart, abs=0.03)
 
 
+@pytest.mark.parametrize("raised", [15, ROWS // 2])
+def test_a_flag_has_the_entropy_of_its_shares(raised, rng):
+    flag, x, p = np.arange(ROWS) < raised, rng.normal(size=ROWS), raised / ROWS
+    expected = -p * math.log(p) - (1 - p) * math.log1p(-p)
+    assert itl.shannon_entropy(flag) == pytest.approx(expected)
+    gain = itl.shannon_entropy(np.c_[flag, x]) - itl.shannon_entropy(x)
+    assert gain == pytest.approx(expected, abs=0.02)
+
+
 def test_an_atom_counts_by_its_probability(rng):
     normal = math.log(2 * math.pi * math.e) / 2
     x, y = rng.normal(size=(2, 4000)) * (rng.random(4000) < 0.5)

@@ -43,7 +43,10 @@ def entropy(rows: FloatArray, options: Options) -> float:
 
 def _atom_numbers(column: FloatArray) -> NDArray[np.int32]:
     """Return 0 for an ordinary value, and from 1 the number of an atom."""
-    atoms = measures.atoms(np.sort(column))
+    ascending = np.sort(column)
+    atoms = ascending[[0, -1]]  # A flag's two values are no sign of rounding.
+    if len(column) == 2 or not np.isin(column, atoms).all():
+        atoms = measures.atoms(ascending)
     return np.where(np.isin(column, atoms), np.searchsorted(atoms, column) + 1, 0).astype(np.int32)
 
 
