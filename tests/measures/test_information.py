@@ -336,3 +336,11 @@ def test_many_flags_hold_what_the_best_one_does(rng):
     flags = rng.random((1000, 12)) < 0.5
     y = 3 * flags[:, 0] + rng.normal(size=1000)
     assert information(flags, y) >= information(flags[:, 0], y) > 0.45
+
+
+def test_small_given_levels_do_not_shrink_the_information(rng):
+    level, (x, noise) = rng.integers(150, size=1000), rng.normal(size=(2, 1000))
+    effect, held = rng.normal(size=150)[level], level.astype(str)
+    found = information(x + effect, x + noise + effect, given=held)
+    assert found == pytest.approx(math.log(2) / 2, abs=0.08)
+    assert information(x + effect, noise + effect, given=held) < 0.03

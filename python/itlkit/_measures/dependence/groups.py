@@ -69,10 +69,11 @@ def _from_neighbours(x: Group, y: Group, given: Group, options: Options) -> floa
     if not (modelled and estimate > 0 and len(of_x) and len(of_y)):
         return estimate
     # In both orders, which keeps the result symmetric.
-    truths, misses = zip(
-        *(_normal_trial(a, b, of_given, options) for a, b in ((of_x, of_y), (of_y, of_x))),
-        strict=True,
-    )
+    orders = (of_x, of_y), (of_y, of_x)
+    # Beside given numbers, making up for small levels would magnify a curved confounder's remains.
+    strata = levels[:0] if len(of_given) else levels
+    trials = [_normal_trial(a, b, of_given, strata, options) for a, b in orders]
+    truths, misses = zip(*trials, strict=True)
     miss = max(sum(misses) / 2, 0.0)
     seen = (sum(truths) - sum(misses)) / 2
     # Correlations can promise information that is not there, as behind a curved confounder.
@@ -122,7 +123,7 @@ def _coordinates(x: FloatArray, y: FloatArray, given: FloatArray) -> list[FloatA
 
 
 def _normal_trial(
-    x: FloatArray, y: FloatArray, given: FloatArray, options: Options
+    x: FloatArray, y: FloatArray, given: FloatArray, strata: Ranks, options: Options
 ) -> tuple[float, float]:
     """Return the information of normal rows that covary alike, and how much of it is missed."""
     scores = np.concatenate([given, x, y])
@@ -141,4 +142,8 @@ def _normal_trial(
     alone = np.linalg.cholesky(covariance[np.ix_(without_x, without_x)])
     truth = float(np.log(np.diag(alone)[-len(y) :] / np.diag(factor)[-len(y) :]).sum())
     truth -= len(x) * len(y) / (2 * rows)  # What sample correlations show by chance.
-    return truth, truth - _neighbours(_coordinates(of_x, of_y, of_given), options)["information"]
+    points = _coordinates(of_x, of_y, of_given)
+    for levels in strata:  # Small ones are short of neighbours. Only their sizes may matter.
+        sizes = np.sort(np.unique(levels, return_counts=True)[1])
+        points[1] = np.vstack([points[1], measures.apart * np.arange(len(sizes)).repeat(sizes)])
+    return truth, truth - _neighbours(points, options)["information"]
