@@ -283,3 +283,37 @@ def test_the_example_draws_a_better_track_than_the_plain_filters(tmp_path, monke
     plain, robust, smoothed = map(float, re.findall(r"error ([\d.]+)", capsys.readouterr().out))
     assert smoothed < robust < plain / 2
     assert (tmp_path / "tracking.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize("bandwidth", ["auto", 3.0])
+@pytest.mark.parametrize("drift", [1e-2, 1e-8])
+@pytest.mark.parametrize("late", [0, 20])
+def test_the_default_start_suits_a_fast_track_far_from_the_origin(bandwidth, drift, late):
+    truth = 6.4e6 + np.arange(60)[:, None] * [7000, -300]
+    z = truth + np.random.default_rng(0).normal(size=truth.shape)
+    z[:late, 1] = np.nan
+    out = CorrentropyKalman(*PLANE[:2], drift, 1, bandwidth=bandwidth).run(z)
+    assert np.abs(out.state[:, ::2] - truth)[~np.isnan(z)].max() < 4
+
+
+@pytest.mark.parametrize("method", ["run", "smooth"])
+def test_a_jump_that_only_a_slow_sensor_sees_is_followed(method):
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        truth = 500.0 * (np.arange(500) >= 200)
+        z = np.column_stack([truth, np.zeros(500)]) + rng.normal(size=(500, 2)) * [1, 0.1]
+        z[np.arange(500) % 5 > 0, 0] = np.nan
+        z[215, 0] += 1e4  # Ends the first challenger, between two readings.
+        out = getattr(CorrentropyKalman(MOTION, np.eye(2), DRIFT, [1, 0.01]), method)(z)
+        assert np.abs(out.state[:, 0] - truth)[350:].max() < 4
+
+
+@pytest.mark.parametrize("method", ["run", "smooth"])
+@pytest.mark.parametrize("garbage", [1, 3, 4, 5])
+def test_a_sensor_that_fails_and_falls_silent_does_not_hide_a_later_jump(method, garbage):
+    truth = 500.0 * (np.arange(400) >= 200)
+    z = truth[:, None] + np.random.default_rng(0).normal(size=(400, 2))
+    z[100:, 1] = np.nan
+    z[100 : 100 + garbage, 1] = 50
+    out = getattr(CorrentropyKalman(MOTION, [[1, 0], [1, 0]], DRIFT, 1), method)(z)
+    assert np.abs(out.state[:, 0] - truth)[230:].max() < 4

@@ -112,7 +112,8 @@ def line(**changes):
         (lambda: line(process_noise=[[0, 1], [1, 1]]), "no negative variance"),
         (lambda: line(process_noise=np.sum), "process_noise must hold real numbers"),
         (lambda: line(covariance=-1), "covariance must be a covariance"),
-        (lambda: line(covariance=[np.eye(2)] * 3), "covariance must be one matrix"),
+        (lambda: line(covariance=[np.eye(2)] * 3), r"covariance must .* \(2, 2\); got"),
+        (lambda: line(control_matrix=np.ones((3, 2, 1))), r"control_matrix .* \(2, 1\); got"),
         (lambda: line(observation_noise=0), "positive definite"),
         (lambda: line(observation_noise=[[[1]], [[-1]]]), "at step 1"),
         (lambda: line(state=[1, 2, 3]), r"state must have shape \(2,\)"),
@@ -137,3 +138,14 @@ def line(**changes):
 def test_bad_arguments_are_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_a_vector_is_the_control_matrix_of_one_input():
+    kalman = line(control_matrix=[0.5, 1], covariance=0, process_noise=0)
+    assert kalman.update(np.nan, control=2).tolist() == [1, 2]
+
+
+def test_one_number_is_the_noise_of_all_an_extended_filters_sensors():
+    twice = {"observation": lambda x: [x[0], x[0]], "observation_jacobian": lambda x: [1, 1]}
+    kalman = line(transition=1, state=0, covariance=0, bandwidth=np.inf, **twice)
+    assert kalman.update([1, 2]) == pytest.approx([1])

@@ -16,6 +16,7 @@ namespace {
 constexpr double kPatience = 3;
 constexpr double kWinningLead = 27, kMostPerStep = 3;
 constexpr double kCover = 100;       // The widened variance over the squared surprise.
+constexpr double kOutdated = 6;      // Surprises in a row; longer than an ordinary burst.
 constexpr Index kStrikes = 2;        // Steps in a row on which it is surprised by no fewer sensors.
 constexpr Index kLongestIdle = 256;  // Steps in a row on which it gains nothing.
 
@@ -174,7 +175,7 @@ class KalmanFilter final : public Kalman {
       if (each == &challenger && !standing.running) break;
       if (!outcome.started) stepper_.predict(*each, model, step);
       stepper_.compare(*each, model, step, measurement);
-      if (each == &track && !standing.running && track.surprised(patience) > 0) {
+      if (each == &track && !standing.running && track.fresh_surprises() >= patience) {
         start_challenger();
         outcome.started = true;
       }
@@ -212,8 +213,19 @@ class KalmanFilter final : public Kalman {
     standing.idle = gain > 0 ? 0 : standing.idle + 1;
     const bool won = standing.lead >= kWinningLead;
     if (won) track = challenger;
-    standing.running = !won && standing.strikes < kStrikes && standing.idle < kLongestIdle;
+    standing.running =
+        !won && standing.strikes < kStrikes && standing.idle < kLongestIdle && !is_outdated();
     return won;
+  }
+
+  // A challenger may wait for ever on a sensor that has fallen silent. It makes way once a run of
+  // surprises that began after its start calls for a new one.
+  bool is_outdated() const {
+    for (Index i = 0; i < sensors_; ++i) {
+      const double run = contest_.challenger.surprises[i];
+      if (run >= kOutdated && run >= contest_.track.surprises[i]) return true;
+    }
+    return false;
   }
 
   Padded<kColumns> shape_;

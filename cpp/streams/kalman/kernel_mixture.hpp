@@ -41,6 +41,8 @@ class KernelMixture {
   // Of the innovations last weighed, up to a constant.
   double log_likelihood(const std::vector<Innovation>& innovations,
                         const std::vector<Fit>& fits) const;
+  // How many of a sensor's measurements it remembers.
+  double seen(Index sensor) const { return sensors_[sensor].seen; }
   void end_bursts();
   void exchange(Archive& archive);
 

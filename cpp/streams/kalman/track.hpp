@@ -18,8 +18,17 @@ struct Track {
   std::vector<Innovation> innovations;  // Of the last step.
   Vector surprises;  // For each sensor, how many of its measurements in a row were far off.
 
-  Index surprised(double times = 1) const {
-    return std::count_if(surprises.begin(), surprises.end(), [=](double n) { return n >= times; });
+  Index surprised() const {
+    return std::count_if(surprises.begin(), surprises.end(), [](double n) { return n > 0; });
+  }
+
+  // The longest run of surprises that the last step added to.
+  double fresh_surprises() const {
+    double longest = 0;
+    for (Index i = 0; i < length(surprises); ++i) {
+      if (innovations[i].present) longest = std::max(longest, surprises[i]);
+    }
+    return longest;
   }
 
   void read(const Steps& steps, Index step, Index states) const {
@@ -101,8 +110,13 @@ class Stepper {
       innovation.weight = 1;
       if (is_plain()) continue;
       innovation.variance = track.belief.variance_along(row(i), reach_.data());
-      const bool far = innovation.value * innovation.value >
-                       kSurprising * kSurprising * (innovation.variance + innovation.noise);
+      const double squared = innovation.value * innovation.value;
+      if (track.kernels.seen(i) < static_cast<double>(shape_.size) &&
+          innovation.variance > kVague * innovation.noise && squared < kHeld * innovation.noise) {
+        innovation.variance = std::max(innovation.variance, squared);
+      }
+      const bool far =
+          squared > kSurprising * kSurprising * (innovation.variance + innovation.noise);
       track.surprises[i] = far ? track.surprises[i] + 1 : 0;
     }
   }
@@ -140,6 +154,9 @@ class Stepper {
 
  private:
   static constexpr double kSurprising = 3;  // Deviations of an innovation.
+  // In a sensor's variances. A start this vague stands for an infinite one, so it covers any of the
+  // sensor's first readings that float64 can hold to the sensor's precision.
+  static constexpr double kVague = 1e6, kHeld = 1e32;
 
   bool is_plain() const { return width_ == kInfinity; }
   double* row(Index sensor) { return rows_.data() + sensor * shape_.stride(); }

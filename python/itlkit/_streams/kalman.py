@@ -61,7 +61,8 @@ class CorrentropyKalman(Stream[streams.Kalman]):
         noise variance by exp(−ν² / 2σ²), where ν is its innovation in standard deviations.
         ``math.inf`` is the plain Kalman filter.
     control_matrix : array of shape (n_states, n_controls), optional
-        B. Without it, a linear model adds `control` to the state as it is.
+        B. Without it, a linear model adds `control` to the state as it is: so if B varies,
+        give each step's B u as the control.
     transition_jacobian, observation_jacobian : function, optional
         The matrices of derivatives of f and h, which take the same arguments.
     residual : function, optional
@@ -106,9 +107,12 @@ class CorrentropyKalman(Stream[streams.Kalman]):
         if not (residual is None or callable(residual)):
             raise TypeError(f"residual must be a function; got {residual!r}")
         n = size_of(transition, "transition", -1) or size_of(np.ravel(state), "state", -1)  # type: ignore[arg-type]
-        m = size_of(observation, "observation", -2)
-        m = m or size_of(observation_noise, "observation_noise", -1)
         assert n
+        state = as_vector(np.zeros(n) if state is None else state, "state", n)
+        m = size_of(observation, "observation", -2)
+        if callable(observation) and as_floats(observation_noise, "observation_noise").ndim == 0:
+            m = np.size(observation(state.copy()))  # Nothing else tells the number of sensors.
+        m = m or size_of(observation_noise, "observation_noise", -1)
         assert m
         self._sizes = n, m
         linear = {name: part for name, part in model.items() if not callable(part)}
@@ -116,28 +120,22 @@ class CorrentropyKalman(Stream[streams.Kalman]):
         model |= self._checked(linear | noises)
 
         if covariance is None:
-            covariance = diffuse_covariance(*(model[name] for name in _MATRICES[1:]))
-        covariance = as_covariances(covariance, "covariance", n, definite=False)
+            covariance = diffuse_covariance(*(model[name] for name in _MATRICES))
+        covariance = as_covariances(covariance, "covariance", n, definite=False, by_step=False)
         if control_matrix is not None:
             if callable(transition):
                 raise TypeError(
                     "control_matrix is for a linear transition; f(x, u) takes the control"
                 )
-            control_matrix = as_matrices(
-                control_matrix,
-                "control_matrix",
-                n,
-                size_of(control_matrix, "control_matrix", -1) or 0,
-            )
-        for name, matrix in (("covariance", covariance), ("control_matrix", control_matrix)):
-            if np.ndim(matrix) == 3:  # type: ignore[arg-type]
-                raise ValueError(f"{name} must be one matrix; got shape {np.shape(matrix)}")  # type: ignore[arg-type]
+            gain = as_floats(control_matrix, "control_matrix")
+            inputs = gain.size // n if gain.ndim < 2 else gain.shape[-1]
+            control_matrix = as_matrices(gain, "control_matrix", n, inputs or 1, by_step=False)
         plain = isinstance(bandwidth, float | np.floating) and bandwidth == math.inf
         # With one constant linear model, the core can take a step on its own.
         self._constant = residual is None and all(np.ndim(part) == 2 for part in model.values())
         super().__init__(
             **model,
-            state=as_vector(np.zeros(n) if state is None else state, "state", n),
+            state=state,
             covariance=covariance,
             bandwidth=math.inf if plain else fixed_width(bandwidth) or "auto",
             control_matrix=control_matrix,

@@ -32,25 +32,29 @@ def size_of(matrix: Any, name: str, axis: int) -> int | None:
     return int(shape[axis])
 
 
-def as_matrices(values: ArrayLike, name: str, rows: int, columns: int) -> FloatArray:
-    """Return one matrix, or one for each step."""
+def as_matrices(
+    values: ArrayLike, name: str, rows: int, columns: int, *, by_step: bool = True
+) -> FloatArray:
+    """Return one matrix, or one for each step. A vector stands for a lone row or column."""
     given = as_floats(values, name)
-    matrices = np.atleast_2d(given)
-    if matrices.ndim > 3 or matrices.shape[-2:] != (rows, columns):
+    matrices = given[:, None] if given.ndim == columns == 1 else np.atleast_2d(given)
+    if matrices.ndim > 2 + by_step or matrices.shape[-2:] != (rows, columns):
+        varying = f", or (steps, {rows}, {columns}) to vary by step" * by_step
         raise ValueError(
-            f"{name} must have shape ({rows}, {columns}), or (steps, {rows}, {columns}) "
-            f"to vary by step; got shape {given.shape}"
+            f"{name} must have shape ({rows}, {columns}){varying}; got shape {given.shape}"
         )
     check_finite(matrices, name)
     return _own_copy(matrices)
 
 
-def as_covariances(values: ArrayLike, name: str, size: int, *, definite: bool) -> FloatArray:
+def as_covariances(
+    values: ArrayLike, name: str, size: int, *, definite: bool, by_step: bool = True
+) -> FloatArray:
     """Return one covariance, or one for each step. A number or a vector gives the diagonal."""
     given = as_floats(values, name)
     if given.shape in ((), (size,)):
         given = np.diag(np.broadcast_to(given, size))
-    matrices = as_matrices(given, name, size, size)
+    matrices = as_matrices(given, name, size, size, by_step=by_step)
     variances = np.diagonal(matrices, axis1=-2, axis2=-1)
     # Judged as correlations, so that the states' units do not matter.
     units = np.sqrt(np.where(variances > 0, variances, np.inf))
@@ -109,24 +113,25 @@ def linearization(
         value = as_vector(
             function(state.copy(), *extra), f"{name}'s result at step {step}", shape[0]
         )
-        slope = as_matrices(
-            jacobian(state, *extra), f"{name}_jacobian's result at step {step}", *shape
-        )
-        return value, slope
+        label = f"{name}_jacobian's result at step {step}"
+        return value, as_matrices(jacobian(state, *extra), label, *shape, by_step=False)
 
     return at
 
 
-def diffuse_covariance(
-    observation: Any, process_noise: FloatArray, noise: FloatArray
-) -> FloatArray:
+def diffuse_covariance(*model: FloatArray) -> FloatArray:
     """Return a covariance that says nothing of the first state, in each state's own unit."""
-
-    def first(matrices: FloatArray) -> FloatArray:
-        return matrices if matrices.ndim == 2 else matrices[0]
-
-    scales = np.diag(first(process_noise))
-    if not callable(observation):
-        information = (first(observation) ** 2 / np.diag(first(noise))[:, None]).sum(axis=0)
-        scales = np.maximum(scales, 1 / np.where(information > 0, information, np.inf))
+    transition, observation, process_noise, noise = (
+        matrices if matrices.ndim == 2 else matrices[0] for matrices in model
+    )
+    # A state that no sensor reads, such as a velocity, shows in the readings that follow.
+    rows = observation / np.sqrt(np.diag(noise))[:, None]
+    information = np.zeros(len(transition))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for _ in transition:
+            information = np.fmax(information, (rows**2).sum(axis=0))
+            rows = rows @ transition
+            if information.all():
+                break
+    scales = np.maximum(np.diag(process_noise), 1 / np.where(information > 0, information, np.inf))
     return np.diag(_DIFFUSE * np.where(scales > 0, scales, scales.max() or 1))

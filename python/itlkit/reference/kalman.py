@@ -71,8 +71,8 @@ class CorrentropyKalman:
 
     def _weigh(self, at: Any, squared: Any, variance: Any) -> tuple[Any, Any, Any]:
         """Return the weights, the factors of the noise, and the precision to hold back."""
+        gain, spread = self._kernels.weigh(at, squared, variance)
         if self.bandwidth == "auto":
-            gain, spread = self._kernels.weigh(at, squared, variance)
             return gain * (variance + 1), 1 / gain - variance, spread * squared
         weight = np.exp(-squared / (variance + 1) / (2 * self.bandwidth**2))
         return weight, 1 / np.maximum(weight, 1e-200), 0 * weight
@@ -85,6 +85,8 @@ class CorrentropyKalman:
             H, R, z = H[at], R[at][:, at], z[at]
             noise = np.diag(R)
             squared, variance = (z - H @ x) ** 2 / noise, np.diag(H @ P @ H.T) / noise
+            vague = (self._kernels.seen[at] < len(x)) & (variance > 1e6) & (squared < 1e32)
+            variance = np.where(vague, np.maximum(variance, squared), variance)
             self.weight[at], inflation, doubt = self._weigh(at, squared, variance)
             factor = np.linalg.cholesky(R + np.diag(noise * (inflation - 1)))
             unmix = np.linalg.inv(factor / np.diag(factor))
