@@ -317,3 +317,14 @@ def test_a_sensor_that_fails_and_falls_silent_does_not_hide_a_later_jump(method,
     z[100 : 100 + garbage, 1] = 50
     out = getattr(CorrentropyKalman(MOTION, [[1, 0], [1, 0]], DRIFT, 1), method)(z)
     assert np.abs(out.state[:, 0] - truth)[230:].max() < 4
+
+
+@pytest.mark.parametrize("bad", [0, 2])
+@pytest.mark.parametrize("offset", [1e3, 1e6])
+def test_two_sensors_outvote_a_third_at_the_start_and_after_a_jump(bad, offset):
+    truth = 500.0 * (np.arange(300) >= 200)
+    z = truth[:, None] + np.random.default_rng(0).normal(size=(300, 3))
+    z[:, bad] += offset
+    out = CorrentropyKalman(MOTION, [[1, 0]] * 3, DRIFT, 1).run(z)
+    assert np.abs(out.state[:, 0] - truth)[np.r_[:200, 220:300]].max() < 4
+    assert out.weight[:200, bad].max() < 1e-3

@@ -122,19 +122,16 @@ class Stepper {
   }
 
   // Each sensor is weighed against the prediction alone, so a bad one cannot discredit the others.
+  // Where the prediction is too unsure to judge, as at the start, they also judge each other.
   ITL_INLINE void correct(Track<kColumns>& track) {
     if (!is_plain()) track.kernels.weigh(track.innovations, fits_);
     if (width_ && !is_plain()) apply_width(track.innovations);
-    std::fill_n(change_.begin(), shape_.stride(), 0.0);
-    kept_ = 1;
-    if (correlated_) {
-      take_correlated(track);
-    } else {
-      for (Index i = 0; i < sensors_; ++i) {
-        const Innovation& seen = track.innovations[i];
-        if (is_used(seen))
-          take(track.belief, row(i), seen.value, seen.noise * seen.inflation, seen.doubt);
-      }
+    const bool compares = !width_ && sensors_ > 1 && is_unsure(track);
+    if (compares) prediction_ = track.belief;
+    for (;;) {
+      take_all(track);
+      if (!(compares && drop_contradicted(track.innovations))) break;
+      track.belief = *prediction_;
     }
     double* state = track.belief.state();
     for (Index i = 0; i < shape_.columns(); i += kLanes) {
@@ -157,6 +154,8 @@ class Stepper {
   // In a sensor's variances. A start this vague stands for an infinite one, so it covers any of the
   // sensor's first readings that float64 can hold to the sensor's precision.
   static constexpr double kVague = 1e6, kHeld = 1e32;
+  static constexpr double kUnsure = 100;      // A prediction's variance, in a sensor's.
+  static constexpr double kContradicted = 5;  // Deviations of a sensor's weighed noise.
 
   bool is_plain() const { return width_ == kInfinity; }
   double* row(Index sensor) { return rows_.data() + sensor * shape_.stride(); }
@@ -180,6 +179,46 @@ class Stepper {
       seen.weight = std::exp(-0.5 * z * z);
       seen.inflation = 1 / seen.weight;
       seen.doubt = 0;
+    }
+  }
+
+  static bool is_unsure(const Track<kColumns>& track) {
+    return std::any_of(track.innovations.begin(), track.innovations.end(),
+                       [](const Innovation& seen) { return seen.variance > kUnsure * seen.noise; });
+  }
+
+  // Gives up the sensor that the corrected state fits worst, and says whether one fitted so badly.
+  bool drop_contradicted(std::vector<Innovation>& innovations) {
+    Innovation* worst = nullptr;
+    double most = kContradicted * kContradicted;
+    for (Index i = 0; i < sensors_; ++i) {
+      Innovation& seen = innovations[i];
+      if (!is_used(seen)) continue;
+      const double left = seen.value - shape_.inner(row(i), change_.data());
+      const double misfit = left * left / (seen.noise * seen.inflation);
+      // A vague start leaves a trace of any innovation.
+      if (misfit <= most || std::abs(left) * kVague < std::abs(seen.value)) continue;
+      most = misfit;
+      worst = &seen;
+    }
+    if (!worst) return false;
+    worst->weight = 0;
+    worst->inflation = kInfinity;
+    return true;
+  }
+
+  // Narrows the covariance, and sets the state's change.
+  ITL_INLINE void take_all(Track<kColumns>& track) {
+    std::fill_n(change_.begin(), shape_.stride(), 0.0);
+    kept_ = 1;
+    if (correlated_) {
+      take_correlated(track);
+    } else {
+      for (Index i = 0; i < sensors_; ++i) {
+        const Innovation& seen = track.innovations[i];
+        if (is_used(seen))
+          take(track.belief, row(i), seen.value, seen.noise * seen.inflation, seen.doubt);
+      }
     }
   }
 
@@ -229,6 +268,7 @@ class Stepper {
   Vector noise_, left_noise_;
   bool correlated_ = false;
   double kept_ = 1;
+  std::optional<Belief<kColumns>> prediction_;
   Buffer<double> reach_, change_;
   Vector jacobian_, expected_;
   std::vector<KernelMixture::Fit> fits_;

@@ -51,7 +51,10 @@ class _KernelMixture:
 
 
 class CorrentropyKalman:
-    """Weighs each sensor, then takes them in one by one. It has no challenger to follow a jump."""
+    """Weighs each sensor, then takes them in one by one.
+
+    It has no challenger to follow a jump, and its sensors do not judge each other.
+    """
 
     def __init__(
         self,
