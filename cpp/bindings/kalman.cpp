@@ -120,7 +120,7 @@ py::object update_kalman(SharedKalman& self, py::handle measurement) {
     }
     Array state(kalman.states());
     kalman.update({}, {1, z, state.mutable_data()});
-    return std::move(state);
+    return py::object(std::move(state));
   });
 }
 

@@ -37,7 +37,7 @@ void rank_rows(const Array& values, const Numbers& order, Ranks ranks) {
   measures::rank_rows(values.data(), order.data(), n, out);
 }
 
-py::array normal_scores(const Ranks& ranks) {
+Array normal_scores(const Ranks& ranks) {
   const std::vector<measures::RankedColumn> columns =
       ranked(ranks, std::vector<bool>(ranks.shape(0)));
   Array scores({ranks.shape(0), ranks.shape(1)});
@@ -51,7 +51,7 @@ py::array normal_scores(const Ranks& ranks) {
                            [&](Index rank) { return normal.over(below[rank], below[rank + 1]); });
     }
   });
-  return std::move(scores);
+  return scores;
 }
 
 py::array pair_information(const Ranks& ranks, const std::vector<bool>& discrete,
@@ -74,12 +74,12 @@ py::dict neighbour_information(const StridedArray& points, Index x_columns, Inde
   return record("information"_a = found.information, "untied"_a = found.untied);
 }
 
-py::array array_by_column(const Columns& matrix) {
+Array array_by_column(const Columns& matrix) {
   Array result({matrix.cols(), matrix.rows()});
   for (Index c = 0; c < matrix.cols(); ++c) {
     std::copy_n(matrix.col(c), matrix.rows(), result.mutable_data(c));
   }
-  return std::move(result);
+  return result;
 }
 
 template <class Pair>

@@ -25,8 +25,9 @@ def test_every_holder_gives_the_same_codes(holder):
     assert decoded(table.values[:2], table.levels).tolist() == [[1.5, "b", 7], [2.5, "a", 3]]
 
 
-def test_a_category_of_numbers_is_discrete_unless_a_mask_says_otherwise():
-    series = pd.Series([10, 30, 20, 30], dtype="category")
+@pytest.mark.parametrize("holder", [pd.Series, pd.Categorical, pd.CategoricalIndex])
+def test_a_category_of_numbers_is_discrete_unless_a_mask_says_otherwise(holder):
+    series = holder(pd.Categorical([10, 30, 20, 30]))
     assert_array_equal(read_table(series, "x").values[:, 0], [0, 2, 1, 2])
     assert_array_equal(read_table(series, "x", False).values[:, 0], [10, 30, 20, 30])
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_pandas_like_dataframe
+from narwhals.dependencies import get_pandas, is_pandas_like_dataframe
 from narwhals.dtypes import DType
 from numpy.typing import NDArray
 
@@ -95,6 +95,8 @@ def _read_levels(column: "nw.Series[Any]") -> NDArray[Any]:
 
 
 def _wrapped(values: Any) -> Any:
+    if type(values).__name__ in ("Categorical", "CategoricalIndex"):  # Narwhals reads neither.
+        values = get_pandas().Series(values)
     if is_pandas_like_dataframe(values) and not values.columns.is_unique:
         values = values.set_axis(range(values.shape[1]), axis=1)  # Narwhals needs distinct names.
     return nw.from_native(values, allow_series=True, pass_through=True)
