@@ -23,10 +23,10 @@ def paths(rng, drift):
     return np.cumsum(kicks[..., 0] + velocity - kicks[..., 1], axis=0)
 
 
-def ours(z, drift, **settings):
+def ours(z, drift, covariance=1, **settings):
     model = [np.kron(np.eye(2), part) for part in (MOTION, [[1, 0]], drift * DRIFT)]
     runs = (
-        CorrentropyKalman(*model, 1, covariance=1, **settings).run(track).state[:, ::2]
+        CorrentropyKalman(*model, 1, covariance=covariance, **settings).run(track).state[:, ::2]
         for track in z.swapaxes(0, 1)
     )
     return np.stack(list(runs), axis=1)
@@ -108,6 +108,14 @@ def main(drift):
                 steps = np.argmax(np.r_[held, np.ones((1, TRACKS), bool)], axis=0)
                 cells.append(f"{size:g}: {np.median(steps):.0f}, {steps.max()}")
             print(f"{label}, {share:.0%} outliers | " + " | ".join(cells))
+
+    print("\nThe first 40 steps from the default start, among 10% outliers: all, median track")
+    starts = np.concatenate([paths(rng, drift)[:40] for _ in range(25)], axis=1)
+    z = starts + rng.normal(size=starts.shape) * np.where(rng.random(starts.shape) < 0.1, 30, 1)
+    for label, width in (("plain", math.inf), ("itlkit", "auto")):
+        found = ours(z, drift, covariance=None, bandwidth=width)
+        squares = np.mean((found - starts) ** 2, axis=(0, 2))
+        print(f"{label}: {np.mean(squares) ** 0.5:.2f}, {np.median(squares) ** 0.5:.2f}")
 
 
 if __name__ == "__main__":

@@ -328,3 +328,39 @@ def test_two_sensors_outvote_a_third_at_the_start_and_after_a_jump(bad, offset):
     out = CorrentropyKalman(MOTION, [[1, 0]] * 3, DRIFT, 1).run(z)
     assert np.abs(out.state[:, 0] - truth)[np.r_[:200, 220:300]].max() < 4
     assert out.weight[:200, bad].max() < 1e-3
+
+
+@pytest.mark.parametrize("size", [40, 100, 1e6])
+@pytest.mark.parametrize("at", [0, 1, 2, 3, 200, 201, 202])
+@pytest.mark.parametrize("spare", [False, True], ids=["two sensors", "and a silent one"])
+def test_an_outlier_at_the_start_or_after_a_gap_spoils_only_its_own_step(rng, size, at, spare):
+    truth = path(rng, 260)
+    z = truth + rng.normal(size=truth.shape)
+    z[100:200] = np.nan
+    z[at, 0] += size
+    others = np.setdiff1d(np.r_[:100, 200:260], at)
+    rows = PLANE[1][[0, 1, 0][: 2 + spare]]
+    z = np.c_[z, np.full((260, int(spare)), np.nan)]
+    kalman = CorrentropyKalman(PLANE[0], rows, PLANE[2], 1)
+    smoothed, filtered = kalman.smooth(z), kalman.run(z)
+    assert np.abs(filtered.state[:, ::2] - truth)[np.setdiff1d(others, 200)].max() < 4
+    assert np.abs(smoothed.state[:, ::2] - truth)[np.r_[others, at]].max() < 5
+    assert smoothed.weight[at, 0] < 0.05
+
+
+@pytest.mark.parametrize(("axes", "mixed"), [(2, False), (6, False), (20, False), (20, True)])
+def test_the_default_start_settles_among_outliers_however_many_the_sensors(rng, axes, mixed):
+    F, H, Q = (np.kron(np.eye(axes), part) for part in (MOTION, [[1, 0]], DRIFT))
+    basis = np.linalg.qr(rng.normal(size=F.shape))[0] if mixed else np.eye(len(F))
+    model = basis @ F @ basis.T, H @ basis.T, basis @ Q @ basis.T, 1
+    early = []
+    for _ in range(10):
+        truth = np.hstack([path(rng, 200) for _ in range(axes // 2)])
+        z = with_outliers(rng, truth)[0]
+        robust, plain = (
+            CorrentropyKalman(*model, bandwidth=width).run(z).state @ model[1].T - truth
+            for width in ("auto", math.inf)
+        )
+        assert np.sqrt(np.mean(robust[120:] ** 2)) < 1
+        early.append(np.abs(robust[:30]).mean() / np.abs(plain[:30]).mean())
+    assert mixed or np.median(early) < 0.5

@@ -146,12 +146,34 @@ class Belief {
     return finite;
   }
 
-  void inflate(double factor) {
+  // Marks these states, and all that the transition ties to them.
+  std::vector<bool> linked(std::vector<Index> open, const double* transition) const {
+    std::vector<bool> found(shape_.size);
+    const Index stride = shape_.stride();
+    while (!open.empty()) {
+      const Index i = open.back();
+      open.pop_back();
+      if (found[i]) continue;
+      found[i] = true;
+      for (Index j = 0; j < shape_.size; ++j) {
+        if (transition[i * stride + j] != 0 || transition[j * stride + i] != 0) open.push_back(j);
+      }
+    }
+    return found;
+  }
+
+  // Scales the covariance among some states, which adds a positive matrix to the whole.
+  void inflate(double factor, const std::vector<bool>& states) {
     double largest = 0;
     for (Index j = 0; j < shape_.size; ++j) largest = std::max(largest, diagonal(j));
     factor = std::max(1.0, std::min({factor, kLargestVariance, kLargestVariance / largest}));
-    for (double& value : covariance_) value *= factor;
-    for (double& value : predicted_) value *= factor;
+    for (Index j = 0; j < shape_.size; ++j) {
+      if (!states[j]) continue;
+      for (Index i = 0; i < shape_.size; ++i) {
+        if (states[i]) covariance_[j * shape_.stride() + i] *= factor;
+      }
+      predicted_[j] *= factor;
+    }
   }
 
   ITL_INLINE void read(double* state, double* __restrict covariance) const {

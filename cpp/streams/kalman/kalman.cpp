@@ -12,10 +12,11 @@ namespace {
 // them. It takes over once it has predicted better by kWinningLead nats. No step counts for more
 // than kMostPerStep, so that this takes the same dozen steps for a jump of any size, and a shorter
 // burst is ignored. A sensor that the others contradict surprises the challenger too, which ends
-// it.
+// it. A track that few measurements have confirmed, as at the start or after a gap, may itself rest
+// on an outlier. So it is challenged sooner, and loses once it has been outvoted on more steps than
+// it has confirmations to lose.
 constexpr double kPatience = 3;
 constexpr double kWinningLead = 27, kMostPerStep = 3;
-constexpr double kCover = 100;       // The widened variance over the squared surprise.
 constexpr double kOutdated = 6;      // Surprises in a row; longer than an ordinary burst.
 constexpr Index kStrikes = 2;        // Steps in a row on which it is surprised by no fewer sensors.
 constexpr Index kLongestIdle = 256;  // Steps in a row on which it gains nothing.
@@ -23,6 +24,7 @@ constexpr Index kLongestIdle = 256;  // Steps in a row on which it gains nothing
 struct Standing {
   Index running = 0;  // Whether there is a challenger.
   double lead = 0;
+  double majority = 0;  // The track's confirmations, less the steps on which it was outvoted.
   Index strikes = 0;
   Index idle = 0;
   Index steps = 0;
@@ -30,6 +32,7 @@ struct Standing {
   void exchange(Archive& archive) {
     archive.field("running", running, 1);
     archive.field("lead", lead);
+    archive.field("majority", majority);
     archive.field("strikes", strikes, kStrikes);
     archive.field("idle", idle, kLongestIdle);
     archive.field("steps", steps, Index{1} << 53);
@@ -106,30 +109,51 @@ class KalmanFilter final : public Kalman {
     for_each_step(steps, context, [&](Index step) { advance(model, steps, step, kPatience); });
   }
 
+  // A second pass leaves out what the first took on trust and then had to abandon.
+  void smooth(const StateSpace& given, const Steps& steps, Context& context) override {
+    const Contest<kColumns> start = contest_;
+    History history = look_back(given, steps, context);
+    if (const std::optional<Vector> kept = without_abandoned(steps, history)) {
+      Steps again = steps;
+      again.measurements = kept->data();
+      contest_ = start;
+      history = look_back(given, again, context);
+    }
+    smooth_backwards(begin(given, steps), steps, shape_.size, history.jumped, context);
+  }
+
+ private:
   // With hindsight a jump lies where its challenger started, so one starts at the first surprise,
   // and the steps of a winner replace the track's.
-  void smooth(const StateSpace& given, const Steps& steps, Context& context) override {
+  History look_back(const StateSpace& given, const Steps& steps, Context& context) {
     const StateSpace model = begin(given, steps);
-    std::vector<bool> jumped(steps.count);
+    History history{std::vector<bool>(steps.count),
+                    std::vector<Innovation>(steps.count * sensors_)};
+    const auto keep = [&](const Track<kColumns>& track, Index step) {
+      std::copy_n(track.innovations.begin(), sensors_, &history.innovations[step * sensors_]);
+    };
     std::vector<Track<kColumns>> challenge;
     for_each_step(steps, context, [&](Index step) {
       const Outcome outcome = advance(model, steps, step, 1);
+      keep(contest_.track, step);
       if (outcome.started) challenge.clear();
       if (contest_.standing.running) challenge.push_back(contest_.challenger);
       if (!outcome.won) return;
       const Index first = step - length(challenge);
-      jumped[first] = true;
-      for (Index k = first; k < step; ++k) challenge[k - first].read(steps, k, shape_.size);
+      history.jumped[first] = true;
+      for (Index k = first; k < step; ++k) {
+        challenge[k - first].read(steps, k, shape_.size);
+        keep(challenge[k - first], k);
+      }
     });
-    smooth_backwards(model, steps, shape_.size, jumped, context);
+    return history;
   }
 
- private:
   Track<kColumns> first_track(const KalmanSettings& settings) const {
     return {{shape_, settings.state, settings.covariance},
             KernelMixture(sensors_),
             std::vector<Innovation>(sensors_),
-            Vector(sensors_)};
+            std::vector<Record>(sensors_)};
   }
 
   // Completes a call's model, and loads its first step unless the stepper holds it already.
@@ -175,8 +199,9 @@ class KalmanFilter final : public Kalman {
       if (each == &challenger && !standing.running) break;
       if (!outcome.started) stepper_.predict(*each, model, step);
       stepper_.compare(*each, model, step, measurement);
-      if (each == &track && !standing.running && track.fresh_surprises() >= patience) {
-        start_challenger();
+      if (each == &track && track.is_doubted(patience) &&
+          (!standing.running || track.is_unfounded())) {
+        start_challenger(track.is_unfounded() ? 0 : kInfinity);
         outcome.started = true;
       }
       stepper_.correct(*each);
@@ -188,19 +213,11 @@ class KalmanFilter final : public Kalman {
   }
 
   // From the track's prediction, before the measurement.
-  void start_challenger() {
+  void start_challenger(double most_confirmations) {
     auto& [track, challenger, standing] = contest_;
-    double factor = 1;
-    for (Index i = 0; i < sensors_; ++i) {
-      const Innovation& seen = track.innovations[i];
-      if (track.surprises[i] == 0 || seen.variance == 0) continue;
-      factor = std::max(factor, kCover * seen.value * seen.value / seen.variance);
-    }
     challenger = track;
-    challenger.belief.inflate(factor);
     challenger.kernels.end_bursts();
-    std::fill(challenger.surprises.begin(), challenger.surprises.end(), 0.0);
-    standing = {1, 0, 0, 0, standing.steps};
+    standing = {1, 0, stepper_.widen(challenger, most_confirmations), 0, 0, standing.steps};
   }
 
   // Returns whether the challenger has won. Steps with no measurement decide nothing.
@@ -210,8 +227,9 @@ class KalmanFilter final : public Kalman {
     if (std::none_of(track.innovations.begin(), track.innovations.end(), is_present)) return false;
     standing.lead = std::max(0.0, standing.lead + std::clamp(gain, -kMostPerStep, kMostPerStep));
     standing.strikes = challenger.surprised() < track.surprised() ? 0 : standing.strikes + 1;
+    standing.majority -= standing.strikes == 0 && track.is_doubted(1);
     standing.idle = gain > 0 ? 0 : standing.idle + 1;
-    const bool won = standing.lead >= kWinningLead;
+    const bool won = standing.lead >= kWinningLead || standing.majority < 0;
     if (won) track = challenger;
     standing.running =
         !won && standing.strikes < kStrikes && standing.idle < kLongestIdle && !is_outdated();
@@ -222,8 +240,8 @@ class KalmanFilter final : public Kalman {
   // surprises that began after its start calls for a new one.
   bool is_outdated() const {
     for (Index i = 0; i < sensors_; ++i) {
-      const double run = contest_.challenger.surprises[i];
-      if (run >= kOutdated && run >= contest_.track.surprises[i]) return true;
+      const double run = contest_.challenger.records[i].surprises;
+      if (run >= kOutdated && run >= contest_.track.records[i].surprises) return true;
     }
     return false;
   }

@@ -4,21 +4,9 @@
 #include <vector>
 
 #include "streams/archive.hpp"
+#include "streams/kalman/innovation.hpp"
 
 namespace itl::streams {
-
-// One sensor's measurement in one step.
-struct Innovation {
-  bool present = false;
-  double value = 0;     // The measurement less its prediction.
-  double variance = 0;  // Of the prediction.
-  double noise = 1;     // The sensor's variance in the model.
-
-  // How the measurement is to be used.
-  double weight = 0;     // From 1, as the plain filter would, to 0.
-  double inflation = 1;  // Of `noise`; infinite to leave it out.
-  double doubt = 0;      // Precision held back, since the prediction may be what is wrong.
-};
 
 // A sensor's kernel is a mixture of Gaussians: its own noise, and that noise 2, 4, 8... times
 // wider. Their shares follow the innovations by the fixed-point step of the likelihood, which is

@@ -6,6 +6,28 @@
 
 namespace itl::streams {
 
+std::optional<Vector> without_abandoned(const Steps& steps, const History& history) {
+  std::optional<Vector> kept;
+  const Index size = length(history.innovations), sensors = size / std::max<Index>(steps.count, 1);
+  for (Index i = 0; i < sensors; ++i) {
+    const Innovation* later = nullptr;  // The next that was not taken on trust.
+    bool abandoned = false;
+    for (Index step = steps.count - 1; step >= 0; --step) {
+      const Innovation& seen = history.innovations[step * sensors + i];
+      const bool trusted = later && later->is_far_surer_than(seen.variance);
+      if (seen.present && !trusted) {
+        later = &seen;
+        abandoned = abandoned && seen.is_surprising();
+      } else if (seen.present && abandoned) {
+        if (!kept) kept.emplace(steps.measurements, steps.measurements + size);
+        (*kept)[step * sensors + i] = std::numeric_limits<double>::quiet_NaN();
+      }
+      abandoned = abandoned || (history.jumped[step] && (trusted || !seen.present));
+    }
+  }
+  return kept;
+}
+
 void smooth_backwards(const StateSpace& model, const Steps& steps, Index states,
                       const std::vector<bool>& jumped, Context& context) {
   using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;

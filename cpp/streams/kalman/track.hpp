@@ -11,24 +11,56 @@
 
 namespace itl::streams {
 
+// How well one sensor has agreed with a track.
+struct Record {
+  double surprises = 0;      // Measurements in a row that were far off.
+  double confirmations = 0;  // Those that were near, since the track last took one on trust.
+  double variance = -1;      // Of the last prediction that met a measurement, if one has.
+
+  void note(const Innovation& seen) {
+    if (variance < 0 && !seen.is_unsure()) confirmations = kInfinity;  // The start was given.
+    if (seen.is_far_surer_than(variance)) confirmations = 0;
+    variance = seen.variance;
+    surprises = seen.is_surprising() ? surprises + 1 : 0;
+    confirmations += surprises == 0;
+  }
+
+  void exchange(Archive& archive) {
+    archive.field("surprises", surprises);
+    archive.field("confirmations", confirmations);
+    archive.field("variance", variance);
+  }
+};
+
 template <Index kColumns>
 struct Track {
   Belief<kColumns> belief;
   KernelMixture kernels;
   std::vector<Innovation> innovations;  // Of the last step.
-  Vector surprises;  // For each sensor, how many of its measurements in a row were far off.
+  std::vector<Record> records;
 
   Index surprised() const {
-    return std::count_if(surprises.begin(), surprises.end(), [](double n) { return n > 0; });
+    return std::count_if(records.begin(), records.end(),
+                         [](const Record& record) { return record.surprises > 0; });
   }
 
-  // The longest run of surprises that the last step added to.
-  double fresh_surprises() const {
-    double longest = 0;
-    for (Index i = 0; i < length(surprises); ++i) {
-      if (innovations[i].present) longest = std::max(longest, surprises[i]);
+  // Whether the last step added to a run of `patience` surprises, or one that outnumbers the
+  // sensor's confirmations.
+  bool is_doubted(double patience) const {
+    for (Index i = 0; i < length(records); ++i) {
+      const double enough = std::min(patience, records[i].confirmations + 1);
+      if (innovations[i].present && records[i].surprises >= enough) return true;
     }
-    return longest;
+    return false;
+  }
+
+  // Whether the first test of what it took on trust has just failed.
+  bool is_unfounded() const {
+    for (Index i = 0; i < length(records); ++i) {
+      if (innovations[i].present && records[i].surprises == 1 && records[i].confirmations == 0)
+        return true;
+    }
+    return false;
   }
 
   void read(const Steps& steps, Index step, Index states) const {
@@ -42,7 +74,7 @@ struct Track {
   void exchange(Archive& archive) {
     belief.exchange(archive);
     archive.part("kernels", kernels);
-    archive.field("surprises", surprises.data(), length(surprises));
+    for (Index i = 0; i < length(records); ++i) archive.part(std::to_string(i).c_str(), records[i]);
     Vector weights;
     for (const Innovation& innovation : innovations) weights.push_back(innovation.weight);
     archive.field("weights", weights.data(), length(weights));
@@ -115,9 +147,7 @@ class Stepper {
           innovation.variance > kVague * innovation.noise && squared < kHeld * innovation.noise) {
         innovation.variance = std::max(innovation.variance, squared);
       }
-      const bool far =
-          squared > kSurprising * kSurprising * (innovation.variance + innovation.noise);
-      track.surprises[i] = far ? track.surprises[i] + 1 : 0;
+      track.records[i].note(innovation);
     }
   }
 
@@ -130,7 +160,7 @@ class Stepper {
     if (compares) prediction_ = track.belief;
     for (;;) {
       take_all(track);
-      if (!(compares && drop_contradicted(track.innovations))) break;
+      if (!(compares && drop_contradicted(track))) break;
       track.belief = *prediction_;
     }
     double* state = track.belief.state();
@@ -144,17 +174,44 @@ class Stepper {
     }
   }
 
+  // Widens a prediction to cover the surprises of the sensors with at most `limit` confirmations,
+  // and returns how many confirmations that gives up. Parts of the model that have nothing to do
+  // with those sensors, such as another axis, keep what they know.
+  double widen(Track<kColumns>& track, double limit) {
+    double factor = 1;
+    std::vector<Index> read;
+    for (Index i = 0; i < sensors_; ++i) {
+      const Innovation& seen = track.innovations[i];
+      Record& record = track.records[i];
+      if (record.surprises == 0 || record.confirmations > limit) continue;
+      record.surprises = 0;
+      if (seen.variance > 0)
+        factor = std::max(factor, kCover * seen.value * seen.value / seen.variance);
+      for (Index j = 0; j < shape_.size; ++j) {
+        if (row(i)[j] != 0) read.push_back(j);
+      }
+    }
+    const std::vector<bool> widened = track.belief.linked(read, transition_.data());
+    track.belief.inflate(factor, widened);
+    double lost = 0;
+    for (Index i = 0; i < sensors_; ++i) {
+      bool reads = false;
+      for (Index j = 0; j < shape_.size; ++j) reads |= widened[j] && row(i)[j] != 0;
+      if (reads) lost += track.records[i].confirmations;
+    }
+    return lost;
+  }
+
   // Of the track last corrected.
   double log_likelihood(const Track<kColumns>& track) const {
     return track.kernels.log_likelihood(track.innovations, fits_);
   }
 
  private:
-  static constexpr double kSurprising = 3;  // Deviations of an innovation.
   // In a sensor's variances. A start this vague stands for an infinite one, so it covers any of the
   // sensor's first readings that float64 can hold to the sensor's precision.
   static constexpr double kVague = 1e6, kHeld = 1e32;
-  static constexpr double kUnsure = 100;      // A prediction's variance, in a sensor's.
+  static constexpr double kCover = 100;       // A widened variance over the squared surprise.
   static constexpr double kContradicted = 5;  // Deviations of a sensor's weighed noise.
 
   bool is_plain() const { return width_ == kInfinity; }
@@ -184,26 +241,27 @@ class Stepper {
 
   static bool is_unsure(const Track<kColumns>& track) {
     return std::any_of(track.innovations.begin(), track.innovations.end(),
-                       [](const Innovation& seen) { return seen.variance > kUnsure * seen.noise; });
+                       [](const Innovation& seen) { return seen.is_unsure(); });
   }
 
   // Gives up the sensor that the corrected state fits worst, and says whether one fitted so badly.
-  bool drop_contradicted(std::vector<Innovation>& innovations) {
-    Innovation* worst = nullptr;
+  bool drop_contradicted(Track<kColumns>& track) {
+    Index worst = -1;
     double most = kContradicted * kContradicted;
     for (Index i = 0; i < sensors_; ++i) {
-      Innovation& seen = innovations[i];
+      const Innovation& seen = track.innovations[i];
       if (!is_used(seen)) continue;
       const double left = seen.value - shape_.inner(row(i), change_.data());
       const double misfit = left * left / (seen.noise * seen.inflation);
       // A vague start leaves a trace of any innovation.
       if (misfit <= most || std::abs(left) * kVague < std::abs(seen.value)) continue;
       most = misfit;
-      worst = &seen;
+      worst = i;
     }
-    if (!worst) return false;
-    worst->weight = 0;
-    worst->inflation = kInfinity;
+    if (worst < 0) return false;
+    track.innovations[worst].weight = 0;
+    track.innovations[worst].inflation = kInfinity;
+    track.records[worst].surprises = std::max(track.records[worst].surprises, 1.0);
     return true;
   }
 
