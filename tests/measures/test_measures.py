@@ -293,6 +293,11 @@ def test_any_finite_rows_give_a_value_in_range_or_a_clear_error(name, data, rows
     )
 
 
+@pytest.mark.parametrize("name", ["quadratic_mutual_information", "cs_divergence"])
+def test_widening_stops_at_the_largest_width(name):
+    assert 0 <= measure(name, np.array([1.7e308, 0]), np.zeros(2)) < 1
+
+
 @pytest.mark.parametrize("blur", [0.05, 1e-3, 0])
 def test_correlated_columns_do_not_pass_for_divergence_or_dependence(blur, rng):
     t, noise, other = rng.normal(size=(3, 3000))

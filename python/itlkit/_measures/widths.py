@@ -114,7 +114,8 @@ def _comparison_scales(sample: Sample, factor: float, cells: float, options: Opt
         before, excess = excess, log_excess(doublings)
     if doublings:
         shares = widened(doublings + excess / (before - excess))
-    scales[varying] = shares * sample.deviations[varying]
+    with np.errstate(over="ignore"):
+        scales[varying] = np.minimum(shares * sample.deviations[varying], 1e299)
     return scales
 
 
