@@ -1,9 +1,10 @@
-"""Other libraries' exact Gaussian sums, in float64, each at its best setting.
+"""Other libraries' exact Gaussian sums, each at its best setting.
 
 Each takes sources, targets (None for self-sums) and a width, and returns the call to time.
 """
 
 import math
+import timeit
 from functools import cache, partial
 
 import numpy as np
@@ -51,16 +52,23 @@ def numba(X, Y, width):
 
 
 def pytorch(X, Y, width):
-    """Cache-sized blocks of one matrix product and an in-place exp, which beats blocked cdist."""
+    """One matrix product and one exp_ a block, in the data's precision, at the best block size."""
     import torch
 
-    def sums():
+    def sums(size):
         x, y = (torch.from_numpy(rows / width) for rows in (X, X if Y is None else Y))
-        left = torch.cat([y, -0.5 * y.square().sum(1, True), torch.ones(len(y), 1)], dim=1)
-        right = torch.cat([x, torch.ones(len(x), 1), -0.5 * x.square().sum(1, True)], dim=1).T
-        return torch.cat([(block @ right).exp_().sum(1) for block in left.split(128)]).numpy()
+        left = torch.cat([y, -0.5 * y.square().sum(1, True)], dim=1)
+        right = torch.cat([x.T, torch.ones(1, len(x), dtype=x.dtype)])
+        norms, out = -0.5 * x.square().sum(1), x.new_empty(size, len(x))
+        return torch.cat(
+            [
+                torch.addmm(norms, block, right, out=out[: len(block)]).exp_().sum(1)
+                for block in left.split(size)
+            ]
+        ).numpy()
 
-    return sums
+    calls = [partial(sums, size) for size in (16, 32, 64, 128, 256, 512)]
+    return min(calls, key=lambda call: min(timeit.repeat(call, number=1, repeat=2)))
 
 
 def kern_kde(X, Y, width):

@@ -83,7 +83,7 @@ py::dict pair_block(const StridedArray& sources, const std::optional<StridedArra
   const Query query = read_query(described, targets ? &y : nullptr, x.cols());
   const auto sums = run_released(1, py::none(), [&](Context& context) {
     return mutual ? mutual_sums(x, w, v, query, context)
-                  : std::pair(pair_sums(x, w, query, context), Columns());
+                  : std::pair(pair_sums(x, w, query, 0, context), Columns());
   });
   return record("at_targets"_a = copy_of(sums.first), "at_sources"_a = copy_or_none(&sums.second));
 }

@@ -70,9 +70,10 @@ void Engine::run_exact(const Query& query, const SumOptions& options, Sink& sink
   const Columns& targets = query.targets ? *query.targets : points_;
   const Index m = targets.rows(), terms = length(query.terms);
   const bool held = terms <= kMostHeldTerms || options.remote;
+  const double rtol = options.method == Method::kExact ? 0 : options.rtol;
   const Columns all_sums = !held            ? Columns()
                            : options.remote ? options.remote(points_, weights_, query)
-                                            : pair_sums(points_, weights_, query, context);
+                                            : pair_sums(points_, weights_, query, rtol, context);
   const Index band = held ? 4096 : 32, tasks = ceil_div(m, band);
   const double cycles = held ? 5.0 * m * terms : exact_cycles(points_, weights_, query);
   std::shared_ptr<const Tree> tree;

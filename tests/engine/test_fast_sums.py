@@ -1,5 +1,7 @@
 """The fast path's contract: every sum within rtol relative, whatever the data."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -169,3 +171,41 @@ def test_an_rtol_of_zero_is_the_finest_of_the_fast_path(rng, method):
     X = rng.normal(size=20_000)
     finest = itl.kernel_sum(X, bandwidth=0.3, method="fast", rtol=1e-12)
     np.testing.assert_array_equal(itl.kernel_sum(X, bandwidth=0.3, method=method, rtol=0), finest)
+
+
+# Equal increments round the same way again and again, which is the worst case of a long sum.
+ALIKE = {
+    "flags": lambda rng, n, d: (rng.random((n, d)) < rng.random((n, 1))) * 1.7,
+    "diagonal": lambda rng, n, d: np.repeat(rng.normal(size=(n, 1)), d, axis=1),
+}
+
+
+@pytest.mark.parametrize("family", FAMILIES | ALIKE)
+@pytest.mark.parametrize("d", [4, 16, 33, 300])
+def test_single_precision_keeps_within_rtol(rng, family, d):
+    X = (FAMILIES | ALIKE)[family](rng, 331, d)
+    weights = np.c_[np.ones(331), weights_of("positive", rng, 331), np.eye(331)[:, ::40]]
+    for width in d**0.5 * np.array([0.1, 0.17, 0.3, 1, 30]):
+        Y = np.r_[X[:100], X[:100] + width * rng.normal(size=(100, d)) * 6 / d**0.5]
+        for queries in ({"Y": Y}, {"leave_one_out": True}):
+            sums = partial(itl.kernel_sum, X, bandwidth=width, weights=weights, **queries)
+            exact = sums(method="exact")
+            for rtol in (0.1, 1e-4, 1e-5):
+                np.testing.assert_allclose(sums(rtol=rtol), exact, rtol=rtol, atol=1e-280)
+
+
+def test_single_precision_serves_loose_tolerances_only_and_any_number_of_threads(rng):
+    sums = partial(itl.kernel_sum, rng.normal(size=(1500, 16)), bandwidth=1.2)
+    exact, loose = sums(method="exact"), sums(rtol=1e-4, n_threads=1)
+    assert np.abs(loose / exact - 1).max() > 1e-8
+    np.testing.assert_array_equal(sums(rtol=1e-4, n_threads=3), loose)
+    np.testing.assert_array_equal(sums(rtol=1e-4, method="exact"), exact)
+    np.testing.assert_array_equal(sums(rtol=1e-6), exact)
+
+
+@pytest.mark.parametrize("shape", ["scalar", "diagonal", "full"])
+def test_selection_converges_on_single_precision_sums(rng, shape):
+    X = rng.normal(size=(600, 5))
+    loose, fine = (itl.select_bandwidth(X, shape=shape, rtol=rtol) for rtol in (1e-3, 1e-10))
+    assert loose.converged
+    np.testing.assert_allclose(loose.bandwidth, fine.bandwidth, atol=2e-3)

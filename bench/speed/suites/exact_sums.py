@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 import itlkit as itl
-from bench.speed.sum_peers import all_peers
+from bench.speed.sum_peers import all_peers, pytorch
 from itlkit.bench import Case
 from itlkit.bench.pair_sums import beside_reference
 
@@ -23,6 +23,19 @@ def peer_cases(rng):
             ours = partial(itl.kernel_sum, X, targets, bandwidth=width, method="exact")
             name = f"exact {kind} sums, n=10000, d={d}"
             yield Case(name, ours, all_peers(X, targets, width), ratio, agreement)
+
+
+def precision_cases(rng):
+    """Beside PyTorch alone, which is the fastest peer from 3 columns on."""
+    for d, double, single in ((4, 2.5, 2), (16, 2.5, 2), (64, 1, 1.4), (128, 1, 1.4), (768, 1, 1)):
+        both = rng.normal(size=(2, 9000 if d < 768 else 4000, d))
+        for dtype, rtol, target in (("float64", 1e-10, double), ("float32", 1e-4, single)):
+            (X, Y), width = both.astype(dtype), 0.3 * d**0.5
+            for kind, targets, ratio in (("cross", Y, target), ("self", None, 2 * target)):
+                ours = partial(itl.kernel_sum, X, targets, bandwidth=width, rtol=rtol)
+                peers = {"PyTorch": partial(pytorch, X, targets, width)}
+                name = f"{dtype} {kind} sums at rtol={rtol}, n={len(X)}, d={d}"
+                yield Case(name, ours, peers, ratio, agreement)
 
 
 def thread_cases(rng):
@@ -54,6 +67,7 @@ def untuned_cases(rng):
 def cases():
     rng = np.random.default_rng(0)
     yield from peer_cases(rng)
+    yield from precision_cases(rng)
     for n, target in ((200, 10), (2000, 20), (20_000, 20)):
         X, name = rng.normal(size=n), f"one exact pass of eq. 10, n={n}"
         yield beside_reference(name, itl.fixed_point_step, X, 0.3, method="exact", target=target)

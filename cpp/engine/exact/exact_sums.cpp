@@ -11,6 +11,8 @@ namespace {
 
 // Inner products win from about this many columns, once enough targets share the packing.
 constexpr Index kProductDims = 3, kProductTargets = 32;
+// Of the sources: 256 KiB, which stay in the L2 cache of most CPUs.
+constexpr Index kCachedValues = 32768;
 
 struct Range {
   Index begin, end;
@@ -31,12 +33,12 @@ Columns zero_sums(Index rows, const Columns& weights, const Query& query) {
 }
 
 std::optional<InnerProducts> products_if_useful(const Columns& sources, Index targets,
-                                                const Query& query) {
+                                                const Query& query, double rtol) {
   if (sources.cols() < kProductDims || targets < kProductTargets) return std::nullopt;
   const PairLoop loop(query);
   // A radius is needed to relative accuracy, which only differences give.
   if (loop.needs_radius()) return std::nullopt;
-  return InnerProducts(sources, loop.scales());
+  return InnerProducts(sources, loop.scales(), rtol);
 }
 
 // One thread's worker for blocks of pairs.
@@ -50,27 +52,48 @@ class BlockWorker {
         sources_(sources),
         same_points_(!query.targets),
         leave_one_out_(query.leave_one_out),
-        products_(products ? &*products : nullptr),
-        packed_(products ? products->packed_size() : 0) {}
+        reads_targets_(length(query.terms) > 1),
+        products_(products ? &*products : nullptr) {}
 
   // Adds to the targets' sums and, if kMirror, to the sources' as well. A mirrored block of the
   // points with themselves takes the pairs above its diagonal. Ranges start on whole panels.
   template <bool kMirror>
   void run(Range rows, Range cols) {
+    if (products_ && !(rows.begin == packed_.begin && rows.end == packed_.end)) pack(rows);
+    const bool triangle = kMirror && same_points_ && rows.begin == cols.begin;
+    // Very wide sources pass through the cache a few at a time.
+    const Index fitting = round_up(kCachedValues / loop_.dims() + 1, 2 * InnerProducts::kPanel);
+    const Index size = products_ && fitting < kTile ? fitting : cols.end - cols.begin;
+    for (Index j = cols.begin; j < cols.end; j += size) {
+      run_part<kMirror>(rows, {j, std::min(j + size, cols.end)}, triangle);
+    }
+  }
+
+ private:
+  void pack(Range rows) {
+    groups_.resize((rows.end - rows.begin) / kGroup);
+    for (Index g = 0; g < length(groups_); ++g) {
+      products_->pack(targets_.points, rows.begin + g * kGroup, groups_[g]);
+    }
+    packed_ = rows;
+  }
+
+  template <bool kMirror>
+  void run_part(Range rows, Range cols, bool triangle) {
     for_each_group(rows.end - rows.begin, [&](Index offset, auto size) {
       constexpr int R = decltype(size)::value;
       const Index i = rows.begin + offset;
-      for (int r = 0; r < R; ++r) {
+      const bool by_products =
+          R == kGroup && products_ && InnerProducts::serves(groups_[offset / kGroup]);
+      for (int r = 0; (reads_targets_ || !by_products) && r < R; ++r) {
         loop_.set_target(r, targets_.points.col(0) + i + r, targets_.points.stride());
       }
-      const bool by_products =
-          R == kGroup && products_ && products_->pack_targets(targets_.points, i, packed_.data());
-      const bool triangle = kMirror && same_points_ && rows.begin == cols.begin;
       const Index alignment = by_products ? InnerProducts::kPanel : simd::kLanes;
-      for (Index j = triangle ? i - i % alignment : cols.begin; j < cols.end; j += kTile) {
+      const Index first = std::max(cols.begin, triangle ? i - i % alignment : 0);
+      for (Index j = first; j < cols.end; j += kTile) {
         const Tile tile(sources_.points, j, std::min(j + kTile, cols.end));
         if (by_products) {
-          products_->compute(packed_.data(), j, j + tile.count, loop_);
+          products_->compute(groups_[offset / kGroup], j, j + tile.count, loop_);
         } else if (loop_.needs_radius()) {
           loop_.compute<R, true, true>(tile);
         } else {
@@ -86,7 +109,6 @@ class BlockWorker {
     });
   }
 
- private:
   template <int R, bool kMirror>
   void reduce(const Tile& tile, Index i, Index j) {
     const auto weights_of = [](const Side& side, Index c, Index row) {
@@ -109,9 +131,10 @@ class BlockWorker {
   PairLoop loop_;
   Index terms_;
   Side targets_, sources_;
-  bool same_points_, leave_one_out_;
+  bool same_points_, leave_one_out_, reads_targets_;
   const InnerProducts* products_;
-  Buffer<double> packed_;
+  Range packed_{0, 0};  // The targets that `groups_` holds.
+  std::vector<InnerProducts::Group> groups_;
 };
 
 // Cuts rows into `count` ranges of whole panels, as evenly as that allows.
@@ -152,7 +175,7 @@ void run_rounds(const BlockWorker& prototype, Blocks row_blocks, Blocks col_bloc
   });
 }
 
-Columns self_sums(const Columns& points, const Columns& weights, const Query& query,
+Columns self_sums(const Columns& points, const Columns& weights, const Query& query, double rtol,
                   Context& context) {
   const Index n = points.rows();
   Columns sums = zero_sums(n, weights, query);
@@ -160,7 +183,7 @@ Columns self_sums(const Columns& points, const Columns& weights, const Query& qu
     double* own = sums.col(c * length(query.terms));
     for (Index i = 0; i < n; ++i) own[i] = weights.cols() ? weights(i, c) : 1;
   }
-  const auto products = products_if_useful(points, n, query);
+  const auto products = products_if_useful(points, n, query, rtol);
   const Side side{points, weights, &sums};
   // A round-robin tournament: with an odd count, round h pairs the blocks h + t and h - t.
   const Index count = ceil_div(n, block_size(n, points.cols())) | 1, per_round = count / 2 + 1;
@@ -181,11 +204,11 @@ void add_rows(BlockWorker& worker, Range rows, const Columns& sources, Context& 
   }
 }
 
-Columns cross_sums(const Columns& sources, const Columns& weights, const Query& query,
+Columns cross_sums(const Columns& sources, const Columns& weights, const Query& query, double rtol,
                    Context& context) {
   const Index m = query.targets->rows();
   Columns sums = zero_sums(m, weights, query);
-  const auto products = products_if_useful(sources, m, query);
+  const auto products = products_if_useful(sources, m, query, rtol);
   // At least 64 tasks where there are rows for them, for an even load.
   const Blocks blocks{m, std::max(ceil_div(m, 128), std::min<Index>(ceil_div(m, 32), 64))};
   const double cycles = exact_cycles(sources, weights, query);
@@ -200,9 +223,9 @@ Columns cross_sums(const Columns& sources, const Columns& weights, const Query& 
 
 }  // namespace
 
-Columns pair_sums(const Columns& sources, const Columns& weights, const Query& query,
+Columns pair_sums(const Columns& sources, const Columns& weights, const Query& query, double rtol,
                   Context& context) {
-  return (query.targets ? cross_sums : self_sums)(sources, weights, query, context);
+  return (query.targets ? cross_sums : self_sums)(sources, weights, query, rtol, context);
 }
 
 std::pair<Columns, Columns> mutual_sums(const Columns& sources, const Columns& weights,
@@ -210,7 +233,7 @@ std::pair<Columns, Columns> mutual_sums(const Columns& sources, const Columns& w
                                         Context& context) {
   const Index m = query.targets->rows(), n = sources.rows();
   std::pair sums{zero_sums(m, weights, query), zero_sums(n, weights, query)};
-  const auto products = products_if_useful(sources, m, query);
+  const auto products = products_if_useful(sources, m, query, 0);
   const Index count = ceil_div(std::max(m, n), block_size(n, sources.cols()));
   const auto turn_of = [=](Index task) {
     return Turn{task % count, (task + task / count) % count, task / count};

@@ -11,7 +11,8 @@
 
 namespace itl::engine {
 
-Columns pair_sums(const Columns& sources, const Columns& weights, const Query& query,
+// Each kernel value may err by `rtol`, which allows single precision from about 1e-5.
+Columns pair_sums(const Columns& sources, const Columns& weights, const Query& query, double rtol,
                   Context& context);
 
 // The same for two disjoint sets of points, each the other's sources, from one visit to each pair:
