@@ -16,13 +16,13 @@ constexpr double kLargestNorm = 600;
 // A point this far out meets no near one; holding it there keeps products finite, also in float32.
 constexpr double kFarOut = 1e12;
 // Single precision sums this many axes apart from the rest, so rounding grows slowly with them.
-constexpr Index kChunk = 32;
+constexpr Index kAxesPerSum = 32;
 
 // The largest |y| + |x| at which single precision keeps a kernel value within `rtol`, at worst.
 // With that sum R, the products' magnitudes add up to at most R² / 2, and no exponent exceeds R².
 // The inputs, the norms and their difference cost 3 more roundings of R².
 double single_reach(Index dims, double rtol) {
-  const double roundings = 0.5 * std::min(dims, kChunk) + ceil_div(dims, kChunk) + 3;
+  const double roundings = 0.5 * std::min(dims, kAxesPerSum) + ceil_div(dims, kAxesPerSum) + 3;
   const double error = std::log1p(rtol) - 1.1 * simd::kSingleExp2Error;
   const double squared = error / (kLn2 * roundings * 0x1p-24);
   return std::sqrt(std::clamp(squared, 0.0, -simd::kLowestSingleExponent - 1));
@@ -57,10 +57,10 @@ ITL_INLINE void compute_tile(const Scalar* group, const Scalar* panel, Index dim
     for_each_vector([&](int r, int w) { exponent[r][w] = norms(r, w); });
     add_products(exponent, 0, dims);
   } else {
-    add_products(exponent, 0, std::min(dims, kChunk));
-    for (Index a = kChunk; a < dims; a += kChunk) {
+    add_products(exponent, 0, std::min(dims, kAxesPerSum));
+    for (Index a = kAxesPerSum; a < dims; a += kAxesPerSum) {
       Vec part[kGroup][kVectors] = {};
-      add_products(part, a, std::min(dims, a + kChunk));
+      add_products(part, a, std::min(dims, a + kAxesPerSum));
       for_each_vector([&](int r, int w) { exponent[r][w] += part[r][w]; });
     }
     for_each_vector([&](int r, int w) { exponent[r][w] += norms(r, w); });
