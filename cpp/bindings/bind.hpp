@@ -113,5 +113,6 @@ void bind_measures(py::module_ module);
 void bind_regression(py::module_ module);
 void bind_streams(py::module_ module);
 void bind_zedm(py::module_ module);
+void bind_torch_losses(py::module_ module);
 
 }  // namespace itl::bindings

@@ -31,4 +31,5 @@ PYBIND11_MODULE(core, module) {
   bind_regression(module.def_submodule("regression"));
   bind_streams(module.def_submodule("streams"));
   bind_zedm(module.def_submodule("zedm"));
+  bind_torch_losses(module.def_submodule("torch_losses"));
 }

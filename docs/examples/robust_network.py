@@ -30,7 +30,7 @@ def noisy_sample(rows=600):
 
 def train(loss, x, y, steps=1000):
     torch.manual_seed(1)
-    network = nn.Sequential(nn.Linear(1, 24), nn.Tanh(), nn.Linear(24, 1))
+    network = nn.Sequential(nn.Linear(1, 48), nn.Tanh(), nn.Linear(48, 1))
     optimiser = torch.optim.Adam(network.parameters(), lr=0.05, betas=(0.9, 0.99))
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for _ in range(steps):

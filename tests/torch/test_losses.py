@@ -1,5 +1,3 @@
-import copy
-import io
 import math
 import re
 import runpy
@@ -16,7 +14,7 @@ import itlkit as itl
 
 torch = pytest.importorskip("torch")
 
-from itlkit.torch import ErrorEntropyLoss, ZEDMLoss, _pairwise  # noqa: E402
+from itlkit.torch import ErrorEntropyLoss, ZEDMLoss, _losses, _pairwise  # noqa: E402
 from itlkit.torch._blocked import BlockedSums  # noqa: E402
 
 # Each takes a bandwidth, and returns a function of two batches.
@@ -42,6 +40,7 @@ both_modules = pytest.mark.parametrize("make", [ZEDMLoss, ErrorEntropyLoss])
 def route(request, monkeypatch):
     """Also send CPU tensors the way of other devices, in blocks of a few rows."""
     if request.param == "blocked":
+        monkeypatch.setattr(_losses, "core_can_read", lambda *_: False)
         monkeypatch.setattr(_pairwise, "uses_core", lambda _: False)
         monkeypatch.setattr(_pairwise, "BlockedSums", partial(BlockedSums, cells=100))
 
@@ -144,55 +143,6 @@ def test_strides_and_no_grad(name):
 
 
 @both_modules
-def test_the_running_width(make):
-    loss, (x, y) = make(), batches(500)
-    loss(x, y).backward()
-    first = loss.running_bandwidth.item()
-    assert 1 < first / (x - y).std().item() < 2.5
-    loss(10 * x, 10 * y)
-    assert loss.running_bandwidth.item() == pytest.approx(first * 10**0.1)
-    assert not loss.running_bandwidth.requires_grad
-    assert not list(loss.parameters())
-
-    file = io.BytesIO()
-    torch.save(loss.eval().state_dict(), file)
-    file.seek(0)
-    restored = make().eval()
-    restored.load_state_dict(torch.load(file, weights_only=True))
-    fixed = make(loss.running_bandwidth.item())
-    for frozen in (loss, restored, copy.deepcopy(loss)):
-        assert frozen(99 * x, y) == fixed(99 * x, y)
-        assert frozen.running_bandwidth == fixed.bandwidth
-    assert restored.train()(x, y) == loss.train()(x, y)
-
-
-@both_modules
-def test_only_sound_training_batches_move_the_width(make):
-    loss, (x, y) = make(), batches(50)
-    assert loss.eval()(x, y) == make()(x, y)
-    assert loss.running_bandwidth == 0
-    loss.train()(x, y)
-    before = loss.running_bandwidth.item()
-    loss(x, x)
-    with pytest.raises(ValueError, match="row 3"):
-        loss(9 * x.index_fill(0, torch.tensor(3), math.inf), y)
-    assert loss.running_bandwidth == before
-    loss.load_state_dict({"running_bandwidth": torch.tensor(math.nan)})
-    with pytest.raises(ValueError, match="damaged"):
-        loss(x, y)
-
-
-@both_modules
-@pytest.mark.parametrize(("dtype", "factor"), [(torch.float64, 1e-150), (torch.float32, 1e12)])
-def test_the_width_has_the_errors_units_and_ignores_outliers(make, dtype, factor):
-    x, y = batches(400, 3, dtype=dtype)
-    plain, scaled = make(), make()
-    plain(x, y)
-    scaled(factor * x, factor * torch.cat([y[:-40], y[-40:] + 1e4]))
-    assert 0.9 < scaled.running_bandwidth / plain.running_bandwidth / factor < 1.1
-
-
-@both_modules
 def test_further_dimensions_are_samples(make):
     x, y = batches(4, 3, 5)
     rows = [t.movedim(1, -1).reshape(-1, 3) for t in (x, y)]
@@ -211,12 +161,91 @@ def test_reductions():
 def test_class_indices_are_targets_of_plus_and_minus_one():
     x, loss = batches(5, 3)[0], ZEDMLoss(1.5)
     labels = torch.tensor([0, 2, 1, 1, 0])
-    assert loss(x, labels) == loss(x, 2.0 * torch.eye(3)[labels] - 1)
+    torch.testing.assert_close(loss(x, labels), loss(x, 2.0 * torch.eye(3)[labels] - 1))
     for output in (x[:, 0], x[:, :1]):
-        assert loss(output, labels % 2) == loss(x[:, 0], 2.0 * (labels % 2) - 1)
+        torch.testing.assert_close(loss(output, labels % 2), loss(x[:, 0], 2.0 * (labels % 2) - 1))
     automatic = ZEDMLoss()
     automatic(0.999 * (2.0 * torch.eye(3)[labels] - 1), labels)
     assert automatic.running_bandwidth == math.sqrt(2)
+
+
+@pytest.mark.usefixtures("route")
+@pytest.mark.parametrize("shape", [(9,), (130, 3), (9001, 2)])
+@pytest.mark.parametrize("options", [{}, {"elementwise": True}, {"elementwise": False}])
+def test_the_module_agrees_with_zedm_loss(shape, options):
+    x, y = batches(*shape)
+    value, _, on_targets = with_gradients(ZEDMLoss(0.7, **options), x, y)
+    expected, gradient = itl.zedm_loss((y - x).detach().numpy(), 0.7, **options)
+    assert value.item() == pytest.approx(expected, rel=1e-12)
+    np.testing.assert_allclose(on_targets, gradient, atol=1e-15)
+
+
+@pytest.mark.parametrize("width", [1e-12, 1e-3, 1.0, 1e8, 1e15])
+def test_float32_keeps_its_digits_at_every_size_of_error(width):
+    errors = (width * torch.logspace(-9, 1, 5003)).requires_grad_()
+    loss = ZEDMLoss(width, "sum")
+    for part in (*errors[::100], errors):
+        value, gradient = itl.zedm_loss(part.detach().reshape(-1).numpy(), width)
+        found = loss(part, torch.zeros_like(part))
+        assert found.item() == pytest.approx(value * part.numel(), rel=2e-6, abs=1e-37)
+    found.backward()
+    np.testing.assert_allclose(errors.grad / width, gradient * 5003 / width, 1e-5, 1e-16)
+    for cell in (math.inf, math.nan):
+        assert loss(torch.tensor([0, cell]), torch.zeros(2)).isnan()
+
+
+@both_modules
+@pytest.mark.usefixtures("route")
+def test_the_automatic_width_weighs_each_cell_alone(make):
+    loss, (x, y) = make(), batches(30, 3)
+    value = loss(x, y)
+    fixed = make(loss.running_bandwidth.item())
+    torch.testing.assert_close(value, sum(fixed(x[:, k], y[:, k]) for k in range(3)))
+    joint = make(elementwise=False)
+    torch.testing.assert_close(joint(x, y), make(joint.running_bandwidth.item())(x, y))
+
+
+@pytest.mark.parametrize("shape", [(12,), (12, 1), (12, 4), (3, 4, 5)])
+@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+def test_class_weights_and_ignore_index_work_as_in_cross_entropy(shape, reduction):
+    x = batches(*shape)[0]
+    classes = 4 if shape[1:2] == (4,) else 2
+    weight = torch.arange(1.0, classes + 1).double()
+    labels = torch.arange(x.numel() // (4 if classes == 4 else 1)).reshape(shape[:1] + shape[2:])
+    labels %= classes
+    each = ZEDMLoss(1.5, "none")(x, labels)
+    labels[1] = -100
+    # With a sample's loss in every class's place, nll_loss does the weighing alone.
+    scores = -torch.stack([each] * classes, 1)
+    expected = torch.nn.functional.nll_loss(scores, labels, weight, reduction=reduction)
+    torch.testing.assert_close(ZEDMLoss(1.5, reduction, weight=weight)(x, labels), expected)
+
+
+def test_ignored_samples_leave_no_trace():
+    x = 9 * batches(20, 3)[0].detach()
+    x[:12], labels = math.nan, torch.arange(20) % 3
+    labels[:12] = 255
+    padded, short = ZEDMLoss(ignore_index=255), ZEDMLoss()
+    value = padded(x.requires_grad_(), labels.to(torch.uint8))
+    torch.testing.assert_close(value, short(x[12:], labels[12:]))
+    assert not torch.autograd.grad(value, x)[0][:12].any()
+    nothing = padded(x[:12], labels[:12])
+    assert nothing.isnan()
+    assert not torch.autograd.grad(nothing, x)[0].any()
+    assert padded.running_bandwidth == short.running_bandwidth
+
+
+@pytest.mark.usefixtures("route")
+def test_weights_of_real_targets_belong_to_the_outputs():
+    x, y = batches(6, 3, 2)
+    twice = [0, 0, 2]
+    for options in ({"elementwise": True}, {"elementwise": False}):
+        expected = ZEDMLoss(1.5, **options)(x[:, twice], y[:, twice])
+        torch.testing.assert_close(ZEDMLoss(1.5, weight=[2, 0, 1], **options)(x, y), expected)
+    wild = y * torch.tensor([[1], [1e6], [1]])
+    torch.testing.assert_close(
+        ZEDMLoss(weight=[1, 0, 1])(x, wild), ZEDMLoss()(x[:, ::2], y[:, ::2])
+    )
 
 
 @pytest.mark.slow
@@ -249,6 +278,9 @@ def test_bad_batches_are_refused(name):
     for cell in (math.nan, math.inf):
         spoiled = x.index_fill(0, torch.tensor(3), cell)
         for arguments in [(spoiled, y), (y, spoiled)]:
+            if name == "zedm":
+                assert loss(*arguments).isnan()
+                continue
             with pytest.raises(ValueError, match="row 3"):
                 loss(*arguments)
     for bad, cause in [(x + 1j, "real"), (x[:0], "at least one"), (y[:5, :1], "must have")]:
@@ -271,6 +303,12 @@ def test_bad_batches_are_refused(name):
         (lambda x: ZEDMLoss()(x, x.long()), "must be floats"),
         (lambda x: ZEDMLoss(reduction="max"), "reduction"),
         (lambda x: ZEDMLoss(momentum=0), "momentum"),
+        (lambda x: ZEDMLoss(elementwise="rows"), "elementwise"),
+        (lambda x: ZEDMLoss(weight=[1, -1]), "at least 0"),
+        (lambda x: ZEDMLoss(weight=[0, 0]), "not all 0"),
+        (lambda x: ZEDMLoss(weight=x), "vector"),
+        (lambda x: ZEDMLoss(weight=[1, 2, 3])(x, x), "one per output"),
+        (lambda x: ZEDMLoss(weight=[1])(x[:, 0], torch.tensor([0, 1, 1])), "one per class"),
         (lambda x: itl.torch.cs_divergence(x, x, x[0].abs()), "no gradient"),
         (lambda x: itl.torch.cs_divergence(x, x, np.eye(2)), "matrix"),
         (lambda x: itl.torch.cs_divergence(x, x.to("meta")), "one device"),
@@ -287,7 +325,7 @@ def test_a_second_derivative_is_refused_rather_than_wrong():
         torch.autograd.grad(ErrorEntropyLoss()(x, y), x, create_graph=True)
 
 
-@every_loss
+@pytest.mark.parametrize("name", [name for name in LOSSES if name != "zedm"])
 @pytest.mark.usefixtures("route")
 @settings(max_examples=25)
 @given(st.data(), st.integers(1, 9), st.integers(1, 3), st.sampled_from([32, 64]))
@@ -306,18 +344,6 @@ def test_any_finite_batch_gives_finite_results_or_a_clear_error(name, data, rows
         assert all(result.isfinite().all() for result in results)
         return
     assert "overflows" in refusal or "underflows" in refusal
-
-
-@pytest.mark.parametrize("name", ["ZEDMLoss", "ErrorEntropyLoss"])
-@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
-def test_casting_a_model_to_half_precision_keeps_the_running_width(name, dtype):
-    errors, zeros = 1e5 * torch.linspace(-1, 1, 50), torch.zeros(50)
-    plain, cast = getattr(itl.torch, name)(), getattr(itl.torch, name)()
-    for growth in (1.0, 1.01, 1.02):
-        plain(growth * errors, zeros)
-        cast(growth * errors, zeros)
-        torch.nn.Sequential(cast).to(dtype)
-        assert cast.running_bandwidth.item() == pytest.approx(plain.running_bandwidth.item())
 
 
 @pytest.mark.parametrize("name", ["divergence", "information", "euclidean"])

@@ -30,6 +30,22 @@ def test_it_matches_the_reference(rng, function, shape, bandwidth, order):
     assert_allclose(flat(function(errors, bandwidth)), flat(expected), rtol=1e-12)
 
 
+@pytest.mark.parametrize("shape", [(7,), (7, 1), (130, 3)])
+@pytest.mark.parametrize("order", "CF")
+def test_cells_can_be_weighed_alone(rng, shape, order):
+    errors = np.asarray(rng.normal(size=shape), order=order)
+    found = itl.zedm_loss(errors, 0.7, elementwise=True)
+    assert found[1].shape == shape
+    assert_allclose(flat(found), flat(itl.reference.zedm_loss(errors, 0.7, True)), rtol=1e-12)
+
+
+def test_a_gross_cell_silences_its_row_only_in_a_shared_kernel():
+    assert not itl.zedm_loss([[0.1, 99]], 1.0)[1].any()
+    assert_allclose(itl.zedm_loss([[0.1, 99]], 1.0, elementwise=True)[1], [[0.0995, 0]], 1e-4)
+    with pytest.raises(ValueError, match="row 1"):
+        itl.zedm_loss([[0, 0], [0, np.nan]], 1.0, elementwise=True)
+
+
 def test_the_gradient_matches_finite_differences(rng):
     errors = rng.normal(size=(6, 3))
     steps = 1e-6 * np.eye(errors.size).reshape(-1, *errors.shape)

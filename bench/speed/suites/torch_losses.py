@@ -1,8 +1,9 @@
-"""Forward plus backward of the PyTorch losses, beside the usual dense float32 code.
+"""Forward plus backward of the PyTorch losses, beside HuberLoss or the usual dense float32 code.
 
 Run this file itself for the peak memory of both.
 """
 
+import itertools
 import math
 import resource
 import subprocess
@@ -16,6 +17,7 @@ from itlkit._measures.width_factors import divergence_factor, information_factor
 from itlkit.bench import Case
 
 WIDTH = 1.5
+ZEDM_SHAPES = [(32, 1), (512, 1), (512, 10), (4096, 1), (4096, 16), (1_000_000, 1)]
 
 
 def kernel_by_differences(x, y, width):
@@ -94,18 +96,16 @@ def cases():
             width = 0.25 * math.sqrt(columns)
             yield beside_dense(name, make(width), dense, rows, columns, width)
 
-    def plain_zedm(x, y):
-        return (WIDTH**2 * (1 - torch.exp(-((x - y) ** 2).sum(1) / (2 * WIDTH**2)))).mean()
-
-    for rows, columns in [(10, 1), (512, 10), (1_000_000, 1)]:
-        x, y = batch(rows, columns)
-        peers = {"the formula, unchecked": partial(step, plain_zedm, x, y)}
-        yield Case(f"ZEDMLoss, {rows:,} x {columns}", step(itl.torch.ZEDMLoss(WIDTH), x, y), peers)
+    devices = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
+    for device, (rows, columns) in itertools.product(devices, ZEDM_SHAPES):
+        x, y = (half.detach().to(device) for half in batch(rows, columns))
+        peers = {"HuberLoss": partial(step, torch.nn.HuberLoss(), x.requires_grad_(), y)}
+        name = f"ZEDMLoss on {device}, {rows:,} x {columns}"
+        yield Case(name, step(itl.torch.ZEDMLoss(), x, y), peers, 0.5)
 
     # A narrow kernel costs more than a wide one, so the fixed width is about the automatic one.
     for name, make, width_for in [
-        ("ZEDMLoss", itl.torch.ZEDMLoss, lambda n, d: WIDTH * math.sqrt(d)),
-        ("ErrorEntropyLoss", entropy, lambda n, d: WIDTH * math.sqrt(d)),
+        ("ErrorEntropyLoss", partial(entropy, elementwise=True), lambda n, d: WIDTH),
         ("torch.cs_divergence", divergence, lambda n, d: divergence_factor(n, n, d)),
         ("torch.QMI", information, lambda n, d: information_factor(n, d, d)),
     ]:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from .._base.public import public
 from .._base.validation import (
     FloatArray,
+    as_flag,
     as_matrix,
     as_samples,
     as_single_width,
@@ -73,13 +74,13 @@ def zero_error_density(
 
 @public()
 def zedm_loss(
-    errors: ArrayLike, bandwidth: float, *, n_threads: int | None = None
+    errors: ArrayLike, bandwidth: float, *, elementwise: bool = False, n_threads: int | None = None
 ) -> tuple[float, FloatArray]:
     """Return the Z-EDM loss and its gradient with respect to the errors.
 
     The loss is the mean over the rows e of h² (1 − exp(−‖e‖² / 2h²)). Minimising it maximises
     eq. 6 of Silva, Marques de Sá and Alexandre. Errors well below h cost ‖e‖² / 2, and no error
-    costs more than h².
+    costs more than h². `itlkit.torch.ZEDMLoss` gives the same value for the same arguments.
 
     Parameters
     ----------
@@ -87,6 +88,9 @@ def zedm_loss(
         Targets minus outputs, one row per sample.
     bandwidth : float
         The kernel's standard deviation h.
+    elementwise : bool
+        Give each cell a kernel of its own, and sum a row's terms. One gross cell then does not
+        silence the rest of its row.
     n_threads : int, optional
         By default, OpenMP's setting.
 
@@ -94,7 +98,7 @@ def zedm_loss(
     -------
     loss : float
     gradient : ndarray of the errors' shape
-        exp(−‖e‖² / 2h²) e / n for each row.
+        exp(−‖e‖² / 2h²) e / n for each row e, or for each cell.
 
     Examples
     --------
@@ -105,8 +109,12 @@ def zedm_loss(
     """
     values = as_samples(errors, "errors", finite=False)
     width = as_single_width(bandwidth)
-    loss, gradient = zedm.loss_and_gradient(values, width, as_threads(n_threads))
-    if math.isnan(loss):
+    rows = values.reshape(-1) if as_flag(elementwise, "elementwise") else values
+    loss, gradient = zedm.loss_and_gradient(rows, width, as_threads(n_threads))
+    if (terms := len(rows) // len(values)) > 1:
+        loss *= terms
+        gradient *= terms
+    if not math.isfinite(loss):
         check_finite(values, "errors", errors)
         raise ValueError("the loss overflows float64: scale the errors and the bandwidth down")
-    return loss, gradient
+    return loss, gradient.reshape(values.shape)

@@ -1,6 +1,4 @@
-"""The bridge between autograd and the quadratic measures, which find their own gradients."""
-
-from typing import Any
+"""Chooses who sums the pairs of a batch: the core, or PyTorch."""
 
 import numpy as np
 import torch
@@ -33,39 +31,7 @@ def operand(values: Tensor, host: FloatArray) -> Array:
     return host if uses_core(values) else values.detach().reshape(host.shape)
 
 
-def wants_gradient(values: Tensor) -> bool:
-    return values.requires_grad and torch.is_grad_enabled()
-
-
 def like(values: Array, model: Tensor) -> Tensor:
     """Return an array as a tensor of the model's dtype and device."""
     tensor = torch.from_numpy(values) if isinstance(values, np.ndarray) else values
     return tensor.to(model.device, model.dtype)
-
-
-class _Evaluated(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, found: tuple[float, list[Array | None]], *inputs: Tensor) -> Tensor:
-        value, gradients = found
-        pairs = zip(gradients, inputs, strict=True)
-        ctx.save_for_backward(*(g if g is None else like(g.reshape(x.shape), x) for g, x in pairs))
-        return inputs[0].new_full((), value)
-
-    @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        if torch.is_grad_enabled():
-            raise RuntimeError("the pairwise losses have no second derivative (create_graph=True)")
-        return None, *(g if g is None else g * upstream for g in ctx.saved_tensors)
-
-
-def attach(value: float, gradients: list[Array | None], *inputs: Tensor) -> Tensor:
-    """Return a scalar tensor that has these gradients in these inputs."""
-    largest = torch.finfo(inputs[0].dtype).max
-    sizes = [abs(value), *(abs(g).max() for g in gradients if g is not None)]
-    if not all(size <= largest for size in sizes):
-        raise ValueError(
-            f"the loss or its gradient overflows {inputs[0].dtype}: "
-            "scale the data and the bandwidth towards 1"
-        )
-    result: Tensor = _Evaluated.apply((value, gradients), *inputs)  # type: ignore[no-untyped-call]
-    return result

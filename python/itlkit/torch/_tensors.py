@@ -1,9 +1,17 @@
 """Checks on the tensors that users pass."""
 
-import torch
-from torch import Tensor
+from typing import Any
 
-from .._base.validation import FloatArray, check_finite
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from .._base.validation import FloatArray
+
+Arrays = tuple[NDArray[Any], NDArray[Any]]
+
+_ORDINARY = (Tensor, torch.nn.Parameter)
 
 
 def check_real(values: object, name: str) -> None:
@@ -33,7 +41,26 @@ def on_host(values: Tensor) -> FloatArray:
     return values.numpy(force=True).astype(float, copy=False)
 
 
-def explain_non_finite(**tensors: Tensor) -> None:
-    """Raise an error that gives the first row with a missing or infinite value, if any has one."""
-    for name, values in tensors.items():
-        check_finite(on_host(values.detach().cpu().double()), name)
+def _as_array(values: Tensor) -> NDArray[Any]:
+    # Each call on a tensor shows in a small batch's time.
+    plain = values.contiguous()
+    return plain.numpy(force=True) if plain.requires_grad or plain.is_neg() else plain.numpy()
+
+
+def as_arrays(first: Tensor, second: Tensor) -> Arrays:
+    """Return the values of two CPU tensors, contiguous and in their own dtype."""
+    return _as_array(first), _as_array(second)
+
+
+def core_can_read(first: Tensor, second: Tensor) -> bool:
+    """Say whether both are ordinary CPU tensors, with nothing recording the operations on them."""
+    return (
+        not torch.compiler.is_compiling()
+        and first.is_cpu
+        and type(first) in _ORDINARY
+        and type(second) in _ORDINARY
+        and not torch._C._is_tracing()
+        and not torch._C._len_torch_dispatch_stack()
+        and not torch._C._are_functorch_transforms_active()
+        and forward_ad._current_level < 0
+    )
