@@ -14,6 +14,7 @@ namespace {
 using Matrix = Eigen::Ref<Eigen::MatrixXd>;
 
 constexpr double kLeastDamping = 1e-16, kDampingGrowth = 100;
+constexpr Index kInverseBand = 32;
 
 Matrix as_matrix(const Columns& x) {
   return Eigen::Map<Eigen::MatrixXd, 0, Eigen::OuterStride<>>(
@@ -51,7 +52,13 @@ Columns Cholesky::inverse_transposed() const {
   Matrix result = as_matrix(inverse);
   result.setIdentity();
   const Matrix factor = as_matrix(factor_);
-  factor.transpose().triangularView<Eigen::Upper>().solveInPlace<Eigen::OnTheRight>(result);
+  // A band of rows is 0 to the left of its diagonal.
+  for (Index first = 0; first < factor.rows(); first += kInverseBand) {
+    const Index rest = factor.rows() - first;
+    const Matrix corner = as_matrix(factor_).bottomRightCorner(rest, rest);
+    Matrix band = result.block(first, first, std::min(kInverseBand, rest), rest);
+    corner.transpose().triangularView<Eigen::Upper>().solveInPlace<Eigen::OnTheRight>(band);
+  }
   return inverse;
 }
 
