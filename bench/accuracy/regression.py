@@ -1,5 +1,6 @@
-"""CorrentropyRegressor's accuracy: beside least squares on normal noise, and beside
-scikit-learn's robust regressors with 20% gross outliers. Prints two tables and draws one chart."""
+"""CorrentropyRegressor on simulated data: beside least squares on normal noise, beside
+scikit-learn's robust regressors with 20% gross outliers, the coverage of its intervals, and how
+often far wrong values erase a weak effect. Prints four tables and draws one chart."""
 
 import argparse
 import warnings
@@ -20,6 +21,8 @@ INPUTS = {
 CLEAN_SHAPES = [(20, 1), (30, 10), (100, 5), (200, 50), (2000, 3)]
 DIRTY_SHAPES = [(50, 2), (200, 1), (200, 5), (1000, 20)]
 NOISES = (1.0, 0.1)
+COVERAGE_SHAPES = [(20, 2), (50, 3), (200, 5), (200, 40), (2000, 3), (1000, 100)]
+WEAK_SHAPES = [(20, 2), (30, 2), (50, 2), (200, 2)]
 
 
 def scattered_targets(rng, X, y):
@@ -77,10 +80,39 @@ def mean_errors(spoil, shape, noise, repeats):
     return np.mean(errors, axis=0)
 
 
-def print_table(title, shapes, rows):
+def unspoiled(rng, X, y):
+    return X, y
+
+
+def coverage(shape, cells, *, spoil=unspoiled, inputs="normal", unequal=False):
+    """The share of 95% intervals that hold the truth, over this many coefficients."""
+    rng, covered, bad = np.random.default_rng(3), [], shape[0] // 10
+    for _ in range(cells // (shape[1] + 1)):
+        X, truth = INPUTS[inputs](rng, shape), rng.uniform(1, 3, shape[1] + 1)
+        noise = rng.normal(size=shape[0]) * (np.exp(X[:, 0] / 2) if unequal else 1)
+        y = X @ truth[:-1] + truth[-1] + noise
+        X[:bad], y[:bad] = spoil(rng, X[:bad], y[:bad])
+        fit = itl.CorrentropyRegressor().fit(X, y)
+        errors = np.r_[fit.coef_stderr_, fit.intercept_stderr_]
+        covered.append(np.abs(np.r_[fit.coef_, fit.intercept_] - truth) < 1.96 * errors)
+    return np.mean(covered)
+
+
+def erased(slope, shape, repeats):
+    """How often a fifth of one column, moved 10 deviations out, cuts its slope to under a third."""
+    rng, count, bad = np.random.default_rng(4), 0, shape[0] // 5
+    for _ in range(repeats):
+        X = rng.normal(size=shape)
+        y = X @ [slope, 1] + rng.normal(size=shape[0])
+        X[:bad], y[:bad] = one_far_column(rng, X[:bad], y[:bad])
+        count += itl.CorrentropyRegressor().fit(X, y).coef_[0] < slope / 3
+    return count / repeats
+
+
+def print_table(title, shapes, rows, digits=2):
     print(f"\n{title:<32}" + "".join(f"{f'{n} x {d}':>11}" for n, d in shapes))
     for name, values in rows.items():
-        print(f"{name:<32}" + "".join(f"{value:11.2f}" for value in values), flush=True)
+        print(f"{name:<32}" + "".join(f"{value:11.{digits}f}" for value in values), flush=True)
 
 
 def main():
@@ -89,7 +121,9 @@ def main():
     repeats = parser.parse_args().repeats
     warnings.simplefilter("ignore", ConvergenceWarning)
     clean = {
-        f"{name} inputs": [efficiency(draw, shape, 20 * repeats) for shape in CLEAN_SHAPES]
+        f"{name} inputs": [
+            efficiency(draw, shape, repeats * max(20, 4000 // shape[0])) for shape in CLEAN_SHAPES
+        ]
         for name, draw in INPUTS.items()
     }
     print_table("efficiency (at least 0.9)", CLEAN_SHAPES, clean)
@@ -100,6 +134,21 @@ def main():
             name = f"{spoil.__name__.replace('_', ' ')}, noise {noise:g}"
             dirty[name] = [ours / min(peers) for ours, *peers in errors]
     print_table("error / best peer's (at most 1.1)", DIRTY_SHAPES, dirty)
+    kinds = {
+        "normal noise": {},
+        "lognormal inputs": {"inputs": "lognormal"},
+        "unequal noise": {"unequal": True},
+    } | {f"10% {spoil.__name__.replace('_', ' ')}": {"spoil": spoil} for spoil in OUTLIERS[:3]}
+    covered = {
+        name: [coverage(shape, 200 * repeats, **options) for shape in COVERAGE_SHAPES]
+        for name, options in kinds.items()
+    }
+    print_table("coverage (0.92 to 0.97)", COVERAGE_SHAPES, covered, digits=3)
+    weak = {
+        f"slope {slope:g}": [erased(slope, shape, 10 * repeats) for shape in WEAK_SHAPES]
+        for slope in (0.5, 1, 2)
+    }
+    print_table("share of slopes erased", WEAK_SHAPES, weak)
 
     figure, axes = plt.subplots(figsize=(8, 4), layout="constrained")
     for ratios, (n, d) in zip(np.transpose(list(dirty.values())), DIRTY_SHAPES, strict=True):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import HuberRegressor, RANSACRegressor, TheilSenRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -64,11 +65,14 @@ def test_the_fit_is_a_maximum_of_correntropy(bandwidth, fit_intercept, rng):
     assert_allclose(minimize(loss, found + 1e-3).x[:-1], model.coef_, atol=1e-5)
 
 
-def test_the_width_follows_the_tails_of_the_noise(rng):
-    X, y, _ = problem(2000, noise=0)
-    light, heavy = fit(X, y + rng.uniform(-1, 1, 2000)), fit(X, y + rng.standard_t(2, 2000))
-    assert light.bandwidth_ / light.scale_ == pytest.approx(3.15, rel=0.01)
-    assert heavy.bandwidth_ / heavy.scale_ == pytest.approx(2.25, rel=0.01)
+def test_the_width_is_as_wide_as_the_outliers_allow(rng):
+    X, y, _ = problem(2000, noise=1.0)
+    multiples = []
+    for shift in (0, 100, 8, 5):
+        model = fit(X, y + shift * (np.arange(2000) < 200))
+        multiples.append(model.bandwidth_ / model.scale_)
+    assert_allclose(multiples[:2], 3.2)
+    assert multiples[1] > multiples[2] > multiples[3]
 
 
 def test_a_huge_bandwidth_gives_least_squares():
@@ -241,9 +245,13 @@ def test_offsets_do_not_matter():
     assert_allclose(fit(X + 1e9, y - 1e9).coef_, fit(X, y).coef_, rtol=1e-6)
 
 
-def test_threads_do_not_matter():
-    X, y, _ = spoiled(20_000, 8)
-    assert_array_equal(fit(X, y, n_threads=1).coef_, fit(X, y, n_threads=3).coef_)
+@pytest.mark.parametrize("shape", [(60_000, 12), (2000, 200)])
+def test_threads_do_not_matter(shape):
+    X, y, _ = problem(*shape)
+    y[::5] += 40
+    one, three = fit(X, y, n_threads=1), fit(X, y, n_threads=3)
+    assert_array_equal(one.coef_, three.coef_)
+    assert_array_equal(one.coef_stderr_, three.coef_stderr_)
 
 
 def test_weights_are_relative_and_count_rows(rng):
@@ -299,10 +307,12 @@ def test_column_names_are_checked():
         fit(frame, y).predict(frame[list("cba")])
 
 
-def test_repeated_fits_give_the_same_bits(rng):
-    X, y = rng.standard_t(3, (333, 7)), rng.standard_t(2, 333)
+@pytest.mark.parametrize("shape", [(21, 3), (333, 7), (2501, 3), (403, 70)])
+@pytest.mark.parametrize("tails", [3, 100])
+def test_repeated_fits_give_the_same_bits(shape, tails, rng):
+    X, y = rng.standard_t(tails, shape), rng.standard_t(2, shape[0])
     # The arrays that are held move the next fit's own to other addresses.
-    held = [(np.empty(k), fit(X, y).coef_.tobytes()) for k in range(300, 340)]
+    held = [(np.empty(k), pickle.dumps(fit(X, y))) for k in range(300, 316)]
     assert len({bits for _, bits in held}) == 1
 
 
@@ -315,6 +325,16 @@ def test_a_pickle_of_format_1_loads():
     path = Path(__file__).parents[1] / "saved" / "v1" / "regressor.pickle"
     saved, X, predicted_then = pickle.loads(path.read_bytes())
     assert_allclose(saved.predict(X), predicted_then, rtol=1e-12)
+    assert vars(saved).keys() == vars(clone(saved).fit(X, predicted_then)).keys()
+    assert saved.coef_stderr_.shape == saved.coef_.shape
+    assert np.isnan([*saved.coef_stderr_, saved.intercept_stderr_]).all()
+    assert saved.inlier_mask_.size == 0
+
+
+def test_an_unfitted_model_of_an_earlier_version_stays_unfitted():
+    model = CorrentropyRegressor.__new__(CorrentropyRegressor)
+    model.__setstate__(CorrentropyRegressor().__getstate__() | {"format_version": 2})
+    assert vars(model) == vars(CorrentropyRegressor())
 
 
 @settings(max_examples=150)
@@ -333,5 +353,6 @@ def test_any_finite_table_gives_a_finite_fit_or_a_clear_error(data, rows, column
     else:
         assert np.isfinite([*model.coef_, model.intercept_]).all()
         assert model.bandwidth_ > 0
+        assert not (model.coef_stderr_ < 0).any()
         return
     assert any(cause in refusal for cause in ("overflows", "zero weight"))

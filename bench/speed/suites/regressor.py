@@ -41,8 +41,12 @@ def cases():
     large = rng.normal(size=(100_000, 20))
     yield fitting(", 20% outliers", large, rng, target=3)
     yield fitting(", no outliers", large, rng, outliers=0, target=3)
-    for shape in [(10, 1), (200, 5), (1000, 20), (2000, 200), (1_000_000, 1)]:
+    for shape in [(10, 1), (200, 5), (1000, 20), (1_000_000, 1)]:
         yield fitting("", rng.normal(size=shape), rng)
+    wide = rng.normal(size=(2000, 200))
+    yield fitting("", wide, rng, target=1)
+    yield fitting(", correlated", wide + np.roll(wide, 1, axis=1) * 0.8, rng)
+    yield fitting(", with flags", np.c_[wide[:, :180], wide[:, 180:] > 1], rng)
     medium = large[:10_000, :10]
     yield fitting(", strided", medium, rng)
     yield fitting(", float32", medium.astype(np.float32), rng)

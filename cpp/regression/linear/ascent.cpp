@@ -1,7 +1,5 @@
 #include "regression/linear/ascent.hpp"
 
-#include <optional>
-
 namespace itl::regression {
 namespace {
 
@@ -10,26 +8,24 @@ constexpr int kMostStalls = 10;      // Steps that neither shrink nor raise the 
 
 }  // namespace
 
-Fit ascend(const WeightedRows& rows, const Estimate& start, double width, Stopping stopping,
-           Context& context) {
-  Fit fit{start.coefficients, width, start.scale, 0, false};
-  Vector residuals = rows.residuals(fit.coefficients, context);
+Maximum ascend(const WeightedRows& rows, const Estimate& start, Vector residuals, double width,
+               Stopping stopping, Context& context) {
+  Estimate fit = start;
+  Index iterations = 0;
+  bool converged = false;
   Vector weights = rows.kernel_weights(residuals, width);
   const double tolerance = std::max(stopping.tol * std::min(start.scale, width), kSmallestScale);
   std::optional<Cholesky> curvature;
   double last_gain = kInfinity;
-  bool newton = true;
+  bool newton = true, is_stale = true;
   int stalls = 0;
-  while (!fit.converged && fit.iterations++ < stopping.max_iter) {
-    if (newton && !curvature) {
-      Vector bends = weights;
-      for (Index i = 0; i < rows.count(); ++i) {
-        if (bends[i] > 0) bends[i] *= 1 - residuals[i] / width * (residuals[i] / width);
-      }
-      newton = curvature.emplace(gram(rows.x, bends, context)).is_definite();
+  while (!converged && iterations++ < stopping.max_iter) {
+    if (newton && is_stale) {
+      newton = curvature.emplace(gram(rows.x(), bends(weights, residuals, width), context))
+                   .is_definite();
     }
-    if (!newton) curvature.emplace(gram(rows.x, weights, context));
-    const Vector pull = transposed_times(rows.x, product(weights, residuals), context);
+    if (!newton) curvature.emplace(gram(rows.x(), weights, context));
+    const Vector pull = transposed_times(rows.x(), product(weights, residuals), context);
     const Vector step = curvature->solve(pull);
     const double gain = dot(step, pull), before = total(weights);
     Vector coefficients = plus(fit.coefficients, step);
@@ -39,6 +35,7 @@ Fit ascend(const WeightedRows& rows, const Estimate& start, double width, Stoppi
     const double noise = before * (1e-12 + 0.1 * kSmallestScale / width);
     if (newton && !(total(new_weights) >= before - noise)) {
       newton = false;
+      is_stale = true;
       continue;
     }
     stalls += gain > 0.25 * last_gain && total(new_weights) <= before * (1 + kRounding);
@@ -47,14 +44,19 @@ Fit ascend(const WeightedRows& rows, const Estimate& start, double width, Stoppi
     weights = std::move(new_weights);
     const double sizes = dot(product(weights, residuals), residuals) +
                          before * dot(fit.coefficients, fit.coefficients);
-    fit.converged = stalls > kMostStalls ||
-                    gain <= tolerance * tolerance * before + kRounding * kRounding * sizes;
-    if (!newton || gain > 0.05 * last_gain) curvature.reset();
+    converged = stalls > kMostStalls ||
+                gain <= tolerance * tolerance * before + kRounding * kRounding * sizes;
+    is_stale = !newton || gain > 0.05 * last_gain;
     newton = true;
     last_gain = gain;
   }
-  fit.iterations = std::min(fit.iterations, stopping.max_iter);
-  return fit;
+  return {std::move(fit),
+          width,
+          std::min(iterations, stopping.max_iter),
+          converged,
+          std::move(residuals),
+          std::move(weights),
+          std::move(curvature)};
 }
 
 }  // namespace itl::regression

@@ -2,10 +2,11 @@
 
 #include <atomic>
 #include <cmath>
-#include <tuple>
 
 #include "infra/sampling.hpp"
+#include "regression/linear/groups.hpp"
 #include "regression/linear/leverage.hpp"
+#include "stats/counts.hpp"
 #include "stats/distinct_rows.hpp"
 #include "stats/quantile.hpp"
 #include "stats/recording/codes.hpp"
@@ -17,16 +18,24 @@ namespace {
 
 using stats::kScaleRows;
 
-constexpr double kTiedShare = 0.25;
 // A row this many spreads out would leave the others no digits in a Gram matrix. It is left out.
 constexpr double kFarthestInput = 1e6;
 constexpr double kPeaked = 20;  // A column is peaked if it has values this many spreads out.
 constexpr double kFarthestTarget = 1e60;
+// Columns that differ by less than this share of their spread may differ by rounding alone, as two
+// units of one quantity do in float32. The target must depend on that by so many standard errors.
+constexpr double kFaintAxis = 1e-4, kClearEffect = 4;
 
-// The distinct rows that have weight, ordered by their values, and their weights with mean 1.
-// Neither the order of the input nor its units then decide which rows a sample holds.
-std::pair<std::vector<Index>, Vector> distinct_rows(const MatrixView& x, const double* y,
-                                                    const double* weights, Context& context) {
+struct DistinctRows {
+  std::vector<Index> positions;
+  Vector weights;  // With a mean of 1.
+  Vector counts;   // How many observations each stands for.
+};
+
+// The distinct rows that have weight, ordered by their values. Neither the order of the input nor
+// its units then decide which rows a sample holds.
+DistinctRows distinct_rows(const MatrixView& x, const double* y, const double* weights,
+                           Context& context) {
   Vector relative(weights ? x.rows : 0);
   // Scaling by a power of two keeps counts exact.
   const int exponent = weights ? std::ilogb(*std::max_element(weights, weights + x.rows)) : 0;
@@ -34,13 +43,26 @@ std::pair<std::vector<Index>, Vector> distinct_rows(const MatrixView& x, const d
     const double weight = std::scalbn(weights[i], -exponent);
     relative[i] = weight > 1e-100 ? weight : 0;
   }
-  weights = weights ? relative.data() : nullptr;
-  const stats::SortedRows sorted = stats::sort_rows(x, y, weights, context);
-  Vector masses(sorted.distinct());
-  for (Index run = 0; run < length(masses); ++run) masses[run] = sorted.total(run, weights);
-  const double mean = total(masses) / length(masses);
-  for (double& mass : masses) mass /= mean;
-  return {sorted.firsts(), std::move(masses)};
+  const double* masses = weights ? relative.data() : nullptr;
+  const stats::SortedRows sorted = stats::sort_rows(x, y, masses, context);
+  Vector given;
+  for (Index k = 0; weights && k < length(sorted.order); ++k) {
+    given.push_back(weights[sorted.order[k]]);
+  }
+  const stats::Amounts amounts = stats::amounts_of(given.data(), length(given));
+  DistinctRows rows{sorted.firsts(), Vector(sorted.distinct()), Vector(sorted.distinct())};
+  for (Index run = 0; run < sorted.distinct(); ++run) {
+    double sum = 0, squares = 0;
+    for (Index k = sorted.starts[run]; k < sorted.starts[run + 1]; ++k) {
+      sum += amounts.mass(k);
+      squares += amounts.mass(k) * amounts.mass(k);
+    }
+    rows.weights[run] = masses ? sorted.total(run, masses) : sum;
+    rows.counts[run] = amounts.masses.empty() ? sum : sum * sum / squares;
+  }
+  const double mean = total(rows.weights) / sorted.distinct();
+  for (double& weight : rows.weights) weight /= mean;
+  return rows;
 }
 
 template <class ValueOf>
@@ -50,7 +72,7 @@ double farthest(ValueOf value_of, const std::vector<Index>& order, double centre
   return distance;
 }
 
-// From the rows at `picks`, or from all if those are constant.
+// From the rows at `picks`, or from all if those are constant. No weights mean equal ones.
 template <class ValueOf>
 ColumnScale scale_of(ValueOf value_of, const std::vector<Index>& order,
                      const std::vector<Index>& picks, const Vector& weights, bool centred) {
@@ -58,9 +80,11 @@ ColumnScale scale_of(ValueOf value_of, const std::vector<Index>& order,
   for (const Index pick : picks) values.push_back(value_of(order[pick]));
   const double median = stats::median(values, weights), centre = centred ? median : 0;
   double tied = 0;
-  for (Index k = 0; k < length(values); ++k) tied += values[k] == median ? weights[k] : 0;
+  for (Index k = 0; k < length(values); ++k) {
+    if (values[k] == median) tied += weights.empty() ? 1 : weights[k];
+  }
   ColumnScale scale{centre, stats::robust_deviation(values, weights, centre),
-                    tied > kTiedShare * total(weights)};
+                    tied > kTiedShare * (weights.empty() ? length(values) : total(weights))};
   if (scale.spread == 0) scale.spread = farthest(value_of, order, centre);
   if (scale.spread < 1e-305) scale.spread = kInfinity;
   return scale;
@@ -71,27 +95,54 @@ ColumnScale scale_of(ValueOf value_of, const std::vector<Index>& order,
 Design::Design(const MatrixView& x, const double* y, const double* weights, bool intercept,
                Scaling scaling, Context& context)
     : intercept_(intercept) {
-  std::vector<Index> order;
-  std::tie(order, rows_.weights) = distinct_rows(x, y, weights, context);
-  standardise(x, y, order, scaling, context);
+  DistinctRows distinct = distinct_rows(x, y, weights, context);
+  rows_.weights = std::move(distinct.weights);
+  counts_ = std::move(distinct.counts);
+  // A point that many rows repeat defines no plane and says nothing of the noise, so it counts
+  // for no more than the next until the climb.
+  const auto [heaviest, weight] = lower_the_largest(rows_.weights);
+  rows_.set_x(standardise(x, y, distinct.positions, scaling, context));
   if (!has_rows()) return;
   if (target_.is_tied) target_step_ = stats::rounding_step(rows_.y.data(), rows_.count());
-
-  Vector shrinkage = squared_norms(rows_.x);
-  for (double& entry : shrinkage) entry = 1 / std::max(1.0, entry / (4.0 * rows_.x.cols()));
-  Vector shares = product(shrinkage, rows_.weights);
-  for (double& share : shares) share /= rows_.count();
-  basis_ = whitening(rows_.x, shares, context);
-  const Columns standard = std::exchange(rows_.x, times(rows_.x, basis_, context));
-  choose_central_rows(standard, shrinkage, context);
+  choose_axes_and_sample(context);
+  if (rows_.weights[heaviest] > 0) rows_.weights[heaviest] = weight;
 }
 
-void Design::standardise(const MatrixView& x, const double* y, const std::vector<Index>& order,
-                         Scaling scaling, Context& context) {
+void Design::choose_axes_and_sample(Context& context) {
+  const std::shared_ptr<const Columns> held = rows_.columns;  // Until after they are replaced.
+  const Columns& standard = *held;
+  const Index p = standard.cols();
+  Vector norms = squared_norms(standard);
+  std::vector<bool> tied;
+  for (const ColumnScale& column : columns_) tied.push_back(column.is_tied);
+  if (std::find(tied.begin(), tied.end(), true) == tied.end()) {
+    even_scatter_ = scatter_if_even(standard, norms, rows_.weights, context);
+  }
+  if (even_scatter_) {
+    basis_ = Columns(p, p, 0.0);
+    for (Index c = 0; c < p; ++c) basis_(c, c) = 1;
+    sample_ = draw_sample(rows_, counts_, {});
+    return;
+  }
+
+  Vector shrinkage = std::move(norms);
+  for (double& entry : shrinkage) entry = 1 / std::max(1.0, entry / (4.0 * p));
+  basis_ = whitening(standard, scaled(product(shrinkage, rows_.weights), 1 / total(rows_.weights)),
+                     context);
+  rows_.set_x(times(standard, basis_, context));
+  const auto leverages = [&] { return product(squared_norms(rows_.x()), shrinkage); };
+  sample_ = draw_sample(rows_, counts_, leverages);
+  const Columns inputs = standard.gather(sample_.positions.data(), sample_.rows.count());
+  sample_.discounts = leverage_discounts(inputs, tied, sample_.shares, context);
+  sample_.groups = flagged_groups(inputs, length(columns_));
+}
+
+Columns Design::standardise(const MatrixView& x, const double* y, const std::vector<Index>& order,
+                            Scaling scaling, Context& context) {
   const Index n = length(order), d = x.cols;
   const bool few = n <= kScaleRows;
-  const auto picks = even_picks(few ? Vector(n, 1) : rows_.weights, std::min(n, kScaleRows));
-  const Vector weights = few ? rows_.weights : Vector(kScaleRows, 1);
+  const auto picks = few ? even_picks(Vector(n, 1), n) : even_picks(rows_.weights, kScaleRows);
+  const Vector weights = few ? rows_.weights : Vector();
   for (Index c = 0; c < d; ++c) {
     const auto value_of = [&](Index i) { return 0.5 * x(i, c); };
     columns_.push_back(scale_of(value_of, order, picks, weights, intercept_));
@@ -103,30 +154,39 @@ void Design::standardise(const MatrixView& x, const double* y, const std::vector
   target_ = scale_of([&](Index i) { return 0.5 * y[i]; }, order, picks, weights, intercept_);
   if (target_.spread == kInfinity) target_.spread = 0.5;
 
-  rows_.x = Columns(n, d + intercept_);
+  Columns result(n, d + intercept_);
   rows_.y.resize(n);
   std::vector<std::atomic<bool>> peaked(d);
   constexpr Index kBand = 128;
   context.parallel_for(ceil_div(n, kBand), 5.0 * n * d, [&](Index task, int) {
     const Index begin = task * kBand, end = std::min(n, begin + kBand);
-    for (Index i = begin; i < end && x.col_stride == 1; ++i) {  // The rows come in no order.
-      for (Index c = 0; c < d; c += kMaxLanes)
-        __builtin_prefetch(x.data + order[i] * x.row_stride + c);
+    Index offsets[kBand];
+    for (Index i = begin; i < end; ++i) {
+      offsets[i - begin] = order[i] * x.row_stride;
+      // The rows come in no order.
+      for (Index c = 0; c < d && x.col_stride == 1; c += kMaxLanes) {
+        __builtin_prefetch(x.data + offsets[i - begin] + c);
+      }
     }
     for (Index c = 0; c < d; ++c) {
       const double centre = columns_[c].centre, inverse = 1 / columns_[c].spread;
-      double* column = rows_.x.col(c);
-      for (Index i = begin; i < end; ++i) {
-        column[i] = (0.5 * x(order[i], c) - centre) * inverse;
-        if (std::abs(column[i]) <= kPeaked) continue;
-        peaked[c].store(true, std::memory_order_relaxed);
-        if (std::abs(column[i]) > kFarthestInput) column[i] = rows_.weights[i] = 0;
+      const double* from = x.data + c * x.col_stride;
+      double* column = result.col(c) + begin;
+      bool is_peaked = false;
+      for (Index k = 0; k < end - begin; ++k) {
+        column[k] = (0.5 * from[offsets[k]] - centre) * inverse;
+        is_peaked |= std::abs(column[k]) > kPeaked;
+      }
+      if (!is_peaked) continue;
+      peaked[c].store(true, std::memory_order_relaxed);
+      for (Index k = 0; k < end - begin; ++k) {
+        if (std::abs(column[k]) > kFarthestInput) column[k] = rows_.weights[begin + k] = 0;
       }
     }
     for (Index i = begin; i < end; ++i) {
       const double target = (0.5 * y[order[i]] - target_.centre) / target_.spread;
       rows_.y[i] = std::clamp(target, -kFarthestTarget, kFarthestTarget);
-      if (intercept_) rows_.x(i, d) = 1;
+      if (intercept_) result(i, d) = 1;
     }
   });
   for (Index c = 0; c < d; ++c) {
@@ -136,51 +196,47 @@ void Design::standardise(const MatrixView& x, const double* y, const std::vector
     peaked_columns_ +=
         column.is_tied || !stats::is_one_code(values, column.centre, kPeaked * column.spread);
   }
-}
-
-void Design::choose_central_rows(const Columns& standard, const Vector& shrinkage,
-                                 Context& context) {
-  const Index p = rows_.x.cols(), size = std::max<Index>(1000, 10 * p);
-  std::vector<Index> picks;
-  Vector weights;
-  if (rows_.count() <= size) {
-    for (Index i = 0; i < rows_.count(); ++i) {
-      if (rows_.weights[i] == 0) continue;
-      picks.push_back(i);
-      weights.push_back(rows_.weights[i]);
-    }
-  } else {
-    // Rows that few others resemble, such as those of a rare category, are drawn more often and
-    // weigh less.
-    Vector odds = product(squared_norms(rows_.x), shrinkage);
-    for (double& entry : odds) entry = std::max(1.0, entry / (2 * p + 4));
-    for (const Index i : even_picks(product(odds, rows_.weights), size)) {
-      if (picks.empty() || picks.back() != i) {
-        picks.push_back(i);
-        weights.push_back(0);
-      }
-      weights.back() += 1 / odds[i];
-    }
-  }
-  central_ = rows_.gather(picks);
-  std::vector<bool> tied;
-  for (const ColumnScale& column : columns_) tied.push_back(column.is_tied);
-  const Columns inputs = standard.gather(picks.data(), length(picks));
-  discounts_ = leverage_discounts(inputs, tied, weights, context);
-  central_.weights = product(discounts_, weights);
-}
-
-Vector Design::in_user_units(const Vector& coefficients, Context& context) const {
-  Vector result =
-      coefficients.empty() ? Vector(basis_.rows()) : times(basis_, coefficients, context);
-  result.resize(length(columns_) + 1);
-  double intercept = result.back();
-  for (Index c = 0; c < length(columns_); ++c) {
-    intercept -= result[c] * (columns_[c].centre / columns_[c].spread);
-    result[c] = result[c] * target_.spread / columns_[c].spread;
-  }
-  result.back() = 2 * (target_.centre + intercept * target_.spread);
   return result;
+}
+
+bool Design::drop_faint_axes(const Estimate& fit) {
+  const double error = fit.scale / std::sqrt(sample_.rows.count());
+  const Columns axes = transposed(basis_);
+  const Vector stretches = squared_norms(axes);
+  std::vector<Index> kept;
+  for (Index c = 0; c < basis_.cols(); ++c) {
+    const bool is_faint = stretches[c] * kFaintAxis * kFaintAxis > 1;
+    if (!is_faint || std::abs(fit.coefficients[c]) > kClearEffect * error) kept.push_back(c);
+  }
+  if (length(kept) == basis_.cols() || kept.empty()) return false;
+  const auto of_kept = [&](const Columns& matrix) {
+    return transposed(transposed(matrix).gather(kept.data(), length(kept)));
+  };
+  basis_ = of_kept(basis_);
+  rows_.set_x(of_kept(rows_.x()));
+  sample_.rows.set_x(of_kept(sample_.rows.x()));
+  return true;
+}
+
+Columns Design::contrasts() const {
+  const Index d = length(columns_);
+  Columns result(basis_.cols(), d + 1, 0.0);
+  for (Index k = 0; k < basis_.cols(); ++k) {
+    if (intercept_) result(k, d) = basis_(d, k);
+    for (Index c = 0; c < d; ++c) {
+      result(k, c) = basis_(c, k);
+      result(k, d) -= basis_(c, k) * (columns_[c].centre / columns_[c].spread);
+    }
+  }
+  return result;
+}
+
+Vector Design::in_user_units(Vector values, bool shifted) const {
+  for (Index c = 0; c < length(columns_); ++c) {
+    values[c] = values[c] * target_.spread / columns_[c].spread;
+  }
+  values.back() = 2 * (shifted * target_.centre + values.back() * target_.spread);
+  return values;
 }
 
 }  // namespace itl::regression

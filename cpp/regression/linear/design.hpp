@@ -1,7 +1,9 @@
 // The user's table in the form that the fit works on, and the way back to its units.
 #pragma once
 
-#include "regression/linear/weighted_rows.hpp"
+#include <optional>
+
+#include "regression/linear/sample.hpp"
 
 namespace itl::regression {
 
@@ -28,22 +30,35 @@ class Design {
   bool has_rows() const { return total(rows_.weights) > 0; }
 
   // The distinct rows in an order of their own, with weights of mean 1. The target is
-  // standardised, and the columns are independent, with unit scatter where no row is extreme.
+  // standardised, and the columns are independent, with unit scatter where no row is extreme,
+  // unless the table is even.
   const WeightedRows& rows() const { return rows_; }
-  // All of the rows or a sample that stands for them, with weights that also discount leverage.
-  const WeightedRows& central_rows() const { return central_; }
-  const Vector& discounts() const { return discounts_; }  // Of those rows, from 0 to 1.
+  const Vector& counts() const { return counts_; }  // How many observations each row stands for.
+  const Sample& sample() const { return sample_; }
+  // The factor of the Gram matrix, if the table is even (see `scatter_if_even`). Its columns are
+  // then only standardised.
+  const std::optional<Cholesky>& even_scatter() const { return even_scatter_; }
+
+  // Removes the axes along which the columns barely vary, unless the fit to the sample clearly
+  // depends on them. Says whether there were any.
+  bool drop_faint_axes(const Estimate& fit);
+  // Takes the weight from one of the sample's rows, in rows() alone.
+  void leave_out(Index row) { rows_.weights[sample_.positions[row]] = 0; }
 
   double target_spread() const { return 2 * target_.spread; }
   // The step between the target's values if they are rounded and much tied, in rows()' units.
   double target_step() const { return target_step_; }
-  // The coefficients of the user's columns, then the intercept.
-  Vector in_user_units(const Vector& coefficients, Context& context) const;
+  // Its columns turn coefficients into those of the user's columns and the intercept, but for
+  // units.
+  Columns contrasts() const;
+  // Of those values or their errors. Only an intercept itself is `shifted` by the target's centre.
+  Vector in_user_units(Vector values, bool shifted) const;
 
  private:
-  void standardise(const MatrixView& x, const double* y, const std::vector<Index>& order,
-                   Scaling scaling, Context& context);
-  void choose_central_rows(const Columns& standard, const Vector& shrinkage, Context& context);
+  Columns standardise(const MatrixView& x, const double* y, const std::vector<Index>& order,
+                      Scaling scaling, Context& context);
+
+  void choose_axes_and_sample(Context& context);
 
   bool intercept_;
   std::vector<ColumnScale> columns_;
@@ -51,8 +66,10 @@ class Design {
   ColumnScale target_;
   double target_step_ = 0;
   Columns basis_;
-  WeightedRows rows_, central_;
-  Vector discounts_;
+  WeightedRows rows_;
+  Vector counts_;
+  Sample sample_;
+  std::optional<Cholesky> even_scatter_;
 };
 
 }  // namespace itl::regression

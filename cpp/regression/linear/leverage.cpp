@@ -8,7 +8,13 @@ namespace itl::regression {
 namespace {
 
 constexpr int kConcentrationSteps = 2, kPowerSteps = 8;
-constexpr double kOrdinaryQuantile = 2.6;  // Of the normal distribution: 99.5%.
+// An even table's least shape; the most that a row's weighted squared norm exceeds the median's;
+// its least pivot; and the share of rows that may lie far along an axis that was fitted to show
+// them.
+constexpr Index kEvenColumns = 64, kEvenRowsPerColumn = 5, kEvenPowerSteps = 2;
+constexpr double kEvenRatio = 6, kEvenPivot = 1e-3, kEvenFarShare = 0.015;
+constexpr double kUncorrelatedPivot = 0.7;  // The least share of a column that earlier ones leave.
+constexpr double kOrdinaryQuantile = 2.6;   // Of the normal distribution: 99.5%.
 constexpr double kLargestTiedValue = 10;
 
 // A squared distance beyond which few normal rows lie, from the median one by Wilson and
@@ -22,14 +28,10 @@ double ordinary_limit(const Vector& squares, const Vector& weights, Index dims) 
 void discount(Vector& discounts, const Vector& squares, double limit) {
   for (Index i = 0; i < length(squares); ++i) {
     if (limit > 0 && squares[i] > limit) {
-      discounts[i] = std::min(discounts[i], std::pow(limit / squares[i], 4) + 1e-100);
+      discounts[i] =
+          std::min(discounts[i], std::pow(limit / squares[i], kDiscountPower / 2) + 1e-100);
     }
   }
-}
-
-Vector within(Vector weights, const Vector& squares, double limit) {
-  for (Index i = 0; i < length(weights); ++i) weights[i] *= squares[i] <= limit * (1 + 1e-9);
-  return weights;
 }
 
 void centre(Columns& x, const Vector& weights, Context& context) {
@@ -55,8 +57,8 @@ Vector distances(Columns& x, const Vector& weights, Context& context) {
 // are the next scores. Rows far from the median along the last axis are discounted.
 template <class AxisOf>
 void discount_along(Vector& discounts, const Columns& x, const Vector& weights, Vector scores,
-                    AxisOf axis_of, Context& context) {
-  for (int step = 0; step < kPowerSteps; ++step) {
+                    AxisOf axis_of, int steps, Context& context) {
+  for (int step = 0; step < steps; ++step) {
     const Vector axis = axis_of(product(scores, weights), scores);
     const double norm = std::sqrt(dot(axis, axis));
     if (!(norm > 0)) return;
@@ -69,20 +71,27 @@ void discount_along(Vector& discounts, const Columns& x, const Vector& weights, 
 
 // Among many columns, a cluster can be no farther from the centre than ordinary rows are, yet
 // stand out along the axis of greatest variance or that of greatest skewness.
+void discount_axes(Vector& discounts, const Columns& x, const Vector& weights,
+                   const Cholesky& scatter, const Vector& norms, const Vector& radii, int steps,
+                   Context& context) {
+  const auto sum_of = [&](const Vector& weighted) {  // Of the rows less their mean.
+    return transposed_times(x, plus(weighted, weights, -total(weighted) / total(weights)), context);
+  };
+  const auto widest = [&](const Vector& weighted, const Vector&) { return sum_of(weighted); };
+  const auto most_skewed = [&](const Vector& weighted, const Vector& scores) {
+    return scatter.solve(sum_of(product(weighted, scores)));
+  };
+  discount_along(discounts, x, weights, norms, widest, steps, context);
+  discount_along(discounts, x, weights, radii, most_skewed, steps, context);
+}
+
 void discount_clusters(Vector& discounts, Columns& x, const Vector& weights, Context& context) {
   const Vector kept = product(discounts, weights);
   centre(x, kept, context);
   const Cholesky scatter(gram(x, kept, context));
-  const auto widest = [&](const Vector& weighted, const Vector&) {
-    return transposed_times(x, weighted, context);
-  };
-  const auto most_skewed = [&](const Vector& weighted, const Vector& scores) {
-    return scatter.solve(transposed_times(x, product(weighted, scores), context));
-  };
   Vector radii = leverages_of(x, scatter, context);
   for (double& radius : radii) radius = radius < kInfinity ? std::sqrt(radius) : 0;
-  discount_along(discounts, x, kept, squared_norms(x), widest, context);
-  discount_along(discounts, x, kept, radii, most_skewed, context);
+  discount_axes(discounts, x, kept, scatter, squared_norms(x), radii, kPowerSteps, context);
 }
 
 // Too few rows can agree closely by chance, so in a small table at most a quarter are discounted.
@@ -118,11 +127,39 @@ Vector leverage_discounts(const Columns& inputs, const std::vector<bool>& tied,
   for (int step = 0; step <= kConcentrationSteps; ++step) {
     const double limit = step < kConcentrationSteps ? stats::median(squares, weights)
                                                     : ordinary_limit(squares, weights, dims);
-    squares = distances(x, within(weights, squares, limit), context);
+    squares = distances(x, within(weights, squares, limit * (1 + 1e-9)), context);
   }
   discount(discounts, squares, ordinary_limit(squares, weights, dims));
   if (dims > 1) discount_clusters(discounts, x, weights, context);
   return with_enough_whole(std::move(discounts), inputs.cols());
+}
+
+std::optional<Cholesky> scatter_if_even(const Columns& inputs, const Vector& norms,
+                                        const Vector& weights, Context& context) {
+  const Index n = inputs.rows(), p = inputs.cols();
+  if (p < kEvenColumns || n < kEvenRowsPerColumn * p) return std::nullopt;
+  const auto stands_out = [&](const Vector& squares) {
+    const Vector sizes = product(squares, weights);
+    return largest_magnitude(sizes) > kEvenRatio * stats::median(sizes);
+  };
+  if (stands_out(norms)) return std::nullopt;
+  const Columns products = gram(inputs, weights, context);
+  Cholesky scatter(products, 0);
+  if (scatter.smallest_pivot() < kEvenPivot) return std::nullopt;
+  // The norms can stand for Mahalanobis distances only if the columns are nearly uncorrelated.
+  bool is_correlated = false;
+  for (Index c = 0; c < p; ++c) {
+    is_correlated |= scatter(c, c) * scatter(c, c) < kUncorrelatedPivot * products(c, c);
+  }
+  const Vector radii = is_correlated ? leverages_of(inputs, scatter, context) : norms;
+  if (is_correlated && stands_out(radii)) return std::nullopt;
+  Vector discounts(n, 1);
+  discount_axes(discounts, inputs, weights, scatter, norms, radii, kEvenPowerSteps + is_correlated,
+                context);
+  const auto is_far = [](double discount) { return discount < kFarDiscount; };
+  if (std::count_if(discounts.begin(), discounts.end(), is_far) > kEvenFarShare * n)
+    return std::nullopt;
+  return scatter;
 }
 
 }  // namespace itl::regression

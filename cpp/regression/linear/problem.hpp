@@ -20,6 +20,7 @@ struct Settings {
 
 struct Fit {
   std::vector<double> coefficients;  // Then the intercept.
+  std::vector<double> errors;        // Their standard errors; NaN if no row is spare.
   double bandwidth = 0;
   double scale = 0;
   Index iterations = 0;

@@ -16,11 +16,15 @@ constexpr Index kMostSubsets = 100, kKeptSubsets = 2;
 
 class Search {
  public:
-  Search(const WeightedRows& rows, double least_scale, Context& context)
-      : rows_(rows), least_scale_(least_scale), context_(context), mass_(total(rows.weights)) {
+  Search(const WeightedRows& rows, double least_scale, Refitter& refitter, Context& context)
+      : rows_(rows),
+        least_scale_(least_scale),
+        refitter_(refitter),
+        context_(context),
+        mass_(total(rows.weights)) {
     // Any fit can pass through as many rows as it has coefficients, so those do not count.
     Vector heaviest = rows.weights;
-    const auto end = heaviest.begin() + rows.x.cols();
+    const auto end = heaviest.begin() + rows.x().cols();
     std::nth_element(heaviest.begin(), end, heaviest.end(), std::greater<>());
     spare_ = std::accumulate(end, heaviest.end(), 0.0) / mass_;
   }
@@ -31,15 +35,15 @@ class Search {
   // Least absolute deviations, roughly. The problem is convex, so even a coefficient that rests
   // on a few rows comes out right.
   Estimate median_fit() const {
-    Estimate fit{Vector(rows_.x.cols()), 1};
+    Estimate fit{Vector(rows_.x().cols()), 1};
     Vector residuals = rows_.y;
     for (int step = 0; step < kMedianSteps; ++step) {
       Vector weights = rows_.weights;
       for (Index i = 0; i < rows_.count(); ++i) {
         weights[i] /= std::max(std::abs(residuals[i]) / fit.scale, 0.5);
       }
-      rows_.refit(fit.coefficients, residuals, weights, context_);
-      const Vector before = std::exchange(residuals, rows_.residuals(fit.coefficients, context_));
+      const Vector before = residuals;
+      refitter_.step(fit.coefficients, residuals, weights);
       fit.scale = scale_of(residuals, fit.scale);
       const Vector change = plus(before, residuals, -1);
       if (dot(product(change, change), rows_.weights) < 3e-3 * mass_ * fit.scale * fit.scale) break;
@@ -49,7 +53,7 @@ class Search {
 
   // The best few of many exact fits to random rows, one of which is likely to hold no outlier.
   std::vector<Estimate> subset_fits(const Estimate& base) const {
-    const Index p = rows_.x.cols();
+    const Index p = rows_.x().cols();
     if (kMostSubsets * std::pow(0.8, p) < 0.5) return {};
     const Index count = std::min<double>(kMostSubsets, 8 / std::pow(0.6, p));
     const std::vector<Index> pool = even_picks(rows_.weights, 4 * rows_.count());
@@ -82,8 +86,7 @@ class Search {
     fit.scale = scale_of(residuals, fit.scale);
     for (int step = 0; step < steps; ++step) {
       const Vector weights = rows_.kernel_weights(residuals, kHalfWidth * fit.scale);
-      rows_.refit(fit.coefficients, residuals, weights, context_);
-      residuals = rows_.residuals(fit.coefficients, context_);
+      refitter_.step(fit.coefficients, residuals, weights);
       const double before = std::exchange(fit.scale, scale_of(residuals, fit.scale));
       if (fit.scale > (1 - 2e-3 / (spare_ * spare_)) * before) break;
     }
@@ -115,18 +118,20 @@ class Search {
 
   const WeightedRows& rows_;
   double least_scale_;
+  Refitter& refitter_;
   Context& context_;
   double mass_, spare_;
 };
 
 }  // namespace
 
-Estimate tightest_fit(const WeightedRows& rows, double least_scale, Context& context) {
-  const Search search(rows, least_scale, context);
+Estimate tightest_fit(const WeightedRows& rows, double least_scale, Refitter& refitter,
+                      Context& context) {
+  const Search search(rows, least_scale, refitter, context);
   const Estimate base = search.median_fit();
   const Estimate usual = search.tightened(base, kFinalSteps);
   std::vector<Estimate> rivals = search.subset_fits(base);
-  rivals.push_back({Vector(rows.x.cols()), 1});
+  rivals.push_back({Vector(rows.x().cols()), 1});
   Estimate best;
   for (const Estimate& rival : rivals) {
     Estimate tried = search.tightened(rival, kTrialSteps);

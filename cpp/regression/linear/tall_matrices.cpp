@@ -30,7 +30,7 @@ template <class Body>
 void for_each_band(const Columns& x, double cycles_per_cell, Context& context, Body body) {
   const Index n = x.rows(), parts = parts_of(x);
   const double cycles = cycles_per_cell * n * x.cols();
-  context.parallel_for(parts, cycles < kLeastSharedCycles ? 0 : cycles, [&](Index part, int) {
+  context.parallel_for(parts, worth_sharing(cycles), [&](Index part, int) {
     const Index first = round_up(n * part / parts, 2 * kMaxLanes);
     const Index end = std::min(n, round_up(n * (part + 1) / parts, 2 * kMaxLanes));
     for (Index begin = first; begin < end; begin += kBand) {
@@ -40,19 +40,21 @@ void for_each_band(const Columns& x, double cycles_per_cell, Context& context, B
   });
 }
 
-// Adds one band's weighted products of the columns from `a` and from `b` to the lower half.
+// Adds the products of `left`, one band of the columns from `a` times the weights, and of the
+// columns from `b` to the lower half.
 template <int kHigh, int kWide>
-void add_products(const Columns& x, Index begin, Index count, const double* weights, Index a,
-                  Index b, Columns& sums) {
-  const auto column = [&](Index c) { return x.col(std::min(c, x.cols() - 1)) + begin; };
-  const double *left[kHigh], *right[kWide];
-  for (int r = 0; r < kHigh; ++r) left[r] = column(a + r);
-  for (int c = 0; c < kWide; ++c) right[c] = column(b + c);
+void add_products(const double (&left)[kHigh][kBand], const Columns& x, Index begin, Index count,
+                  Index a, Index b, Columns& sums) {
+  const double* right[kWide];
+  for (int c = 0; c < kWide; ++c) right[c] = x.col(std::min(b + c, x.cols() - 1)) + begin;
   simd::Vec products[kHigh][kWide] = {};
   for (Index i = 0; i < count; i += simd::kLanes) {
-    for (int c = 0; c < kWide; ++c) {
-      const simd::Vec weighted = simd::load(weights + i) * simd::load(right[c] + i);
-      for (int r = 0; r < kHigh; ++r) products[r][c] += simd::load(left[r] + i) * weighted;
+    // Adding 0 keeps a value in a register. GCC would load it again for every product.
+    simd::Vec values[kWide];
+    for (int c = 0; c < kWide; ++c) values[c] = simd::load(right[c] + i) + 0.0;
+    for (int r = 0; r < kHigh; ++r) {
+      const simd::Vec weighted = simd::load(left[r] + i) + 0.0;
+      for (int c = 0; c < kWide; ++c) products[r][c] += weighted * values[c];
     }
   }
 #pragma GCC unroll 32
@@ -62,13 +64,41 @@ void add_products(const Columns& x, Index begin, Index count, const double* weig
   }
 }
 
-// Writes kWide columns of X R, from `first` on, for two vectors of rows from `row`.
+template <int kHigh, int kWide>
+Columns tiled_gram(const Columns& x, const Vector& weights, Context& context) {
+  const Index p = x.cols();
+  std::vector<Columns> parts;
+  while (length(parts) < std::max<Index>(parts_of(x), 1)) parts.emplace_back(p, p, 0.0);
+  for_each_band(x, 0.3 + 0.05 * p, context, [&](Index part, Index begin, Index count) {
+    alignas(64) double left[kHigh][kBand];
+    for (Index a = 0; a < p; a += kHigh) {
+      for (int r = 0; r < kHigh; ++r) {
+        const double* column = x.col(std::min(a + r, p - 1)) + begin;
+        for (Index i = 0; i < count; i += simd::kLanes) {
+          const simd::Vec weight = simd::load_first(&weights[begin + i], count - i);
+          simd::store(left[r] + i, weight * simd::load(column + i));
+        }
+      }
+      for (Index b = 0; b < std::min(a + kHigh, p); b += kWide) {
+        add_products<kHigh, kWide>(left, x, begin, count, a, b, parts[part]);
+      }
+    }
+  });
+  for (Index part = 1; part < length(parts); ++part) {
+    for (Index c = 0; c < p; ++c) Segment(parts[0].col(c), p) += Segment(parts[part].col(c), p);
+  }
+  return std::move(parts[0]);
+}
+
+// Writes kWide columns of X R, from `first` on, for two vectors of rows from `row`. Those columns
+// of R are 0 from row `depth` on.
 template <int kWide>
-void multiply_rows(const Columns& x, const Columns& right, Index row, Index first, Columns& out) {
+void multiply_rows(const Columns& x, const Columns& right, Index row, Index first, Index depth,
+                   Columns& out) {
   const double* factors[kWide];
   for (int k = 0; k < kWide; ++k) factors[k] = right.col(std::min(first + k, right.cols() - 1));
   simd::Vec upper[kWide] = {}, lower[kWide] = {};
-  for (Index c = 0; c < x.cols(); ++c) {
+  for (Index c = 0; c < depth; ++c) {
     const simd::Vec a = simd::load(x.col(c) + row), b = simd::load(x.col(c) + row + simd::kLanes);
     for (int k = 0; k < kWide; ++k) {
       upper[k] += a * factors[k][c];
@@ -83,11 +113,32 @@ void multiply_rows(const Columns& x, const Columns& right, Index row, Index firs
   }
 }
 
+}  // namespace
+
+double worth_sharing(double cycles) { return cycles < kLeastSharedCycles ? 0 : cycles; }
+
+Columns squared(Columns x) {
+  for (Index c = 0; c < x.cols(); ++c)
+    Segment(x.col(c), x.rows()).array() *= Segment(x.col(c), x.rows()).array();
+  return x;
+}
+
 Columns transposed(const Columns& x) {
   return Columns(MatrixView{x.col(0), x.cols(), x.rows(), x.stride(), 1});
 }
 
-}  // namespace
+Vector subtract_outer(Columns& x, const Vector& left, const Vector& right) {
+  Vector norms(x.rows());
+  for (Index c = 0; c < x.cols(); ++c) {
+    double* column = x.col(c);
+    const double factor = right[c];
+    for (Index i = 0, n = x.rows(); i < n; ++i) {
+      column[i] -= left[i] * factor;
+      norms[i] += column[i] * column[i];
+    }
+  }
+  return norms;
+}
 
 Vector squared_norms(const Columns& x) {
   Vector norms(x.rows());
@@ -109,11 +160,17 @@ Vector times(const Columns& x, const Vector& v, Context& context) {
 
 Columns times(const Columns& x, const Columns& right, Context& context) {
   Columns result(x.rows(), right.cols());
+  constexpr int kWide = simd::kRegisters == 32 ? 7 : 4;
+  std::vector<Index> depths(ceil_div(right.cols(), kWide));  // R is often triangular.
+  for (Index c = 0; c < right.cols(); ++c) {
+    Index depth = right.rows();
+    while (depth > 0 && right(depth - 1, c) == 0) --depth;
+    depths[c / kWide] = std::max(depths[c / kWide], depth);
+  }
   for_each_band(x, 1 + 0.1 * right.cols(), context, [&](Index, Index begin, Index count) {
-    constexpr int kWide = simd::kRegisters == 32 ? 7 : 4;
     for (Index row = begin; row < begin + count; row += 2 * simd::kLanes) {
       for (Index first = 0; first < right.cols(); first += kWide) {
-        multiply_rows<kWide>(x, right, row, first, result);
+        multiply_rows<kWide>(x, right, row, first, depths[first / kWide], result);
       }
     }
   });
@@ -134,22 +191,22 @@ Vector transposed_times(const Columns& x, const Vector& v, Context& context) {
 }
 
 Columns gram(const Columns& x, const Vector& weights, Context& context) {
-  constexpr int kHigh = simd::kRegisters == 32 ? 6 : 3, kWide = 3;
-  const Index p = x.cols();
-  std::vector<Columns> parts(std::max<Index>(parts_of(x), 1), Columns(p, p, 0.0));
-  for_each_band(x, 0.3 + 0.05 * p, context, [&](Index part, Index begin, Index count) {
-    alignas(64) double padded[kBand + kMaxLanes];
-    std::fill_n(std::copy_n(&weights[begin], count, padded), kMaxLanes, 0.0);
-    for (Index a = 0; a < p; a += kHigh) {
-      for (Index b = 0; b < std::min(a + kHigh, p); b += kWide) {
-        add_products<kHigh, kWide>(x, begin, count, padded, a, b, parts[part]);
-      }
-    }
-  });
-  for (Index part = 1; part < length(parts); ++part) {
-    for (Index c = 0; c < p; ++c) Segment(parts[0].col(c), p) += Segment(parts[part].col(c), p);
+  if constexpr (simd::kRegisters == 32) {
+    if (x.cols() > 3) return tiled_gram<6, 4>(x, weights, context);
   }
-  return std::move(parts[0]);
+  return tiled_gram<3, 3>(x, weights, context);
+}
+
+Vector quadratic_forms(const Columns& gram, const Columns& columns, Context& context) {
+  const Columns rows = transposed(columns), half = times(rows, transposed(gram), context);
+  Vector forms(rows.rows());
+  for (Index c = 0; c < rows.cols(); ++c) {
+    for (Index k = 0; k < rows.rows(); ++k) {
+      forms[k] += rows(k, c) * (2 * half(k, c) - gram(c, c) * rows(k, c));
+    }
+  }
+  for (double& form : forms) form = std::max(form, 0.0);
+  return forms;
 }
 
 Columns whitening(const Columns& x, const Vector& weights, Context& context) {

@@ -11,12 +11,21 @@ namespace itl::regression {
 
 using stats::Cholesky;
 
+double worth_sharing(double cycles);  // The cycles, or 0 if one thread should take them all.
+
+Columns squared(Columns x);  // Entry by entry.
+Columns transposed(const Columns& x);
 Vector squared_norms(const Columns& x);  // Of the rows.
+// X -= left rightᵀ. Returns the rows' new squared norms.
+Vector subtract_outer(Columns& x, const Vector& left, const Vector& right);
 
 Vector times(const Columns& x, const Vector& v, Context& context);             // X v
 Columns times(const Columns& x, const Columns& right, Context& context);       // X R
 Vector transposed_times(const Columns& x, const Vector& v, Context& context);  // Xᵀ v
 Columns gram(const Columns& x, const Vector& weights, Context& context);       // Xᵀ W X, lower half
+
+// cᵀ G c for each column c, from the lower half of a Gram matrix.
+Vector quadratic_forms(const Columns& gram, const Columns& columns, Context& context);
 
 // A matrix B of full column rank such that X B spans what X does and (X B)ᵀ W (X B) = I.
 Columns whitening(const Columns& x, const Vector& weights, Context& context);

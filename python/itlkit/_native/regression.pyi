@@ -1,10 +1,16 @@
 from typing import TypedDict
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .._base.validation import FloatArray
 
 class LinearFit(TypedDict):
     coef: FloatArray
     intercept: float
+    coef_stderr: FloatArray
+    intercept_stderr: float
+    inlier_mask: NDArray[np.bool_]
     bandwidth: float
     scale: float
     n_iter: int

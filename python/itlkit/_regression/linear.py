@@ -8,7 +8,7 @@ from sklearn.utils import column_or_1d
 from .._base.convergence import warn_unconverged
 from .._base.estimators import check_columns, check_fitted, record_columns
 from .._base.public import public
-from .._base.saving import Saved, unchanged
+from .._base.saving import Fields, Saved, unchanged
 from .._base.validation import (
     FloatArray,
     as_count,
@@ -36,6 +36,17 @@ def _as_targets(y: ArrayLike | None, rows: int) -> FloatArray:
     return targets
 
 
+def _add_errors_and_mask(fields: Fields) -> Fields:
+    """Both need the training rows, which were not saved."""
+    if "coef_" not in fields:
+        return fields
+    return fields | {
+        "coef_stderr_": np.full(len(fields["coef_"]), np.nan),
+        "intercept_stderr_": np.nan,
+        "inlier_mask_": np.zeros(0, bool),
+    }
+
+
 @public()
 class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Linear regression that ignores gross outliers, in the target or in the inputs.
@@ -48,10 +59,9 @@ class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignor
     Parameters
     ----------
     bandwidth : "auto" or float, default="auto"
-        The kernel's standard deviation h, in the target's units. "auto" is 2.25 times `scale_`,
-        which keeps 96% of least squares' efficiency on normal noise. It is wider where no row is
-        in doubt or there are few rows for each column, and narrower where outliers lie near enough
-        to pull.
+        The kernel's standard deviation h, in the target's units. "auto" is from 0.8 to 3.2 times
+        `scale_`: as wide as the outliers' pull allows. It also leaves out a cluster of rows whose
+        inputs lie far from the rest, if the rest contradict it.
     fit_intercept : bool, default=True
     max_iter : int, default=500
         The most steps of the climb.
@@ -65,10 +75,17 @@ class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignor
     coef_ : ndarray of shape (n_features_in_,)
         A constant column gets 0, and dependent columns share their effect.
     intercept_ : float
+    coef_stderr_ : ndarray of shape (n_features_in_,)
+        Standard errors, which allow for unequal noise and for few rows: ``coef_ ± 1.96 *
+        coef_stderr_`` is a 95% interval. NaN if there are no more inliers than coefficients.
+    intercept_stderr_ : float
+    inlier_mask_ : ndarray of bool, of shape (n,)
+        Whether each training row lies within 3 times `scale_` of the fit.
     bandwidth_ : float
         The bandwidth in use.
     scale_ : float
-        The standard deviation of the inliers' residuals at the start.
+        The standard deviation of the inliers' noise. Where flags mark groups of unequal noise, it
+        is large enough for the noisiest.
     n_iter_ : int
         The steps of the climb.
     n_features_in_ : int
@@ -83,9 +100,11 @@ class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignor
     >>> model = itl.CorrentropyRegressor().fit(X, y)
     >>> model.coef_.round(6), round(model.intercept_, 6)
     (array([3.]), 1.0)
+    >>> np.flatnonzero(~model.inlier_mask_)
+    array([16, 17, 18, 19])
     """
 
-    _migrations = (unchanged,)
+    _migrations = (unchanged, _add_errors_and_mask)
 
     def __init__(
         self,
@@ -112,7 +131,8 @@ class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignor
         X : array-like of shape (n, d)
         y : array-like of shape (n,)
         sample_weight : float or array-like of shape (n,), optional
-            Non-negative and relative. Whole numbers act as repeated rows.
+            Non-negative and relative. Whole numbers act as repeated rows, also in the standard
+            errors.
         """
         inputs = as_floats(as_table(X), "X")
         check_finite(inputs, "X", X)
@@ -134,6 +154,8 @@ class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignor
                 f"the fit did not converge in {found['n_iter']} steps; raise max_iter or tol"
             )
         record_columns(self, X, inputs)
+        self.inlier_mask_ = found["inlier_mask"]
+        self.coef_stderr_, self.intercept_stderr_ = found["coef_stderr"], found["intercept_stderr"]
         self.coef_, self.intercept_ = found["coef"], found["intercept"]
         self.bandwidth_, self.scale_, self.n_iter_ = (
             found["bandwidth"],

@@ -7,6 +7,7 @@ They take clean arrays, check nothing, and some store the whole pair matrix.
 from .bandwidth import *  # noqa: F403
 from .density import *  # noqa: F403
 from .dependence import *  # noqa: F403
+from .linear import *  # noqa: F403
 from .measures import *  # noqa: F403
 from .streams import *  # noqa: F403
 from .zedm import *  # noqa: F403
