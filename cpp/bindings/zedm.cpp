@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -29,6 +30,35 @@ MatrixView table_of(const py::array& array) {
   return view_of(array);
 }
 
+// A SciPy matrix of compressed rows, with its arrays in the core's types.
+struct SparseTable {
+  using Indices = py::array_t<std::int64_t, py::array::c_style | py::array::forcecast>;
+
+  explicit SparseTable(py::handle matrix)
+      : shape(attribute<std::pair<Index, Index>>(matrix, "shape")),
+        starts(attribute<Indices>(matrix, "indptr")),
+        columns(attribute<Indices>(matrix, "indices")),
+        values(attribute<Array>(matrix, "data")) {
+    const auto [rows, width] = shape;
+    const auto *start = starts.data(), *column = columns.data();
+    bool sound = rows > 0 && starts.size() == rows + 1 && start[0] == 0 &&
+                 start[rows] == columns.size() && values.size() == columns.size();
+    for (Index i = 0; sound && i < rows; ++i) {
+      sound = start[i] <= start[i + 1] && start[i + 1] - start[i] <= width;
+    }
+    for (Index i = 0; sound && i < start[rows]; ++i) sound = 0 <= column[i] && column[i] < width;
+    require(sound, "expected a sound matrix of compressed rows");
+  }
+
+  zedm::SparseRows view() const {
+    return {shape.first, starts.data(), columns.data(), values.data()};
+  }
+
+  std::pair<Index, Index> shape;
+  Indices starts, columns;
+  Array values;
+};
+
 Network network_of(std::vector<Index> sizes, py::handle activation, Index inputs) {
   require(sizes.size() >= 2 && sizes[0] == inputs, "the layers do not match the inputs");
   for (Index size : sizes)
@@ -46,7 +76,8 @@ Scaling scaling_of(const std::optional<Array>& moments, Index columns) {
   return {moments->data(), moments->data() + columns, columns};
 }
 
-Training training_of(py::handle job) {
+// Sparse inputs are added to `tables`, which must outlive the result.
+Training training_of(py::handle job, std::vector<SparseTable>& tables) {
   const auto number = [job](const char* name) { return attribute<double>(job, name); };
   const auto count = [job](const char* name) { return attribute<Index>(job, name); };
   const auto loss =
@@ -56,16 +87,22 @@ Training training_of(py::handle job) {
   const auto solver = variant_named<SolverKind>(
       job.attr(key("solver")),
       {{"adam", SolverKind::adam}, {"adaptive_rate", SolverKind::adaptive_rate}});
-  const MatrixView inputs = table_of(array_in<Array>(job, "inputs"));
+  const py::object given = job.attr(key("inputs"));
+  const SparseTable* sparse =
+      py::isinstance<py::array>(given) ? nullptr : &tables.emplace_back(given);
+  require(!sparse || solver == SolverKind::adam, "sparse inputs need Adam");
+  const MatrixView inputs =
+      sparse ? MatrixView{nullptr, sparse->shape.first} : table_of(array_in<Array>(job, "inputs"));
   const auto labels = array_in<Labels>(job, "labels");
   const auto weights = array_in<Array>(job, "weights");
   auto state = array_in<Array>(job, "state");
   Training training{
       {network_of(attribute<std::vector<Index>>(job, "sizes"), job.attr(key("activation")),
-                  inputs.cols),
+                  sparse ? sparse->shape.second : inputs.cols),
        {loss, number("bandwidth"), attribute<bool>(job, "softmax"), number("least_slope")},
        number("penalty"),
        inputs,
+       sparse ? sparse->view() : zedm::SparseRows{},
        labels.data(),
        weights.data()},
       {solver, number("rate"), count("batch_size"), number("noise"),
@@ -84,7 +121,8 @@ Training training_of(py::handle job) {
 
 py::list train_jobs(const py::tuple& jobs, int threads, py::object progress) {
   std::vector<Training> trainings;
-  for (py::handle job : jobs) trainings.push_back(training_of(job));
+  std::vector<SparseTable> tables;
+  for (py::handle job : jobs) trainings.push_back(training_of(job, tables));
   const bool single = trainings.size() == 1;
   if (single && !progress.is_none()) {
     // The core's own share is that of one batch.
@@ -120,6 +158,18 @@ std::optional<Array> scores_of(std::vector<Index> sizes, py::handle activation,
         return predict(network, parameters.data(), queries, scaling, out, context);
       });
   return finite ? std::optional(scores) : std::nullopt;
+}
+
+Array sparse_scores(std::vector<Index> sizes, py::handle activation, const Array& parameters,
+                    py::handle X, int threads) {
+  const SparseTable queries(X);
+  const Network network = network_of(std::move(sizes), activation, queries.shape.second);
+  require(parameters.size() == network.parameters(), "the parameters do not match the layers");
+  Array scores({queries.shape.first, network.outputs()});
+  run_released(threads, py::none(), [&, out = scores.mutable_data()](Context& context) {
+    predict(network, parameters.data(), queries.view(), out, context);
+  });
+  return scores;
 }
 
 Array column_moments(const Array& X, const Array& weights, int threads) {
@@ -167,6 +217,7 @@ void bind_zedm(py::module_ module) {
   module.def("train", train_jobs);
   module.def("scores", scores_of<double>);
   module.def("scores", scores_of<float>);
+  module.def("sparse_scores", sparse_scores);
 }
 
 }  // namespace itl::bindings

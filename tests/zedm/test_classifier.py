@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import threading
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,8 @@ from sklearn.utils import estimator_checks
 import itlkit as itl
 from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
 from itlkit._base import progress
-from itlkit._zedm.mlp import network, search
+from itlkit._zedm.mlp import folds, memory, network, search
+from itlkit._zedm.mlp.table import merge_rows
 
 SAVED = Path(__file__).parents[1] / "saved" / "v1" / "zedm_classifier.pickle"
 X, y = make_blobs(90, 4, centers=3, cluster_std=3, random_state=0)
@@ -85,10 +87,6 @@ def test_fractional_weights_are_relative(rng):
     assert_same(small().fit(X, y, weights), small().fit(X, y, weights * 2.0**-900))
 
 
-def test_a_class_without_weight_is_dropped():
-    assert_same(small().fit(X, y, y != 1), small().fit(X[y != 1], y[y != 1]))
-
-
 @solvers
 def test_a_seed_fixes_the_result_whatever_the_threads(solver):
     data = make_blobs(1500, 40, random_state=0)
@@ -103,15 +101,15 @@ def test_a_seed_fixes_the_result_whatever_the_threads(solver):
 
 def test_folds_do_not_line_up_with_a_grid(rng):
     grid = np.indices((2, 40, 3)).reshape(3, -1).T
-    table = network.merge_rows(grid * 1.0, grid[:, 0].copy(), np.ones(len(grid)), 0)
-    for held in search._held_out_shares(table, rng) > 0:
+    table, _ = merge_rows(grid * 1.0, grid[:, 0].copy(), np.ones(len(grid)), 0)
+    for held in folds.deal(table, 3, rng, 0).folds == np.c_[:3]:
         assert set(table.inputs[held, 2]) == {0, 1, 2}
         assert_array_equal(np.bincount(table.labels[held]), [40, 40])
 
 
 def test_a_search_short_of_memory_finds_the_same(monkeypatch):
     expected = small().fit(X, y)
-    monkeypatch.setattr(search, "_MOST_STATE_BYTES", 1)
+    monkeypatch.setattr(search, "_MOST_TRIAL_BYTES", 1)
     assert_same(small().fit(X, y), expected)
 
 
@@ -197,12 +195,10 @@ def test_a_bad_parameter_is_named(name, value):
 
 
 @pytest.mark.parametrize("spoil", MISSING.values(), ids=MISSING)
-def test_a_missing_value_is_reported_by_row(spoil):
+def test_a_missing_label_or_weight_is_reported_by_row(spoil):
     for call in (
-        lambda: small().fit(spoil(X), y),
         lambda: small().fit(X, spoil(y * 1.0)),
         lambda: small().fit(X, y, spoil(y + 1.0)),
-        lambda: small(activation="tanh").fit(X, y).predict(spoil(X)),
     ):
         with pytest.raises(ValueError, match="row 3"):
             call()
@@ -220,9 +216,24 @@ def test_what_is_not_real_is_refused(spoil):
         small().fit(spoil(X), y)
 
 
-def test_a_network_too_large_for_memory_is_refused():
-    with pytest.raises(MemoryError):
-        small((2**28, 2**28)).fit(X, y)
+@solvers
+@pytest.mark.parametrize("hidden", [(2**28, 2**28), (6000, 6000), 2**21])
+def test_a_network_too_large_for_memory_is_refused_before_it_is_made(monkeypatch, solver, hidden):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 2**30)
+    monkeypatch.setattr(network, "initial_state", None)
+    model = small(hidden, solver=solver)
+    for call in (model.fit, partial(model.partial_fit, classes=[0, 1, 2])):
+        with pytest.raises(MemoryError, match=r"are 1\.0 GiB: make hidden_layer_sizes smaller"):
+            call(X, y)
+
+
+def test_the_memory_limit_is_the_least_of_the_machines_and_the_containers(monkeypatch, tmp_path):
+    files = [tmp_path / name for name in ("unlimited", "limited", "absent")]
+    files[0].write_text("max\n")
+    monkeypatch.setattr(memory, "_LIMIT_FILES", files)
+    assert 2**27 < memory.memory_limit.__wrapped__() < 2**50
+    files[1].write_text("4096\n")
+    assert memory.memory_limit.__wrapped__() == 4096
 
 
 @given(st.data(), st.integers(2, 40), st.integers(1, 10), st.sampled_from(["f8", "f4", "i8", "?"]))
@@ -246,6 +257,7 @@ def test_any_finite_table_gives_probabilities(data, rows, columns, dtype):
 def test_the_saved_model_of_the_first_release_loads_and_carries_on():
     model, rows, labels, before, after = pickle.loads(SAVED.read_bytes())
     assert_allclose(model.predict_proba(rows), before, atol=1e-11)
+    assert model.get_params()["class_weight"] is None
     assert_allclose(model.partial_fit(rows, labels).predict_proba(rows), after, atol=1e-9)
 
 
@@ -268,11 +280,6 @@ def test_shares_of_counts_act_as_the_counts(rng):
     counts = rng.integers(1, 5, len(X))
     expected = small().fit(X, y, counts).predict_proba(X)
     assert_allclose(small().fit(X, y, counts / counts.sum()).predict_proba(X), expected, atol=1e-9)
-
-
-def test_a_class_weight_does_not_put_a_row_on_both_sides_of_a_fold(rng):
-    table = network.merge_rows(X, y, np.where(y == 0, 50.0, 1.0), 0)
-    assert set(search._held_out_shares(table, rng).ravel()) == {0, 1}
 
 
 def test_progress_is_shown_only_on_request(capsys, monkeypatch):

@@ -67,6 +67,12 @@ def test_a_small_truth_table_is_learnt(bits, repeats):
     assert fitted(X, X.sum(1) % 2).score(X, X.sum(1) % 2) == 1
 
 
+def test_a_class_that_fills_one_cell_of_a_truth_table_is_learnt(rng):
+    X = rng.integers(2, size=(2000, 5))
+    found = fitted(X, X.all(1)).predict_proba(X)[:, 1]
+    assert_allclose(found, X.all(1), atol=0.1)
+
+
 def test_one_row_a_class_is_learnt(rng):
     X = rng.normal(size=(30, 8))
     assert fitted(X, np.arange(30)).score(X, np.arange(30)) == 1

@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.special import expit, log_softmax
 
 import itlkit as itl
 from itlkit._native import zedm
-from itlkit._zedm.mlp import network
+from itlkit._zedm.mlp import encoding, network
+from itlkit._zedm.mlp.table import merge_rows
 
 FUNCTIONS = {
     "relu": lambda z: np.maximum(z, 0),
@@ -45,7 +47,7 @@ def run(job):
 
 
 def forward(job, parameters):
-    *hidden, (weights, biases) = network.split_layers(parameters, job.sizes)
+    *hidden, (weights, biases) = network.split_layers(parameters, job.sizes, job.is_sparse)
     values = job.inputs
     for layer in hidden:
         values = FUNCTIONS[job.activation](values @ layer[0] + layer[1])
@@ -139,6 +141,40 @@ def test_adam_follows_its_formulas_and_averages_its_iterates(rng):
     assert_allclose(job.state[:2], [average, iterate], atol=1e-7)
 
 
+def sparse_job(rng, sizes, rows, **changes):
+    job = make_job(rng, sizes, rows, "adam", **changes)
+    return job._replace(inputs=sparse.csr_array(job.inputs * (rng.random(job.inputs.shape) < 0.3)))
+
+
+@pytest.mark.parametrize("sizes", [(9, 1), (9, 3), (12, 5, 1), (7, 19, 8, 4)])
+@pytest.mark.parametrize("rows", [1, 33, 70])
+def test_sparse_rows_give_the_same_scores_and_loss(rng, sizes, rows):
+    job = sparse_job(rng, sizes, rows, rate=1e-300, batch_size=40)
+    scores = network.network_scores(sizes, job.activation, job.state[0], job.inputs, None, 0)
+    assert_allclose(scores, forward(job, job.state[0]), atol=1e-12)
+    assert_allclose(run(job)["curve"], objective(job, job.state[0]), rtol=1e-12)
+
+
+@pytest.mark.parametrize("sizes", [(6, 3), (6, 11, 1)])
+def test_sparse_weights_follow_adagrad_with_an_implicit_penalty(rng, sizes):
+    job = sparse_job(rng, sizes, 1, rate=0.3)._replace(
+        inputs=sparse.csr_array([[0, 2.0, 0, -1, 0, 0]])
+    )
+    start, count = job.state[0].copy(), sizes[0] * sizes[1]
+    gradient = slopes(job._replace(penalty=0.0), start, np.eye(len(start))[:count]).reshape(6, -1)
+    rates = job.rate / np.sqrt((gradient**2).mean(1, keepdims=True) + 0.1)
+    expected = start[:count].reshape(6, -1).copy()
+    expected[[1, 3]] = ((expected - rates * gradient) / (1 + rates * job.penalty))[[1, 3]]
+    run(job)
+    assert_allclose(job.state[:2, :count], [expected.ravel()] * 2, atol=1e-8)
+
+
+def test_sparse_training_reaches_the_least_penalised_loss(rng):
+    job = sparse_job(rng, (10, 1), 200, loss="cross_entropy", penalty=0.2, epochs=2000)
+    run(job._replace(batch_size=50))
+    assert np.abs(slopes(job, job.state[0], np.eye(11))).max() < 2e-3
+
+
 def test_an_epoch_of_batches_weighs_every_row_rightly(rng):
     job = make_job(rng, (4, 5, 3), 200, "adam", rate=1e-300, batch_size=37)
     job.weights[:3] = 0, 40, 300
@@ -160,7 +196,9 @@ def test_the_input_noise_has_the_deviation_asked_for():
 def test_rows_merge_as_numpy_finds_them(rng, rows):
     X, labels = rng.integers(-2, 3, (rows, 3)) * -1.0, rng.integers(3, size=rows)
     weights = rng.integers(4, size=rows)
-    table = network.merge_rows(X, labels, weights.astype(float), 0)
+    table, places = merge_rows(X, labels, weights.astype(float), 0)
+    assert_array_equal(places >= 0, weights > 0)
+    assert_array_equal(table.inputs[places[weights > 0]], X[weights > 0])
     repeated = np.repeat(np.c_[labels, X], weights, axis=0)
     distinct, counts = np.unique(repeated + 0.0, axis=0, return_counts=True)
     assert_array_equal(np.c_[table.labels, table.inputs], distinct)
@@ -175,7 +213,9 @@ def test_columns_without_outliers_are_standardised(rng, rows):
     moments = zedm.column_moments(X, weights, 0)
     assert_allclose(moments, [centres, spreads], rtol=1e-9)
     parts = (zedm.column_moments(X[part], weights[part], 0) for part in np.s_[:20, 20:])
-    assert_allclose(network.pool_moments(*parts, weights[20:].sum() / weights.sum()), moments, 1e-9)
+    assert_allclose(
+        encoding.pool_moments(*parts, weights[20:].sum() / weights.sum()), moments, 1e-9
+    )
 
 
 def test_far_values_are_scaled_to_their_logarithm():

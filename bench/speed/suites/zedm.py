@@ -14,7 +14,7 @@ from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import itlkit as itl
 from itlkit.bench import Case
@@ -165,6 +165,21 @@ def varied_cases() -> Iterator[Case]:
         )
 
 
+def sparse_cases() -> Iterator[Case]:
+    """Default fits. Both libraries stop when they have converged, so here the values matter."""
+    rng = np.random.default_rng(0)
+    for rows, columns, levels in ((2_000, 12, 8), (3_000, 10, 100)):
+        X = OneHotEncoder().fit_transform(rng.integers(levels, size=(rows, columns)))
+        y = X @ rng.normal(0, 0.5, X.shape[1]) > rng.logistic(size=rows)
+        yield Case(
+            f"default fit with its search, {rows:,} x {X.shape[1]:,} one-hot",
+            partial(itl.ZEDMClassifier(random_state=0).fit, X, y),
+            {"scikit-learn": partial(partial, MLPClassifier(random_state=0).fit, X, y)},
+            1.0,
+        )
+
+
 def cases() -> Iterator[Case]:
     yield from target_cases()
     yield from varied_cases()
+    yield from sparse_cases()

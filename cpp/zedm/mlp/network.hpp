@@ -38,6 +38,26 @@ struct Network {
     for (Index layer = 0; layer < layers(); ++layer) count += layer_parameters(layer);
     return count;
   }
+
+  // The network without its first weights. It has no inputs, and is given their products instead.
+  Network after_products() const {
+    Network rest = *this;
+    rest.sizes[0] = 0;
+    return rest;
+  }
+  Index first_weights() const { return sizes[0] * sizes[1]; }
+  // The values that a pass through the network starts from.
+  Index entry_width() const { return sizes[0] > 0 ? sizes[0] : sizes[1]; }
+};
+
+// Compressed rows: row i's cells are at starts[i] up to starts[i + 1].
+struct SparseRows {
+  Index rows = 0;
+  const std::int64_t* starts = nullptr;
+  const std::int64_t* columns = nullptr;
+  const double* values = nullptr;
+
+  Index cells() const { return starts ? starts[rows] : 0; }
 };
 
 // Minimise the weighted mean of the loss, plus penalty / 2 times the squared weights (not biases).
@@ -45,7 +65,8 @@ struct Problem {
   Network network;
   Loss loss;
   double penalty;
-  MatrixView inputs;  // Finite, with contiguous rows.
+  MatrixView inputs;  // Finite, with contiguous rows. It has no columns where `sparse` has rows.
+  SparseRows sparse;
   const std::int64_t* labels;
   const double* weights;  // Rows of weight zero are left out.
 };

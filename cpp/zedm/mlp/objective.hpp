@@ -20,6 +20,7 @@ class Objective {
   // The positions of the rows that have weight. Where they make several batches, a heavy row is
   // listed several times and its weight is shared out, so that no one batch swamps the others.
   const std::vector<Index>& rows() const { return rows_; }
+  double mean_weight() const { return mean_weight_; }
 
   // Fills `tile` with `count` rows. If `noise` is not null, each row has the values that begin at
   // its own pointer added to it.

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "zedm/mlp/propagator.hpp"
+#include "zedm/mlp/sparse_layer.hpp"
 
 namespace itl::zedm {
 namespace {
@@ -27,31 +28,28 @@ void read_tile(const Queries<Real>& queries, Index first, Index rows, Index cols
   }
 }
 
-}  // namespace
-
-template <class Real>
-bool predict(const Network& network, const double* parameters, const Queries<Real>& queries,
-             const Scaling& scaling, double* scores, Context& context) {
-  const Index cols = network.inputs(), outputs = network.outputs();
-  const double row_cycles = network.parameters() / 16.0 + 20;
+// fill(first, rows, units) writes a tile's entry values by row, in about `fill_cycles` a row.
+template <class Fill>
+void predict_tiles(const Network& network, const double* parameters, Index count,
+                   double fill_cycles, Fill fill, double* scores, Context& context) {
+  const Index outputs = network.outputs();
+  const double row_cycles = network.parameters() / 16.0 + fill_cycles;
   const Index task_rows = round_up(static_cast<Index>(1 + kTaskCycles / row_cycles), kTileRows);
-  const Index tasks = ceil_div(queries.rows, task_rows);
+  const Index tasks = ceil_div(count, task_rows);
   struct Scratch {
     Units units;
     Propagator propagator;
   };
   std::vector<Scratch> scratch;
-  for (int worker = context.workers(tasks, row_cycles * queries.rows); worker > 0; --worker) {
-    scratch.push_back({Units(cols), Propagator(network)});
+  for (int worker = context.workers(tasks, row_cycles * count); worker > 0; --worker) {
+    scratch.push_back({Units(network.entry_width()), Propagator(network)});
   }
-  std::atomic<bool> finite{true};
-  context.parallel_for(tasks, row_cycles * queries.rows, [&](Index task, int worker) {
+  context.parallel_for(tasks, row_cycles * count, [&](Index task, int worker) {
     auto& [units, propagator] = scratch[worker];
-    const Index end = std::min(queries.rows, (task + 1) * task_rows);
+    const Index end = std::min(count, (task + 1) * task_rows);
     for (Index first = task * task_rows; first < end; first += kTileRows) {
       const Index rows = std::min(kTileRows, end - first);
-      read_tile(queries, first, rows, cols, units);
-      if (!scaling.apply(units.by_row().data, rows, cols, units.by_row().stride)) finite = false;
+      fill(first, rows, units);
       units.update_by_unit(rows);
       const Panel sums = propagator.forward(parameters, units.by_unit(), rows);
       for (Index k = 0; k < outputs; ++k) {
@@ -60,7 +58,34 @@ bool predict(const Network& network, const double* parameters, const Queries<Rea
       }
     }
   });
+}
+
+}  // namespace
+
+template <class Real>
+bool predict(const Network& network, const double* parameters, const Queries<Real>& queries,
+             const Scaling& scaling, double* scores, Context& context) {
+  const Index cols = network.inputs();
+  std::atomic<bool> finite{true};
+  const auto fill = [&](Index first, Index rows, Units& units) {
+    read_tile(queries, first, rows, cols, units);
+    if (!scaling.apply(units.by_row().data, rows, cols, units.by_row().stride)) finite = false;
+  };
+  predict_tiles(network, parameters, queries.rows, 20, fill, scores, context);
   return finite;
+}
+
+void predict(const Network& network, const double* parameters, const SparseRows& queries,
+             double* scores, Context& context) {
+  const auto fill = [&](Index first, Index rows, Units& units) {
+    for (Index row = 0; row < rows; ++row) {
+      multiply_sparse_row(queries, first + row, nullptr, parameters, network.sizes[1],
+                          units.by_row().row(row));
+    }
+  };
+  const double cycles = 20 + 0.5 * network.sizes[1] * queries.cells() / queries.rows;
+  predict_tiles(network.after_products(), parameters + network.first_weights(), queries.rows,
+                cycles, fill, scores, context);
 }
 
 template bool predict(const Network&, const double*, const Queries<float>&, const Scaling&, double*,

@@ -22,4 +22,8 @@ template <class Real>
 bool predict(const Network& network, const double* parameters, const Queries<Real>& queries,
              const Scaling& scaling, double* scores, Context& context);
 
+// The same for scaled sparse rows, and parameters laid out as in sparse_layer.hpp.
+void predict(const Network& network, const double* parameters, const SparseRows& queries,
+             double* scores, Context& context);
+
 }  // namespace itl::zedm

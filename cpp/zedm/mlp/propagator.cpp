@@ -66,13 +66,20 @@ Index padded_size(const Network& network) {
 Propagator::Propagator(const Network& network)
     : network_(network),
       layers_(network.sizes.begin() + 1, network.sizes.end()),
-      deltas_(2 * kTileRows * *std::max_element(network.sizes.begin() + 1, network.sizes.end())) {}
+      deltas_(2 * kTileRows * *std::max_element(network.sizes.begin() + 1, network.sizes.end()),
+              0.0) {}
 
 Panel Propagator::forward(const double* parameters, Panel inputs, Index rows) {
   for (Index layer = 0;; ++layer) {
     const Index below = network_.sizes[layer], units = network_.sizes[layer + 1];
     const Panel sums = layers_[layer].by_unit();
-    multiply_forward(parameters, units, below, inputs.data, rows, sums.data);
+    if (below > 0) {
+      multiply_forward(parameters, units, below, inputs.data, rows, sums.data);
+    } else {
+      for_each_vector(units, rows, [=](Index at) {
+        simd::store(sums.data + at, simd::load(inputs.data + at) + parameters[at / kTileRows]);
+      });
+    }
     if (layer + 1 == network_.layers()) return sums;
     with_activation(network_.activation, [=](auto function, auto) {
       for_each_vector(units, rows, [=](Index at) {
@@ -98,7 +105,12 @@ double Propagator::add_gradient(const double* parameters, const Loss& loss, Tile
     Units& inputs = layer > 0 ? layers_[layer - 1] : tile.inputs;
     if (layer > 0) inputs.update_by_row(rows);
     const Panel gradient{padded_gradient, round_up(below, kMaxLanes)};
-    add_weight_gradient(deltas.data, units, below, inputs.by_row().data, rows, gradient.data);
+    if (below > 0) {
+      add_weight_gradient(deltas.data, units, below, inputs.by_row().data, rows, gradient.data);
+    } else {
+      std::copy_n(deltas.data, units * kTileRows, inputs.by_unit().data);
+      inputs.update_by_row(rows);
+    }
     add_row_sums(deltas, units, rows, gradient.row(units));
     if (layer == 0) return value;
 

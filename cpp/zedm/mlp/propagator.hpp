@@ -51,6 +51,7 @@ class Propagator {
 
   // Returns the tile's weighted loss, and adds its gradient to `padded_gradient`. That is laid out
   // as the parameters are, but with each row of weights, and the biases, padded to whole vectors.
+  // Where the tile holds the first layer's products, their gradient replaces them.
   double add_gradient(const double* parameters, const Loss& loss, Tile& tile,
                       double* padded_gradient);
 

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
 #include "infra/eigen.hpp"
 #include "infra/random.hpp"
 #include "zedm/mlp/objective.hpp"
+#include "zedm/mlp/sparse_layer.hpp"
 
 namespace itl::zedm {
 namespace {
@@ -75,6 +77,10 @@ std::vector<double> noise_pool(Index columns, double deviation, Random random) {
   return pool;
 }
 
+double average_share(Index steps) {
+  return std::max(kAverageSpan / (steps + kAverageSpan - 1), kLeastAverageShare);
+}
+
 void adam_step(const Solver& solver, const Eigen::ArrayXd& gradient, AdamState& state) {
   const auto step = static_cast<double>(solver.steps);
   auto& [average, iterate, mean, square] = state;
@@ -83,8 +89,7 @@ void adam_step(const Solver& solver, const Eigen::ArrayXd& gradient, AdamState& 
   mean += (1 - kMeanDecay) * (gradient + kGradientFloor - mean);
   square += (1 - kSquareDecay) * ((gradient + kGradientFloor).square() - square);
   iterate -= rate * mean / (square.sqrt() + kEpsilon * correction);
-  average +=
-      (iterate - average) * std::max(kAverageSpan / (step + kAverageSpan - 1), kLeastAverageShare);
+  average += (iterate - average) * average_share(solver.steps);
 }
 
 void train_adaptive_rate(Training& training, Context& context) {
@@ -124,20 +129,35 @@ void train_adaptive_rate(Training& training, Context& context) {
 }
 
 void train_adam(Training& training, Context& context) {
-  const Problem& problem = training.problem;
   Solver& solver = training.solver;
+  const Network& whole = training.problem.network;
+  const bool is_sparse = training.problem.sparse.rows > 0;
+  Problem problem = training.problem;  // Adam's part of it.
+  if (is_sparse) problem.network = whole.after_products();
   Objective objective(problem, solver.batch_rows, context);
   const Index rows = length(objective.rows()), size = problem.network.parameters();
   const Index batch_rows = std::min(solver.batch_rows, rows);
   const Index batches = ceil_div(rows, batch_rows);
   const bool noisy = solver.noise > 0;
   std::vector<double> pool;
-  if (noisy) pool = noise_pool(problem.inputs.cols, solver.noise, Random(solver.seed));
+  if (noisy) pool = noise_pool(whole.inputs(), solver.noise, Random(solver.seed));
   std::vector<Index> order(rows);
   std::vector<const double*> noise(batch_rows);
   Eigen::ArrayXd gradient(size);
+  const auto stored = [&](Index k) {
+    return Stored(training.state + (k + 1) * whole.parameters() - size, size);
+  };
   AdamState state;
-  for (Index k = 0; k < length(state); ++k) state[k] = Stored(training.state + k * size, size);
+  for (Index k = 0; k < length(state); ++k) state[k] = stored(k);
+  std::optional<SparseLayer> sparse;
+  std::vector<Tile> products;  // Of a whole batch, since their gradient outlives its evaluation.
+  if (is_sparse) {
+    sparse.emplace(training.problem, objective.rows(), solver.rate, training.state);
+    products.resize(ceil_div(batch_rows, kTileRows), Tile(whole.sizes[1]));
+  }
+  const auto products_of = [&](Index i) {
+    return products[i / kTileRows].inputs.by_row().row(i % kTileRows);
+  };
   History history(training);
   while (!history.finished()) {
     // Seeding by the step count makes two calls of one epoch equal to one call of two.
@@ -146,25 +166,34 @@ void train_adam(Training& training, Context& context) {
       order[i] = objective.rows()[i];
       std::swap(order[i], order[random.below(i + 1)]);
     }
-    double total = 0;
+    double total = 0, average_kept = 1;
     // Batches are of nearly equal size, since a short last one would take a full step on few rows.
     for (Index batch = 0; batch < batches; ++batch) {
       const Index begin = rows * batch / batches, count = rows * (batch + 1) / batches - begin;
       for (Index i = 0; noisy && i < count; ++i) noise[i] = &pool[random.below(kNoiseOffsets)];
-      const auto tile_at = [&](Index first, Tile& tile) -> Tile& {
-        objective.load(&order[begin + first], noisy ? &noise[first] : nullptr,
-                       std::min(kTileRows, count - first), tile);
+      const auto tile_at = [&](Index first, Tile& scratch) -> Tile& {
+        const Index end = std::min(first + kTileRows, count);
+        for (Index i = first; sparse && i < end; ++i) {
+          sparse->multiply(order[begin + i], noise[i], products_of(i));
+        }
+        Tile& tile = sparse ? products[first / kTileRows] : scratch;
+        objective.load(&order[begin + first], noisy ? &noise[first] : nullptr, end - first, tile);
         return tile;
       };
       total += count * objective.evaluate(state[1].data(), count, tile_at, gradient.data());
       ++solver.steps;
       adam_step(solver, gradient, state);
+      average_kept *= 1 - average_share(solver.steps);
+      for (Index i = 0; sparse && i < count; ++i) {
+        if (i % 1024 == 1023) context.checkpoint();
+        sparse->step(order[begin + i], noise[i], products_of(i), 1 / objective.mean_weight());
+      }
     }
-    history.record(total / rows);
+    history.record(total / rows + (sparse ? sparse->finish_epoch(1 - average_kept) : 0));
   }
   for (Index k = 0; k < length(state); ++k) {
     require_finite(state[k].allFinite());
-    Stored(training.state + k * size, size) = state[k];
+    stored(k) = state[k];
   }
 }
 

@@ -26,6 +26,7 @@ struct Solver {
   double rate;  // adaptive_rate updates it. The rest is for Adam alone.
   Index batch_rows;
   double noise;  // The standard deviation of what is added to each input, afresh in every epoch.
+                 // A sparse input gets that much times its own value.
   std::uint64_t seed;
   Index steps;  // Ever taken; updated.
 };
@@ -36,6 +37,7 @@ struct Training {
   Stopping stopping;
   // The parameters, updated in place. For Adam they are a running average of its iterates, and
   // three more arrays of their size follow: the last iterate and the two moments.
+  // Sparse inputs need Adam, and keep their first weights as sparse_layer.hpp says.
   double* state;
   // Receives the objective of each epoch: after it, or for Adam the mean over its batches.
   std::vector<double> curve;

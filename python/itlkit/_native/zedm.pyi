@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base.validation import FloatArray
-from .._zedm.mlp.network import Job
+from .._zedm.mlp.network import Job, Sparse
 
 class Outcome(TypedDict):
     curve: list[float]
@@ -30,3 +30,6 @@ def scores(
     threads: int,
     /,
 ) -> FloatArray | None: ...
+def sparse_scores(
+    sizes: Sequence[int], activation: str, parameters: FloatArray, inputs: Sparse, threads: int, /
+) -> FloatArray: ...

@@ -1,6 +1,6 @@
 """A scikit-learn classifier on the core's multi-layer perceptron."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,24 +10,29 @@ from sklearn.utils import check_random_state
 
 from .._base.estimators import check_columns, check_fitted, record_columns
 from .._base.public import public
-from .._base.saving import Saved, unchanged
-from .._base.validation import (
-    FloatArray,
-    as_flag,
-    as_floats,
-    as_table,
-    as_threads,
-    as_weights,
-    check_finite,
-)
-from .._native import zedm
-from .labels import as_labels, encode_labels
+from .._base.saving import Fields, Saved, unchanged
+from .._base.validation import FloatArray, as_flag, as_threads, as_weights
+from .labels import as_labels, encode_labels, weights_of_classes
 from .mlp import network
-from .mlp.plan import Hyperparameters, fixed_settings, plan_job
-from .mlp.search import Calibration, Candidate, candidates_for, search, softmax
+from .mlp.calibration import Calibration
+from .mlp.candidates import Candidate, flexible_candidates, stiff_candidates
+from .mlp.encoding import Encoding, learn_encoding
+from .mlp.memory import require_memory, training_bytes
+from .mlp.network import Inputs, Labels
+from .mlp.plan import LEAST_SLOPE, Hyperparameters, fixed_settings, least_slope_for, plan_job
+from .mlp.predictor import Predictor
+from .mlp.search import Findings, search, search_bytes
+from .mlp.table import Table, has_gaps, is_mostly_zero, merge_rows, read_inputs, stored_as
 
-# Further training refines the columns' scaling until it rests on this many observations.
-_SCALING_OBSERVATIONS = 1000
+
+def _from_version_2(fields: Fields) -> Fields:
+    """It knew neither class weights nor sparse or missing cells."""
+    fields = {**fields, "class_weight": None}
+    if "_state" in fields:
+        sources = np.arange(fields["_sizes"][0], dtype=np.int64)
+        fields.update(_sources=sources, _compressed=False, _weightless=(), _offsets=None)
+        fields["_least_slope"] = LEAST_SLOPE
+    return fields
 
 
 @public()
@@ -37,7 +42,7 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
     The loss of Silva, Marques de Sá and Alexandre is bounded, so wrong labels pull on the network
     far less than under cross-entropy. With no arguments the classifier scales its own inputs,
     chooses the bandwidth and the regularisation on held-out training rows, and calibrates its
-    probabilities on them.
+    probabilities on them. X may be sparse, and may have missing cells.
 
     Parameters
     ----------
@@ -57,18 +62,23 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         alpha / 2 times the squared weights is added to the sum of the rows' losses. For
         "adaptive_rate", "auto" is 0.
     input_noise : "auto" or float, default="auto"
-        The standard deviation of the noise that Adam adds to the scaled inputs in training.
+        The standard deviation of the noise that Adam adds to the scaled inputs in training. In a
+        sparse table it is relative to each cell, so zeros stay zero.
     learning_rate_init : "auto" or float, default="auto"
-        Adam's rate (0.02, and less for wide layers), or the first of "adaptive_rate" (0.1).
+        Adam's rate (0.02 for narrow, dense layers), or the first of "adaptive_rate" (0.1).
     batch_size : "auto" or int, default="auto"
         The most rows in one of Adam's batches: from 64 for small data to 256 for large.
     max_iter : "auto" or int, default="auto"
-        The most epochs: for Adam 100, or enough for 540 steps; for "adaptive_rate" 500.
+        The most epochs: for Adam 100, or enough for 540 steps, but fewer for sparse tables and
+        under the search's strongest penalties; for "adaptive_rate" 500.
     tol : float or None, default=1e-4
         Training stops once the loss has not fallen by this share in 10 epochs and 300 steps (for
         "adaptive_rate", 30 epochs). None runs all `max_iter` epochs.
     scale_inputs : bool, default=True
         Standardise each column, with outliers pulled in. If False, X must be of about unit scale.
+    class_weight : dict, "balanced" or None, default=None
+        Multiplies the weight of each class's rows; "balanced" gives all classes the same total.
+        The probabilities are those of the weighted data.
     warm_start : bool, default=False
         Let `fit` carry on from the last fit, with the settings chosen then.
     random_state : int, RandomState or None, default=None
@@ -81,6 +91,11 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+        A class whose rows all had zero weight is listed too, and has probability 0.
+    label_doubt_ : ndarray of shape (n,)
+        For each row given to `fit`, 1 minus the probability of its label under a network that was
+        trained without that row. The search provides it, so it is absent where no setting is left
+        to choose, and after `partial_fit` or a warm start.
     bandwidth_ : float or None
         The bandwidth in use; None for the other losses.
     alpha_, input_noise_ : float
@@ -92,7 +107,8 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
     n_iter_ : int
         The number of epochs run.
     coefs_, intercepts_ : list of ndarray
-        Each layer's weights, shaped (inputs, units), and biases. They act on the scaled inputs.
+        Each layer's weights, shaped (inputs, units), and biases. They act on the scaled inputs:
+        the columns, and then a flag for each column that had missing cells in training.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Only when X has names for its columns.
@@ -109,20 +125,26 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
 
     classes_: NDArray[Any]
     loss_curve_: list[float]
+    label_doubt_: FloatArray
     _sizes: tuple[int, ...]
     _activation: str
     _solver: str
-    _chosen: tuple[float, ...]
+    _chosen: tuple[Any, ...]
+    _least_slope: float
     _sharpness: float
     _floor: float
+    _offsets: FloatArray | None
     _moments: FloatArray | None
+    _sources: Labels
+    _compressed: bool
+    _weightless: tuple[int, ...]
     _observations: float
     _state: FloatArray
     _rate: float
     _steps: int
     _seed: int
 
-    _migrations = (unchanged,)
+    _migrations = (unchanged, _from_version_2)
 
     def __init__(
         self,
@@ -139,6 +161,7 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         max_iter: int | str = "auto",
         tol: float | None = 1e-4,
         scale_inputs: bool = True,
+        class_weight: Mapping[Any, float] | str | None = None,
         warm_start: bool = False,
         random_state: int | np.random.RandomState | None = None,
         n_threads: int | None = None,
@@ -156,6 +179,7 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         self.max_iter = max_iter
         self.tol = tol
         self.scale_inputs = scale_inputs
+        self.class_weight = class_weight
         self.warm_start = warm_start
         self.random_state = random_state
         self.n_threads = n_threads
@@ -168,7 +192,8 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
 
         Parameters
         ----------
-        X : array-like of shape (n, d)
+        X : array-like or sparse matrix of shape (n, d)
+            NaN marks a missing cell.
         y : array-like of shape (n,)
             Strings or whole numbers.
         sample_weight : float or array-like of shape (n,), optional
@@ -200,6 +225,11 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         resumes = self.__sklearn_is_fitted__()
         if classes is None and not resumes:
             raise ValueError("classes must be passed on the first call to partial_fit")
+        if isinstance(self.class_weight, str) and self.class_weight == "balanced":
+            raise ValueError(
+                "class_weight='balanced' needs all of the labels, which partial_fit never sees: "
+                "give a dictionary of weights"
+            )
         known = self.classes_ if classes is None else np.unique(as_labels(classes, "classes"))
         if resumes and not np.array_equal(known, self.classes_):
             raise ValueError(f"classes must stay {self.classes_} as before; got {known}")
@@ -218,10 +248,8 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
 
     def predict_proba(self, X: ArrayLike) -> FloatArray:
         """Return each row's probability of each class, in the order of `classes_`."""
-        probabilities = softmax(self._logits(X))
-        probabilities *= 1 - self._floor
-        probabilities += self._floor / len(self.classes_)
-        return probabilities
+        logits = self._logits(X)
+        return self._predictor().probabilities(logits)
 
     def predict_log_proba(self, X: ArrayLike) -> FloatArray:
         """Return the logarithm of `predict_proba`."""
@@ -230,31 +258,52 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
 
     @property
     def coefs_(self) -> list[FloatArray]:
-        return [weights for weights, _ in network.split_layers(self._parameters(), self._sizes)]
+        first, *others = (weights for weights, _ in self._layers())
+        if self._compressed:  # Columns that were always zero have no weights.
+            flags = self._sources >= self.n_features_in_
+            values = np.zeros((self.n_features_in_, first.shape[1]))
+            values[self._sources[~flags]] = first[~flags]
+            first = np.concatenate([values, first[flags]])
+        return [first, *others]
 
     @property
     def intercepts_(self) -> list[FloatArray]:
-        return [biases for _, biases in network.split_layers(self._parameters(), self._sizes)]
+        return [biases for _, biases in self._layers()]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_state" in vars(self)
 
-    def _parameters(self) -> FloatArray:
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    def _layers(self) -> list[tuple[FloatArray, FloatArray]]:
         check_fitted(self)
-        parameters: FloatArray = self._state[0]
-        return parameters
+        return network.split_layers(self._state[0], self._sizes, self._compressed)
+
+    def _encoding(self) -> Encoding:
+        return Encoding(self._sources, self._moments, self._compressed)
+
+    def _calibration(self) -> Calibration:
+        return Calibration(self._sharpness, self._floor, self._offsets)
+
+    def _predictor(self) -> Predictor:
+        return Predictor(
+            self._sizes,
+            self._activation,
+            self._state[0],
+            self._encoding(),
+            self._calibration(),
+            self._weightless,
+        )
 
     def _logits(self, X: ArrayLike) -> FloatArray:
-        parameters, inputs = self._parameters(), self._inputs_as_before(X)
-        threads = as_threads(self.n_threads)
-        scores = network.network_scores(
-            self._sizes, self._activation, parameters, inputs, self._moments, threads, X
-        )
-        scores *= self._sharpness
-        return scores
+        check_fitted(self)
+        return self._predictor().logits(self._inputs_as_before(X), as_threads(self.n_threads), X)
 
-    def _inputs_as_before(self, X: ArrayLike) -> NDArray[Any]:
-        inputs = as_table(X)
+    def _inputs_as_before(self, X: ArrayLike) -> Inputs:
+        inputs = read_inputs(X)
         check_columns(self, X, inputs)
         return inputs
 
@@ -269,84 +318,113 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
     ) -> "ZEDMClassifier":
         """Do the work of `fit` and `partial_fit`. The estimator changes only if it all succeeds."""
         threads, verbose = as_threads(self.n_threads), bool(self.verbose)
-        inputs = as_floats(self._inputs_as_before(X) if resumes else as_table(X), "X")
-        check_finite(inputs, "X", X)
-        rows = len(inputs)
+        inputs = self._inputs_as_before(X) if resumes else read_inputs(X)
+        rows, gaps = inputs.shape[0], has_gaps(inputs, X)
         weights = (
             np.ones(rows)
             if sample_weight is None
             else as_weights(sample_weight, rows, "sample_weight")
         )
         classes, labels = encode_labels(y, weights, classes)
-        table = network.merge_rows(inputs, labels, weights, threads)
-        observations = float(table.counts.sum())
-        seen = observations + (self._observations if resumes else 0.0)
+        class_weights = weights_of_classes(self.class_weight, classes, labels, weights)
+        if resumes:
+            inputs = stored_as(inputs, self._compressed)
+        else:
+            inputs = stored_as(inputs, self.solver == "adam" and is_mostly_zero(inputs, weights))
+        table, places = merge_rows(inputs, labels, weights, threads, class_weights, gaps)
+        before, observations = self._observations if resumes else 0.0, float(table.counts.sum())
+        scales = as_flag(self.scale_inputs, "scale_inputs")
+        earlier = self._encoding() if resumes else None
+        encoding = learn_encoding(
+            table.inputs, table.weights, gaps, scales, threads, earlier, (before, observations)
+        )
+        table = table._replace(inputs=encoding.scaled(table.inputs, gaps, threads))
 
-        given = Hyperparameters._make(getattr(self, name) for name in Hyperparameters._fields)
-        job, trial_epochs = plan_job(given, table, len(classes))
-        if resumes:
-            job = self._resume(job)
-        else:
-            seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-            job = job._replace(seed=seed, state=network.initial_state(job.sizes, self.solver, seed))
-        moments = self._scale(table, observations, resumes, threads)
-        fixed = fixed_settings(given)
-        if resumes:
-            chosen = Candidate(*self._chosen)._replace(**fixed)
-            calibration = Calibration(self._sharpness, self._floor)
-        else:
-            candidates = candidates_for(self.solver, job.sizes[-1], fixed)
-            # Without a search, the second candidate is a mild middle way.
-            chosen, calibration = candidates[:2][-1], Calibration()
-            if len(candidates) > 1 and not streams:
-                trial = job._replace(epochs=trial_epochs)
-                chosen, calibration = search(trial, table, candidates, threads, verbose)
-        job = chosen.applied_to(job, observations)
+        job, found, searched = self._prepare(table, encoding, len(classes), resumes, streams)
+        chosen = found.chosen
         if streams:
-            job = chosen.applied_to(job._replace(epochs=1), seen)
+            job = chosen.applied_to(job._replace(epochs=1), before + observations)
+        else:
+            job = chosen.applied_to(job, observations)
         [outcome] = network.run_jobs([job], threads, "Training" if verbose else None)
         curve = outcome["curve"]
+
+        # A stream's classes may be yet to come; those that a whole fit lacks are not.
+        unseen = self._weightless if resumes else () if streams else range(len(classes))
+        sizes = np.bincount(table.labels, minlength=len(classes))
+        weightless = tuple(label for label in unseen if not sizes[label])
+        if searched:
+            predictor = Predictor(
+                job.sizes, job.activation, job.state[0], encoding, found.calibration, weightless
+            )
+            doubt = predictor.doubt(inputs, labels, places, found.scores, threads)
 
         if resumes:
             self.loss_curve_ = self.loss_curve_ + curve  # A copy of the estimator shares the list.
         else:
             record_columns(self, X, inputs)
             self.loss_curve_ = curve
-        self.classes_ = classes
+        if searched:
+            self.label_doubt_ = doubt
+        elif hasattr(self, "label_doubt_"):
+            del self.label_doubt_
+        self.classes_, self._weightless = classes, weightless
         self.loss_, self.n_iter_ = curve[-1], len(self.loss_curve_)
         self.bandwidth_ = chosen.bandwidth if self.loss == "zedm" else None
         self.alpha_, self.input_noise_ = chosen.alpha, chosen.input_noise
-        self._chosen = tuple(chosen)
-        self._sharpness, self._floor = calibration
+        self._chosen, self._least_slope = tuple(chosen), job.least_slope
+        self._sharpness, self._floor, self._offsets = found.calibration
         self._sizes, self._activation, self._solver = job.sizes, self.activation, self.solver
-        self._moments, self._observations = moments, seen
+        self._sources, self._moments, self._compressed = encoding
+        self._observations = before + observations
         self._state, self._seed = job.state, job.seed
         self._rate, self._steps = outcome["rate"], outcome["steps"]
         return self
 
-    def _resume(self, job: network.Job) -> network.Job:
+    def _prepare(
+        self, table: Table, encoding: Encoding, classes: int, resumes: bool, streams: bool
+    ) -> tuple[network.Job, Findings, bool]:
+        """Return the job with its state, its settings, and whether they were searched for."""
+        given = Hyperparameters._make(getattr(self, name) for name in Hyperparameters._fields)
+        if resumes:
+            stiff, slope = Candidate(*self._chosen).stiff, self._least_slope
+        else:  # A stream's first rows say little about the classes' sizes.
+            stiff, slope = False, LEAST_SLOPE if streams else least_slope_for(table, classes)
+        job, trial = plan_job(given, table, classes, stiff, slope)
+        fixed = fixed_settings(given)
+        candidates = flexible_candidates(job, fixed)
+        if searches := len(candidates) > 1 and not (resumes or streams):
+            candidates += stiff_candidates(job, table, fixed)
+        require_memory(
+            search_bytes(job, len(candidates)) if searches else training_bytes(job),
+            f"a network of {network.parameter_count(job.sizes):,} parameters",
+            "make hidden_layer_sizes smaller",
+        )
+        if resumes:
+            chosen = Candidate(*self._chosen).with_values(fixed)
+            return self._resume(job, encoding), Findings(chosen, self._calibration()), False
+
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        state = network.initial_state(job.sizes, self.solver, seed)
+        if not searches:  # The second candidate is a mild middle way.
+            return job._replace(seed=seed, state=state), Findings(candidates[:2][-1]), False
+        stiff_job, stiff_trial = plan_job(given, table, classes, True, slope)
+        trials = [each._replace(seed=seed, state=state) for each in (trial, stiff_trial)]
+        found = search(trials, table, candidates, as_threads(self.n_threads), bool(self.verbose))
+        job = stiff_job if found.chosen.stiff else job
+        return job._replace(seed=seed, state=state), found, True
+
+    def _resume(self, job: network.Job, encoding: Encoding) -> network.Job:
         """Return the job, set to carry on from a copy of the solver's state."""
-        now = (job.sizes, self.activation, self.solver, bool(self.scale_inputs))
-        if now != (self._sizes, self._activation, self._solver, self._moments is not None):
+        now = (job.sizes[1:], self.activation, self.solver, bool(self.scale_inputs))
+        if now != (self._sizes[1:], self._activation, self._solver, self._moments is not None):
             raise ValueError(
                 "hidden_layer_sizes, activation, solver and scale_inputs cannot change while "
                 "training carries on"
             )
+        places = np.searchsorted(encoding.sources, self._sources)
+        state = network.with_more_inputs(
+            self._state, self._sizes, self._compressed, places, job.sizes[0]
+        )
         rate = job.rate if self.solver == "adam" else self._rate
-        return job._replace(rate=rate, seed=self._seed, steps=self._steps, state=self._state.copy())
-
-    def _scale(
-        self, table: network.Table, observations: float, resumes: bool, threads: int
-    ) -> FloatArray | None:
-        """Scale the table's inputs in place, and return the columns' centres and spreads."""
-        if not as_flag(self.scale_inputs, "scale_inputs"):
-            return None
-        moments = zedm.column_moments(table.inputs, table.weights, threads)
-        if resumes and self._moments is not None:
-            share = observations / (self._observations + observations)
-            pooled = network.pool_moments(self._moments, moments, share)
-            # A column that has been constant so far has no scale to keep.
-            settled = (self._observations >= _SCALING_OBSERVATIONS) & (self._moments[1] > 0)
-            moments = np.where(settled, self._moments, pooled)
-        zedm.scale_in_place(table.inputs, moments, threads)
-        return moments
+        return job._replace(rate=rate, seed=self._seed, steps=self._steps, state=state)

@@ -1,5 +1,6 @@
-"""Turns users' class labels into the codes that the core takes."""
+"""Turns users' class labels, and their weights, into the codes and arrays that the core takes."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import column_or_1d
 
 from .._base.containers import as_array
-from .._base.validation import FloatArray, as_floats, check_finite
+from .._base.validation import FloatArray, as_floats, as_number, check_finite
 from .mlp.network import Labels
 
 
@@ -43,14 +44,14 @@ def as_labels(values: ArrayLike | None, name: str) -> NDArray[Any]:
 def encode_labels(
     y: ArrayLike | None, weights: FloatArray, classes: NDArray[Any] | None
 ) -> tuple[NDArray[Any], Labels]:
-    """Return the sorted classes, by default those with weight, and each row's place in them."""
+    """Return the sorted classes, by default those of y, and each row's place in them."""
     labels = as_labels(y, "y")
     if len(labels) != len(weights):
         raise ValueError(f"y must have a label for each of {len(weights)} rows; got {len(labels)}")
     present, codes = np.unique(labels, return_inverse=True)
     weighted = np.bincount(codes, weights > 0) > 0
     if classes is None:
-        classes = present[weighted]
+        classes = present
     if len(classes) < 2:
         raise ValueError(f"a classifier needs at least two classes; got {len(classes)} class")
     place_of = {label: place for place, label in enumerate(classes.tolist())}
@@ -58,3 +59,29 @@ def encode_labels(
     if (unknown := present[weighted & (places < 0)]).size:
         raise ValueError(f"y holds labels that are not among the classes {classes}: {unknown}")
     return classes, places[codes]
+
+
+def weights_of_classes(
+    class_weight: object, classes: NDArray[Any], labels: Labels, weights: FloatArray
+) -> FloatArray | None:
+    """Return each class's relative weight, or None if they have none."""
+    if class_weight is None:
+        return None
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        used = weights > 0
+        totals = np.bincount(labels[used], weights[used] / weights.max(), len(classes))
+        inverses: FloatArray = totals[totals > 0].min() / np.where(totals > 0, totals, np.inf)
+        return inverses
+    if not isinstance(class_weight, Mapping):
+        raise (ValueError if isinstance(class_weight, str) else TypeError)(
+            f"class_weight must be None, 'balanced' or a dictionary; got {class_weight!r}"
+        )
+    known = classes.tolist()
+    # A fold of a cross-validation may lack a class, so an extra key alone is no mistake.
+    unknown = [label for label in class_weight if label not in known]
+    if unknown and any(label not in class_weight for label in known):
+        raise ValueError(f"class_weight names {unknown}, which are not among the classes {known}")
+    given = {label: class_weight.get(label, 1.0) for label in known}
+    return np.array(
+        [as_number(w, f"class_weight[{label!r}]", allow_low=True) for label, w in given.items()]
+    )

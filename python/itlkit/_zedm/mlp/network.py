@@ -4,35 +4,32 @@ import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._base.progress import progress_bar
-from ..._base.validation import FloatArray, check_finite
-from ..._native import stats, zedm
+from ..._base.validation import FloatArray
+from ..._native import zedm
 
 Labels = NDArray[np.int64]
+Sparse: TypeAlias = Any  # A scipy.sparse.csr_array.
+Inputs: TypeAlias = Any  # That, or an array.
 
 ACTIVATIONS = ("relu", "tanh", "logistic", "identity")
 LOSSES = ("zedm", "squared_error", "cross_entropy")
 SOLVERS = ("adam", "adaptive_rate")
 
 
-class Table(NamedTuple):
-    """Distinct labelled rows, in an order that depends on their values alone."""
-
-    inputs: FloatArray
-    labels: Labels
-    weights: FloatArray  # Relative: the largest is 1.
-    counts: FloatArray  # How many observations each row stands for.
+class NotFiniteError(ValueError):
+    """The core met a cell that is missing or infinite."""
 
 
 class Job(NamedTuple):
     """One run of a solver, as in cpp/zedm/mlp/training.hpp. It updates `state` in place."""
 
-    inputs: FloatArray
+    inputs: Inputs
     labels: Labels
     weights: FloatArray
     sizes: tuple[int, ...]
@@ -53,41 +50,53 @@ class Job(NamedTuple):
     penalty: float = 0.0
     noise: float = 0.0
 
-
-def merge_rows(inputs: FloatArray, labels: Labels, weights: FloatArray, threads: int) -> Table:
-    """Merge repeated rows and drop those without weight."""
-    found = stats.sort_rows(inputs, lead=labels, weights=weights, threads=threads)
-    order, starts = found["order"], found["starts"]
-    weights = weights[order]
-    # A power of two rounds nothing, so weighted and repeated rows merge to the very same numbers.
-    merged = np.add.reduceat(np.ldexp(weights, -math.frexp(weights.max())[1]), starts)
-    counts = np.add.reduceat(stats.counts_of(weights), starts)
-    return Table(found["distinct"], labels[order[starts]], merged / merged.max(), counts)
+    @property
+    def is_sparse(self) -> bool:
+        return not isinstance(self.inputs, np.ndarray)
 
 
-def pool_moments(old: FloatArray, new: FloatArray, share: float) -> FloatArray:
-    """Return the centres and spreads of two samples together; `share` is the new one's part."""
-    half_shift = new[0] / 2 - old[0] / 2
-    within = np.hypot(math.sqrt(1 - share) * old[1], math.sqrt(share) * new[1])
-    between = 2 * math.sqrt(share * (1 - share)) * half_shift
-    return np.array([2 * (old[0] / 2 + share * half_shift), np.hypot(within, between)])
+def parameter_count(sizes: Sequence[int]) -> int:
+    """Count the weights and biases of a network with these layers."""
+    return sum((inputs + 1) * units for inputs, units in pairwise(sizes))
 
 
 def split_layers(
-    parameters: FloatArray, sizes: Sequence[int]
+    parameters: FloatArray, sizes: Sequence[int], by_input: bool = False
 ) -> list[tuple[FloatArray, FloatArray]]:
-    """Return views of each layer's weights, shaped (inputs, units), and of its biases."""
-    layers = []
+    """Return views of each layer's weights, shaped (inputs, units), and of its biases.
+
+    A network that takes sparse rows keeps its first weights `by_input`.
+    """
+    layers: list[tuple[FloatArray, FloatArray]] = []
     for inputs, units in pairwise(sizes):
         weights, rest = parameters[: inputs * units], parameters[inputs * units :]
-        layers.append((weights.reshape(units, inputs).T, rest[:units]))
+        order: Literal["C", "F"] = "C" if by_input and not layers else "F"
+        layers.append((weights.reshape((inputs, units), order=order), rest[:units]))
         parameters = rest[units:]
     return layers
 
 
+def with_more_inputs(
+    state: FloatArray, sizes: Sequence[int], by_input: bool, places: Labels, inputs: int
+) -> FloatArray:
+    """Return a copy of the state for that many inputs. The old ones go to `places`."""
+    if inputs == sizes[0]:
+        return state.copy()
+    wider = (inputs, *sizes[1:])
+    grown = np.zeros((len(state), parameter_count(wider)))
+    for old, new in zip(state, grown, strict=True):
+        first, _ = split_layers(new, wider, by_input)[0]
+        first[places] = split_layers(old, sizes, by_input)[0][0]
+        new[inputs * sizes[1] :] = old[sizes[0] * sizes[1] :]
+    if by_input:  # Adagrad's sums, one for each input, stand in for the weights' last moment.
+        grown[-1, : inputs * sizes[1]] = 0
+        grown[-1, places] = state[-1, : sizes[0]]
+    return grown
+
+
 def initial_state(sizes: Sequence[int], solver: str, seed: int) -> FloatArray:
     """Return a solver's state, whose first row holds random parameters."""
-    count = sum((inputs + 1) * units for inputs, units in pairwise(sizes))
+    count = parameter_count(sizes)
     parameters = np.random.default_rng(seed).uniform(-1.0, 1.0, count)
     if solver == "adaptive_rate":
         return 0.1 * parameters[None]
@@ -107,19 +116,21 @@ def network_scores(
     sizes: Sequence[int],
     activation: str,
     parameters: FloatArray,
-    inputs: NDArray[Any],
+    inputs: Inputs,
     moments: FloatArray | None,
     threads: int,
-    source: object = None,
 ) -> FloatArray:
-    """Return the last layer's sums for float64 or float32 rows, scaled by `moments` if given.
+    """Return the last layer's sums for sparse rows, or for dense ones scaled by `moments`.
 
-    Errors take the columns' names from `source`.
+    Dense rows are float64 or float32, and raise NotFiniteError unless they are finite.
     """
-    scores = zedm.scores(sizes, activation, parameters, inputs, moments, threads)
+    if isinstance(inputs, np.ndarray):
+        scores = zedm.scores(sizes, activation, parameters, inputs, moments, threads)
+    else:
+        scores = zedm.sparse_scores(sizes, activation, parameters, inputs, threads)
     if scores is None:
-        check_finite(inputs, "X", source)
-    if scores is None or not -1e300 < scores.min() <= scores.max() < 1e300:
+        raise NotFiniteError
+    if not -1e300 < scores.min() <= scores.max() < 1e300:
         raise ValueError("X is too large for this network: its outputs overflow float64")
     return scores
 
