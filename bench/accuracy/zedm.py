@@ -13,6 +13,7 @@ import numpy as np
 from joblib import Memory
 from scipy.stats import gmean
 from sklearn import datasets
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.neural_network import MLPClassifier
@@ -26,7 +27,9 @@ MODELS = {
     "MLPClassifier": lambda seed: make_pipeline(StandardScaler(), MLPClassifier(random_state=seed)),
     "ZEDMClassifier": lambda seed: itl.ZEDMClassifier(random_state=seed),
     "cross-entropy": lambda seed: itl.ZEDMClassifier(loss="cross_entropy", random_state=seed),
+    "boosting": lambda seed: HistGradientBoostingClassifier(random_state=seed),
 }
+COMPARED = ("MLPClassifier", "ZEDMClassifier", "cross-entropy")
 
 
 def more_data() -> dict[str, Data]:
@@ -67,13 +70,13 @@ def print_table(data: dict[str, Data], wrong_share: float, repeats: int, memory:
         print(f"{title:<26}" + "".join(f"{value:>16{form}}" for value in values), flush=True)
 
     print()
-    print_row(f"Error (%), {wrong_share:.0%} wrong labels", MODELS, "")
+    print_row(f"Error (%), {wrong_share:.0%} wrong labels", COMPARED, "")
     measures = [memory.cache(error_and_time), error_and_time, error_and_time]
-    table = np.empty((len(data), len(MODELS), 2))
+    table = np.empty((len(data), len(COMPARED), 2))
     for row, name in zip(table, data, strict=True):
         row[:] = [
             measure(model, data[name], wrong_share, repeats)
-            for measure, model in zip(measures, MODELS, strict=True)
+            for measure, model in zip(measures, COMPARED, strict=True)
         ]
         print_row(name, 100 * row[:, 0], ".2f")
     print_row("geometric mean of ratios", gmean(table[..., 0] / table[:, :1, 0]), ".3f")
