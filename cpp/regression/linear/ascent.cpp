@@ -9,7 +9,7 @@ constexpr int kMostStalls = 10;      // Steps that neither shrink nor raise the 
 }  // namespace
 
 Maximum ascend(const WeightedRows& rows, const Estimate& start, Vector residuals, double width,
-               Stopping stopping, Context& context) {
+               bool is_even, Stopping stopping, Context& context) {
   Estimate fit = start;
   Index iterations = 0;
   bool converged = false;
@@ -21,8 +21,9 @@ Maximum ascend(const WeightedRows& rows, const Estimate& start, Vector residuals
   int stalls = 0;
   while (!converged && iterations++ < stopping.max_iter) {
     if (newton && is_stale) {
-      newton = curvature.emplace(gram(rows.x(), bends(weights, residuals, width), context))
-                   .is_definite();
+      const Vector parts = bends(weights, residuals, width);
+      newton =
+          curvature.emplace((is_even ? rough_gram : gram)(rows.x(), parts, context)).is_definite();
     }
     if (!newton) curvature.emplace(gram(rows.x(), weights, context));
     const Vector pull = transposed_times(rows.x(), product(weights, residuals), context);

@@ -18,8 +18,9 @@ struct Maximum {
 };
 
 // Newton's method, keeping each Hessian for as long as the steps shrink fast. Where the criterion
-// is not concave or a step fails to raise it, reweighted least squares, which always does.
+// is not concave or a step fails to raise it, reweighted least squares, which always does. An
+// even table's Hessian is taken in single precision, which does not move the maximum.
 Maximum ascend(const WeightedRows& rows, const Estimate& start, Vector residuals, double width,
-               Stopping stopping, Context& context);
+               bool is_even, Stopping stopping, Context& context);
 
 }  // namespace itl::regression

@@ -72,7 +72,8 @@ Maximum fit_design(Design& design, double width, Stopping stopping, Context& con
     }
     width = choose_width(rows, residuals, start.fit.scale, *scatter, context);
   }
-  return ascend(rows, start.fit, std::move(residuals), width, stopping, context);
+  return ascend(rows, start.fit, std::move(residuals), width, design.even_scatter().has_value(),
+                stopping, context);
 }
 
 // A peaked column's far values may be errors, or all that it has to say, as in a radial basis

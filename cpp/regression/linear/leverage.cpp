@@ -143,12 +143,12 @@ std::optional<Cholesky> scatter_if_even(const Columns& inputs, const Vector& nor
     return largest_magnitude(sizes) > kEvenRatio * stats::median(sizes);
   };
   if (stands_out(norms)) return std::nullopt;
-  const Columns products = gram(inputs, weights, context);
+  const Columns products = rough_gram(inputs, weights, context);
   Cholesky scatter(products, 0);
   if (scatter.smallest_pivot() < kEvenPivot) return std::nullopt;
   // The norms can stand for Mahalanobis distances only if the columns are nearly uncorrelated.
   bool is_correlated = false;
-  for (Index c = 0; c < p; ++c) {
+  for (Index c = 0; c + 1 < p; ++c) {  // The last may be the intercept's.
     is_correlated |= scatter(c, c) * scatter(c, c) < kUncorrelatedPivot * products(c, c);
   }
   const Vector radii = is_correlated ? leverages_of(inputs, scatter, context) : norms;

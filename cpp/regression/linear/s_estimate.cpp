@@ -130,6 +130,7 @@ Estimate tightest_fit(const WeightedRows& rows, double least_scale, Refitter& re
   const Search search(rows, least_scale, refitter, context);
   const Estimate base = search.median_fit();
   const Estimate usual = search.tightened(base, kFinalSteps);
+  if (!refitter.is_exact()) return usual;  // In an even table, no leverage can capture that start.
   std::vector<Estimate> rivals = search.subset_fits(base);
   rivals.push_back({Vector(rows.x().cols()), 1});
   Estimate best;

@@ -53,7 +53,7 @@ Vector standard_errors(const WeightedRows& rows, const Vector& counts, const Max
           weights[i] * weights[i] / counts[i] * (residuals[i] * residuals[i] + leverage * noise);
     }
     const Vector variances =
-        quadratic_forms(gram(rows.x(), seen, context), times(root, turned, context), context);
+        quadratic_forms(rough_gram(rows.x(), seen, context), times(root, turned, context), context);
     Vector errors;
     for (const double variance : variances)
       errors.push_back(choice * std::sqrt(variance) * student_factor(freedom));

@@ -1,8 +1,10 @@
 #include "regression/linear/tall_matrices.hpp"
 
 #include <cmath>
+#include <cstring>
 
 #include "infra/eigen.hpp"
+#include "infra/simd_single.hpp"
 
 namespace itl::regression {
 namespace {
@@ -40,49 +42,65 @@ void for_each_band(const Columns& x, double cycles_per_cell, Context& context, B
   });
 }
 
-// Adds the products of `left`, one band of the columns from `a` times the weights, and of the
-// columns from `b` to the lower half.
-template <int kHigh, int kWide>
-void add_products(const double (&left)[kHigh][kBand], const Columns& x, Index begin, Index count,
-                  Index a, Index b, Columns& sums) {
-  const double* right[kWide];
-  for (int c = 0; c < kWide; ++c) right[c] = x.col(std::min(b + c, x.cols() - 1)) + begin;
-  simd::Vec products[kHigh][kWide] = {};
-  for (Index i = 0; i < count; i += simd::kLanes) {
-    // Adding 0 keeps a value in a register. GCC would load it again for every product.
-    simd::Vec values[kWide];
-    for (int c = 0; c < kWide; ++c) values[c] = simd::load(right[c] + i) + 0.0;
+double sum_of_lanes(simd::Vec values) { return simd::sum(values); }
+
+double sum_of_lanes(simd::Singles values) {
+  using Half = float __attribute__((vector_size(sizeof(values) / 2)));
+  Half halves[2];
+  std::memcpy(halves, &values, sizeof(values));
+  return simd::sum(__builtin_convertvector(halves[0] + halves[1], simd::Vec));
+}
+
+// Adds one band's weighted products to the lower half. Its columns are `stride` apart, and the
+// weights are 0 from `count` to the end of a vector.
+template <int kHigh, int kWide, class Real>
+void add_products(const Real* band, Index stride, const Real* weights, Index count, Columns& sums) {
+  using Lanes = decltype(simd::load(band));
+  constexpr Index kStep = sizeof(Lanes) / sizeof(Real);
+  const Index p = sums.cols(), steps = ceil_div(count, kStep);
+  const auto column = [&](Index c) { return band + std::min(c, p - 1) * stride; };
+  Lanes left[kBand / kStep][kHigh];
+  for (Index a = 0; a < p; a += kHigh) {
     for (int r = 0; r < kHigh; ++r) {
-      const simd::Vec weighted = simd::load(left[r] + i) + 0.0;
-      for (int c = 0; c < kWide; ++c) products[r][c] += weighted * values[c];
+      for (Index i = 0; i < steps; ++i) {
+        left[i][r] = simd::load(weights + i * kStep) * simd::load(column(a + r) + i * kStep);
+      }
     }
-  }
+    for (Index b = 0; b < std::min(a + kHigh, p); b += kWide) {
+      const Real* right[kWide];
+      for (int c = 0; c < kWide; ++c) right[c] = column(b + c);
+      Lanes products[kHigh][kWide] = {};
+      for (Index i = 0; i < steps; ++i) {
+        // Adding 0 keeps a value in a register. GCC would load it again for every product.
+        Lanes values[kWide];
+        for (int c = 0; c < kWide; ++c) values[c] = simd::load(right[c] + i * kStep) + Real{};
+        for (int r = 0; r < kHigh; ++r) {
+          const Lanes weighted = left[i][r] + Real{};
+          for (int c = 0; c < kWide; ++c) products[r][c] += weighted * values[c];
+        }
+      }
 #pragma GCC unroll 32
-  for (int k = 0; k < kHigh * kWide; ++k) {
-    const Index row = a + k % kHigh, col = b + k / kHigh;
-    if (col <= row && row < x.cols()) sums(row, col) += simd::sum(products[k % kHigh][k / kHigh]);
+      for (int k = 0; k < kHigh * kWide; ++k) {
+        const Index row = a + k % kHigh, col = b + k / kHigh;
+        if (col <= row && row < p) sums(row, col) += sum_of_lanes(products[k % kHigh][k / kHigh]);
+      }
+    }
   }
 }
 
-template <int kHigh, int kWide>
-Columns tiled_gram(const Columns& x, const Vector& weights, Context& context) {
+constexpr int kTileHigh = simd::kRegisters == 32 ? 6 : 3,
+              kTileWide = simd::kRegisters == 32 ? 4 : 3;
+
+// The total of what add_band(begin, count, sums) adds for each band.
+template <class AddBand>
+Columns sum_over_bands(const Columns& x, double cycles_per_cell, Context& context,
+                       AddBand add_band) {
   const Index p = x.cols();
   std::vector<Columns> parts;
-  while (length(parts) < std::max<Index>(parts_of(x), 1)) parts.emplace_back(p, p, 0.0);
-  for_each_band(x, 0.3 + 0.05 * p, context, [&](Index part, Index begin, Index count) {
-    alignas(64) double left[kHigh][kBand];
-    for (Index a = 0; a < p; a += kHigh) {
-      for (int r = 0; r < kHigh; ++r) {
-        const double* column = x.col(std::min(a + r, p - 1)) + begin;
-        for (Index i = 0; i < count; i += simd::kLanes) {
-          const simd::Vec weight = simd::load_first(&weights[begin + i], count - i);
-          simd::store(left[r] + i, weight * simd::load(column + i));
-        }
-      }
-      for (Index b = 0; b < std::min(a + kHigh, p); b += kWide) {
-        add_products<kHigh, kWide>(left, x, begin, count, a, b, parts[part]);
-      }
-    }
+  const bool is_shared = worth_sharing(cycles_per_cell * x.rows() * p) > 0;
+  while (length(parts) < (is_shared ? parts_of(x) : 1)) parts.emplace_back(p, p, 0.0);
+  for_each_band(x, cycles_per_cell, context, [&](Index part, Index begin, Index count) {
+    add_band(begin, count, parts[is_shared ? part : 0]);
   });
   for (Index part = 1; part < length(parts); ++part) {
     for (Index c = 0; c < p; ++c) Segment(parts[0].col(c), p) += Segment(parts[part].col(c), p);
@@ -191,10 +209,35 @@ Vector transposed_times(const Columns& x, const Vector& v, Context& context) {
 }
 
 Columns gram(const Columns& x, const Vector& weights, Context& context) {
-  if constexpr (simd::kRegisters == 32) {
-    if (x.cols() > 3) return tiled_gram<6, 4>(x, weights, context);
-  }
-  return tiled_gram<3, 3>(x, weights, context);
+  const auto add =
+      x.cols() <= 3 ? add_products<3, 3, double> : add_products<kTileHigh, kTileWide, double>;
+  return sum_over_bands(x, 0.3 + 0.05 * x.cols(), context,
+                        [&](Index begin, Index count, Columns& sums) {
+                          double padded[kBand + kMaxLanes];
+                          std::fill_n(std::copy_n(&weights[begin], count, padded), kMaxLanes, 0.0);
+                          add(x.col(0) + begin, x.stride(), padded, count, sums);
+                        });
+}
+
+Columns rough_gram(const Columns& x, const Vector& weights, Context& context) {
+  constexpr Index kPadding = 2 * kMaxLanes, kStride = kBand + kPadding;
+  const Index p = x.cols();
+  const double unit = std::max(largest_magnitude(weights), 1e-300);
+  Columns result =
+      sum_over_bands(x, 0.6 + 0.025 * p, context, [&](Index begin, Index count, Columns& sums) {
+        Buffer<float> band(kStride * (p + 1));
+        for (Index c = 0; c < p; ++c) {
+          std::fill_n(std::copy_n(x.col(c) + begin, count, &band[c * kStride]), kPadding, 0.0f);
+        }
+        float* shares = &band[p * kStride];
+        for (Index i = 0; i < count + kPadding; ++i) {
+          const double share = i < count ? weights[begin + i] / unit : 0;
+          shares[i] = std::abs(share) > 1e-15 ? share : 0;  // Subnormal products are slow.
+        }
+        add_products<kTileHigh, kTileWide>(band.data(), kStride, shares, count, sums);
+      });
+  for (Index c = 0; c < p; ++c) Segment(result.col(c), p) *= unit;
+  return result;
 }
 
 Vector quadratic_forms(const Columns& gram, const Columns& columns, Context& context) {

@@ -24,6 +24,9 @@ Columns times(const Columns& x, const Columns& right, Context& context);       /
 Vector transposed_times(const Columns& x, const Vector& v, Context& context);  // Xᵀ v
 Columns gram(const Columns& x, const Vector& weights, Context& context);       // Xᵀ W X, lower half
 
+// The same in single precision, for standardised columns with no far values.
+Columns rough_gram(const Columns& x, const Vector& weights, Context& context);
+
 // cᵀ G c for each column c, from the lower half of a Gram matrix.
 Vector quadratic_forms(const Columns& gram, const Columns& columns, Context& context);
 
