@@ -1,8 +1,7 @@
 #include "streams/kalman/smoother.hpp"
 
 #include "infra/eigen.hpp"
-// After it, for its warning settings.
-#include <Eigen/Cholesky>
+#include "stats/decompositions.hpp"
 
 namespace itl::streams {
 
@@ -35,7 +34,8 @@ void smooth_backwards(const StateSpace& model, const Steps& steps, Index states,
   const Index n = states;
   Matrix transition(n, n), moved(n, n), predicted(n, n), gain(n, n), rest(n, n), product(n, n);
   Eigen::VectorXd expected(n), units(n);
-  Eigen::LLT<Matrix> factor(n);
+  Columns correlations(n, n);
+  Vector right(n);
   for (Index next = steps.count - 1; next > 0; --next) {
     if (next % std::max<Index>(1, 4096 / (n * n)) == 0) context.checkpoint();
     if (jumped[next]) continue;
@@ -56,14 +56,16 @@ void smooth_backwards(const StateSpace& model, const Steps& steps, Index states,
     moved.noalias() = transition.lazyProduct(covariance);
     predicted = noise + moved.lazyProduct(transition.transpose());
     units = (predicted.diagonal().array() > 0).select(predicted.diagonal().array().rsqrt(), 0);
-    predicted = units.asDiagonal() * predicted * units.asDiagonal();
-    for (double damping = 1e-15; damping < 1e3; damping *= 100) {
-      predicted.diagonal().setConstant(1 + damping);
-      if (factor.compute(predicted).info() == Eigen::Success) break;
+    for (Index j = 0; j < n; ++j) {
+      for (Index i = 0; i < n; ++i)
+        correlations(i, j) = i == j ? 1 : units[i] * predicted(i, j) * units[j];
     }
-    moved = units.asDiagonal() * moved;
-    factor.solveInPlace(moved);
-    gain = moved.transpose() * units.asDiagonal();
+    const stats::Cholesky factor(correlations, 1e-15);
+    for (Index j = 0; j < n; ++j) {
+      for (Index i = 0; i < n; ++i) right[i] = units[i] * moved(i, j);
+      right = factor.solve(std::move(right));
+      for (Index i = 0; i < n; ++i) gain(j, i) = right[i] * units[i];
+    }
 
     expected = Eigen::Map<const Eigen::VectorXd>(steps.state + next * n, n) - expected;
     state += gain.lazyProduct(expected);
