@@ -132,7 +132,8 @@ def test_a_checkpoint_finds_each_call_s_width_again(name, reentrant, in_core, mo
 @pytest.mark.parametrize("reentrant", [False, True])
 def test_a_compiled_running_width_refuses_a_checkpoint(reentrant):
     compiled = torch.compile(ZEDMLoss(), backend="aot_eager", fullgraph=True)
-    with pytest.raises(RuntimeError, match="outside the checkpoint"):
+    # PyTorch 2.4 has a refusal of its own.
+    with pytest.raises(RuntimeError, match=r"outside the checkpoint|not supported"):
         step(partial(checkpoint, compiled, use_reentrant=reentrant), *batch("zedm"))
 
 
@@ -141,6 +142,9 @@ def test_a_checkpoint_within_a_compiled_function_needs_a_given_width():
         return counting([])(lambda x, y: checkpoint(loss, x, y, use_reentrant=False))
 
     assert_same_training("zedm, fixed", wrap)
+    if torch.__version__ < "2.5":  # It does not compute a custom operator again.
+        assert_same_training("zedm", wrap)
+        return
     with pytest.raises(RuntimeError, match="outside the checkpoint"):
         step(wrap(ZEDMLoss()), *batch("zedm"))
 

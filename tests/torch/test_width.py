@@ -176,6 +176,14 @@ def test_the_output_with_the_largest_errors_sets_it(make):
     )
 
 
+@pytest.mark.parametrize("outputs", [1, 10])
+def test_for_class_indices_it_follows_the_median_length_from_the_start(outputs):
+    x, labels = 3 * torch.randn(64, outputs), torch.randint(max(outputs, 2), (64,))
+    targets = 2 * torch.eye(max(outputs, 2))[labels, -outputs:] - 1
+    expected = (1.5 + 1.5 / outputs) * (x - targets).norm(dim=1).median().item()
+    assert widths(ZEDMLoss(), [x], [labels]) == pytest.approx([expected])
+
+
 def test_error_entropy_does_not_mistake_an_offset_for_large_errors():
     x, y = fitted(20, 100, 2)
     offsets = torch.tensor([1e4, -30.0])

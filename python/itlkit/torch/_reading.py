@@ -18,6 +18,7 @@ Number = Any  # A float, or a tensor without dimensions.
 # A batch of up to twice as many rows is read whole, and a larger one in even steps.
 _MOMENT_ROWS = 2048  # A correlation is then within 0.03.
 _MEDIAN_ROWS = 128  # A median is then within 13%, and the medians take most of the time.
+_CLASS_ROWS = 512  # Wrong labels split the errors in two, which makes their median less sure.
 _DEVIATION_PER_MEDIAN_DISTANCE = 1.482602
 
 
@@ -102,7 +103,7 @@ def read_in_torch(outputs: Tensor, targets: Tensor, reach: Tensor, sees_offset: 
 
 
 def read_classes(errors: Tensor, counted: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the total and the median of the lengths of the error vectors that are counted."""
-    lengths = torch.linalg.vector_norm(_sample(errors.detach(), _MEDIAN_ROWS), dim=1)
-    kept = _sample(counted, _MEDIAN_ROWS).T
-    return lengths.sum(), _medians(lengths[None], kept)[0].where(kept.any(), math.nan)
+    """Return the total and the lower median of the lengths of the error vectors that are counted."""
+    lengths = torch.linalg.vector_norm(_sample(errors.detach(), _CLASS_ROWS), dim=1)
+    kept = _sample(counted, _CLASS_ROWS).T
+    return lengths.sum(), -_medians(-lengths[None], kept)[0].where(kept.any(), math.nan)
