@@ -107,7 +107,7 @@ def cases():
     for name, make, width_for in [
         ("ErrorEntropyLoss", partial(entropy, elementwise=True), lambda n, d: WIDTH),
         ("torch.cs_divergence", divergence, lambda n, d: divergence_factor(n, n, d)),
-        ("torch.QMI", information, lambda n, d: information_factor(n, d, d)),
+        ("torch.QMI", information, lambda n, d: information_factor(n, d)),
     ]:
         for rows, columns in [(32, 1), (512, 1), (4096, 1), (200_000, 1), (512, 16)]:
             x, y = batch(rows, columns)

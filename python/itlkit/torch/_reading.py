@@ -103,7 +103,7 @@ def read_in_torch(outputs: Tensor, targets: Tensor, reach: Tensor, sees_offset: 
 
 
 def read_classes(errors: Tensor, counted: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the total and the lower median of the lengths of the error vectors that are counted."""
+    """Return the total and the lower median of the lengths of the counted error vectors."""
     lengths = torch.linalg.vector_norm(_sample(errors.detach(), _CLASS_ROWS), dim=1)
     kept = _sample(counted, _CLASS_ROWS).T
     return lengths.sum(), -_medians(-lengths[None], kept)[0].where(kept.any(), math.nan)
