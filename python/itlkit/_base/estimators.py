@@ -2,9 +2,12 @@
 
 from typing import Any
 
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import column_or_1d
 from sklearn.utils.validation import validate_data
+
+from .validation import FloatArray, as_floats, check_finite
 
 
 def check_fitted(estimator: Any) -> None:
@@ -30,3 +33,16 @@ def record_columns(estimator: Any, X: object, table: NDArray[Any]) -> None:
 def check_columns(estimator: Any, X: object, table: NDArray[Any]) -> None:
     """Refuse columns other than those recorded. `table` is X as a matrix."""
     _validate(estimator, X, table, reset=False)
+
+
+def as_targets(y: ArrayLike | None, rows: int) -> FloatArray:
+    """Return a regressor's targets: one finite number for each row."""
+    if y is None:
+        raise ValueError("the regressor requires y to be passed, but the target y is None")
+    targets = as_floats(y, "y")
+    if targets.ndim != 1:
+        targets = column_or_1d(targets, warn=True)
+    if len(targets) != rows:
+        raise ValueError(f"y must have a value for each of {rows} rows; got {len(targets)}")
+    check_finite(targets, "y")
+    return targets
