@@ -15,22 +15,42 @@ constexpr double kDeepestShrink = -6.9;
 // Rounding in the gradient and, relative to its size, in the value.
 constexpr double kGradientNoise = 2e-14, kValueNoise = 1e-12;
 
-struct Point {
+class LikelihoodCriterion final : public Criterion {
+ public:
+  explicit LikelihoodCriterion(const Likelihood& likelihood) : likelihood_(likelihood) {}
+
+  bool offers_hessian() const override { return true; }
+
+  Slope slope_at(const Width& width, bool with_hessian, Context& context) const override {
+    Evaluation at = likelihood_.evaluate(
+        width, with_hessian ? Derivatives::kHessian : Derivatives::kGradient, context);
+    if (!std::isfinite(at.value + total(at.scatter))) {
+      throw std::invalid_argument("the rows are too many widths apart for float64 at this start");
+    }
+    // Fourth powers overflow first, where eq. 10 leads anyway.
+    if (!std::isfinite(dot(at.hessian, at.hessian))) at.hessian.assign(at.hessian.size(), 0.0);
+    Step gradient = gradient_of(width, at), safe = fixed_point_step(width, at);
+    return {std::move(at), std::move(gradient), std::move(safe)};
+  }
+
+ private:
+  const Likelihood& likelihood_;
+};
+
+struct Point : Slope {
   Width width;
-  Evaluation at;
-  Step gradient;            // 0 where the width is held.
-  std::vector<Index> held;  // The entries that press against a limit.
+  std::vector<Index> held;  // The entries that press against a limit. Their gradient is 0.
 };
 
 class Climber {
  public:
-  Climber(const Likelihood& criterion, const Width& start, const ClimbOptions& options,
+  Climber(const Criterion& criterion, const Width& start, const ClimbOptions& options,
           Context& context)
       : criterion_(criterion),
         options_(options),
         context_(context),
-        has_hessian_(options.solver == Solver::kNewton && start.shape != Shape::kFull &&
-                     length(start.values) <= kMostNewtonWidths) {
+        has_hessian_(criterion.offers_hessian() && options.solver == Solver::kNewton &&
+                     start.shape != Shape::kFull && length(start.values) <= kMostNewtonWidths) {
     accept(visit(options.limits.confine(start)));
   }
 
@@ -52,16 +72,20 @@ class Climber {
                                : quasi_newton_.step(here_.width, here_.gradient, radius);
       for (const Index k : here_.held) step[k] = 0;
       step = options_.limits.confine(here_.width, std::move(step));
-      // Far from the maximum eq. 10 takes the longer strides, and it never goes downhill.
-      const Step safe = fixed_point();
+      // Far from the maximum the safe step takes the longer strides.
+      const Step safe =
+          here_.safe.empty() ? along_gradient(largest_magnitude(step)) : fixed_point();
       const bool far =
           largest_magnitude(safe) > std::max(largest_magnitude(step), kFirstRadius / 2) ||
           !(dot(step, here_.gradient) > 0);
       if (far) step = safe;
+      const bool sure = far && !here_.safe.empty();
       const double size = largest_magnitude(step);
       if (largest_magnitude(here_.gradient) < kGradientNoise) return finish({});
       if (size < radius && remaining_after(size, far ? 0 : last_size) < options_.tol)
         return finish(step);
+      if (options_.least_gain > 0 && dot(step, here_.gradient) < options_.least_gain)
+        return finish({});
       const bool swamped = result_.passes > 1 && here_.at.share_aside > options_.most_aside;
       if (swamped || result_.passes >= options_.max_passes) return result_;
 
@@ -71,7 +95,7 @@ class Climber {
       const double noise = kValueNoise * (1 + std::abs(here_.at.value));
       if (!has_hessian_) quasi_newton_.learn(step, here_.gradient, next.gradient);
       // Near the top the gain drowns in rounding, and the slopes at both ends judge the step.
-      if (far || gain > 0 || (slope < 1000 * noise && end_slope > -slope)) {
+      if (sure || gain > 0 || (slope < 1000 * noise && end_slope > -slope)) {
         if (far) quasi_newton_ = {};
         if (size > 0.99 * radius && end_slope > 0) radius = std::min(1.5 * radius, kLargestRadius);
         last_size = far ? 0 : size;
@@ -87,15 +111,7 @@ class Climber {
  private:
   Point visit(const Width& width) {
     ++result_.passes;
-    Evaluation at = criterion_.evaluate(
-        width, has_hessian_ ? Derivatives::kHessian : Derivatives::kGradient, context_);
-    if (!std::isfinite(at.value + total(at.scatter))) {
-      throw std::invalid_argument("the rows are too many widths apart for float64 at this start");
-    }
-    Step gradient = gradient_of(width, at);
-    // Fourth powers overflow first, where eq. 10 leads anyway.
-    if (!std::isfinite(dot(at.hessian, at.hessian))) at.hessian.assign(at.hessian.size(), 0.0);
-    Point point{width, std::move(at), std::move(gradient), {}};
+    Point point{criterion_.slope_at(width, has_hessian_, context_), width, {}};
     hold_at_limits(point);
     return point;
   }
@@ -124,8 +140,15 @@ class Climber {
     if (options_.inspect) options_.inspect(here_.width, here_.at);
   }
 
+  // What stands in for a safe step, when the limits have turned Newton's downhill.
+  Step along_gradient(double size) const {
+    const double factor = std::clamp(size, options_.tol, kFirstRadius / 2) /
+                          std::max(largest_magnitude(here_.gradient), kGradientNoise);
+    return options_.limits.confine(here_.width, scaled(here_.gradient, factor));
+  }
+
   Step fixed_point() const {
-    Step step = fixed_point_step(here_.width, here_.at);
+    Step step = here_.safe;
     for (Index a = 0; a < here_.width.dims; ++a) {
       double& entry = step[here_.width.diagonal_index(a)];
       entry = std::max(entry, kDeepestShrink);
@@ -157,7 +180,7 @@ class Climber {
     return result_;
   }
 
-  const Likelihood& criterion_;
+  const Criterion& criterion_;
   const ClimbOptions& options_;
   Context& context_;
   bool has_hessian_;
@@ -185,10 +208,15 @@ Width Limits::confine(const Width& width) const {
   return result;
 }
 
-Climb climb(const Likelihood& criterion, const Width& start, const ClimbOptions& options,
+Climb climb(const Criterion& criterion, const Width& start, const ClimbOptions& options,
             Context& context) {
   Climber climber(criterion, start, options, context);
   return options.solver == Solver::kFixedPoint ? climber.iterate() : climber.ascend();
+}
+
+Climb climb(const Likelihood& likelihood, const Width& start, const ClimbOptions& options,
+            Context& context) {
+  return climb(LikelihoodCriterion(likelihood), start, options, context);
 }
 
 }  // namespace itl::bandwidth

@@ -19,9 +19,27 @@ struct Limits {
   Width confine(const Width& width) const;
 };
 
+// A criterion near one width.
+struct Slope {
+  Evaluation at;  // Only the value is needed, and the Hessian if it was asked for.
+  Step gradient;
+  Step safe;  // A step that never goes downhill. Empty if the criterion knows of none.
+};
+
+// What a climb maximises.
+class Criterion {
+ public:
+  virtual bool offers_hessian() const { return false; }
+  virtual Slope slope_at(const Width& width, bool with_hessian, Context& context) const = 0;
+
+ protected:
+  ~Criterion() = default;
+};
+
 struct ClimbOptions {
   Solver solver = Solver::kNewton;
-  double tol = 1e-8;  // On the relative change of the width.
+  double tol = 1e-8;      // On the relative change of the width.
+  double least_gain = 0;  // Newton also stops once a step promises less than this.
   Index max_passes = 500;
   // Sees each width that the climb reaches, and may end the climb by throwing.
   std::function<void(const Width&, const Evaluation&)> inspect;
@@ -37,7 +55,12 @@ struct Climb {
   bool converged = false;
 };
 
-Climb climb(const Likelihood& criterion, const Width& start, const ClimbOptions& options,
+// The fixed-point solver needs a criterion with safe steps.
+Climb climb(const Criterion& criterion, const Width& start, const ClimbOptions& options,
+            Context& context);
+
+// Its safe step is eq. 10.
+Climb climb(const Likelihood& likelihood, const Width& start, const ClimbOptions& options,
             Context& context);
 
 }  // namespace itl::bandwidth
