@@ -111,6 +111,7 @@ void bind_bandwidth(py::module_ module);
 void bind_density(py::module_ module);
 void bind_measures(py::module_ module);
 void bind_regression(py::module_ module);
+void bind_smoothing(py::module_ module);
 void bind_streams(py::module_ module);
 void bind_zedm(py::module_ module);
 void bind_torch_losses(py::module_ module);

@@ -29,6 +29,7 @@ PYBIND11_MODULE(core, module) {
   bind_density(module.def_submodule("density"));
   bind_measures(module.def_submodule("measures"));
   bind_regression(module.def_submodule("regression"));
+  bind_smoothing(module.def_submodule("smoothing"));
   bind_streams(module.def_submodule("streams"));
   bind_zedm(module.def_submodule("zedm"));
   bind_torch_losses(module.def_submodule("torch_losses"));

@@ -2,7 +2,8 @@
 
 Start with `select_bandwidth` or `KernelDensity` for a sample, `OnlineBandwidth` or `filters` for a
 stream, and `ZEDMClassifier`, `CorrentropyRegressor` or `torch` for learning from messy targets.
-`mutual_information` and `independence_test` find what depends on what in a table.
+`mutual_information` and `independence_test` find what depends on what in a table, and
+`KernelRegressor` draws the curve.
 """
 
 import importlib
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from . import torch as torch
     from ._density.estimator import KernelDensity
     from ._regression.linear import CorrentropyRegressor
+    from ._regression.local import KernelRegressor
     from ._zedm.classifier import ZEDMClassifier
 
 # `plot` and `torch` are public too, but a star import must work without their extras.
@@ -54,6 +56,7 @@ __all__ = [
     "CorrentropyRegressor",
     "GradientBandwidth",
     "KernelDensity",
+    "KernelRegressor",
     "OnlineBandwidth",
     "SignificanceResult",
     "ZEDMClassifier",
@@ -87,6 +90,7 @@ _DEFERRED = {
     "ConvergenceWarning": "sklearn.exceptions",
     "CorrentropyRegressor": "._regression.linear",
     "KernelDensity": "._density.estimator",
+    "KernelRegressor": "._regression.local",
     "ZEDMClassifier": "._zedm.classifier",
 }
 _OPTIONAL_MODULES = ("plot", "torch")

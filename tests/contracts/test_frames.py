@@ -82,6 +82,8 @@ def fitted(model, frame):
         lambda X: fitted(itl.KernelDensity(1.0), X).score_samples(X),
         lambda X: itl.CorrentropyRegressor().fit(X, FULL),
         lambda X: fitted(itl.CorrentropyRegressor(), X).predict(X),
+        lambda X: itl.KernelRegressor().fit(X, FULL),
+        lambda X: fitted(itl.KernelRegressor(), X).predict(X),
     ],
 )
 def test_every_function_names_the_column(call):

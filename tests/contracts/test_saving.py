@@ -24,6 +24,7 @@ Y = (X[:, 0] > 0) * 1.0
 ESTIMATORS = {
     "density": itl.KernelDensity,
     "regressor": itl.CorrentropyRegressor,
+    "smoother": itl.KernelRegressor,
     "classifier": lambda: itl.ZEDMClassifier(4, max_iter=5, random_state=0),
 }
 STREAMS = {

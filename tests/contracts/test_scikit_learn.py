@@ -30,6 +30,7 @@ def test_a_density_takes_all_of_its_parameters(rng, metric):
     [
         (itl.KernelDensity(), "score_samples"),
         (itl.CorrentropyRegressor(), "predict"),
+        (itl.KernelRegressor(), "predict"),
         (itl.ZEDMClassifier(4, max_iter=5, random_state=0), "predict_proba"),
     ],
 )

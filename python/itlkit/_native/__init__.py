@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from . import measures as measures
     from . import reflection as reflection
     from . import regression as regression
+    from . import smoothing as smoothing
     from . import stats as stats
     from . import streams as streams
     from . import torch_losses as torch_losses
@@ -28,5 +29,6 @@ if TYPE_CHECKING:
 else:
     stats, engine, reflection = core.stats, core.engine, core.reflection
     bandwidth, density, measures = core.bandwidth, core.density, core.measures
-    regression, streams, zedm = core.regression, core.streams, core.zedm
+    regression, smoothing = core.regression, core.smoothing
+    streams, zedm = core.streams, core.zedm
     torch_losses = core.torch_losses

@@ -9,5 +9,6 @@ from .density import *  # noqa: F403
 from .dependence import *  # noqa: F403
 from .linear import *  # noqa: F403
 from .measures import *  # noqa: F403
+from .smoothing import *  # noqa: F403
 from .streams import *  # noqa: F403
 from .zedm import *  # noqa: F403

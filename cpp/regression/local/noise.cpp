@@ -1,0 +1,214 @@
+#include "regression/local/noise.hpp"
+
+#include <cmath>
+
+#include "infra/sampling.hpp"
+#include "infra/simd.hpp"
+#include "regression/local/tuning.hpp"
+#include "stats/quantile.hpp"
+
+namespace itl::regression::local {
+namespace {
+
+// The median of z², and the mean of log(1 + z²), for a standard normal z.
+constexpr double kMedianSquare = 0.455, kMeanLogOnePlusSquare = 0.533;
+// In the targets' robust deviations. Smaller residuals are the sums' error.
+constexpr double kLeastNoise = 1e-7;
+
+// The multiple c. It grows by up to a half as the share of rows in doubt falls from 6% to none,
+// since those that are left are then more likely the curve's own peaks.
+constexpr double kMultiple = 3, kLeniency = 0.5, kContaminated = 0.06;
+constexpr double kStrictMultiple = 2.5;
+// On the long side of skewed noise, c grows by the exponential of the skewness, up to this.
+constexpr double kMostSkew = 1.5;
+// A local variance rests on at least this many rows.
+constexpr double kNoiseRows = 15;
+// Its kernel is at most a rule of thumb wide, or this for levels: the noise may vary where the mean
+// does not.
+constexpr double kNoiseLevelWidth = 0.4;
+// Below this precision the other rows say little of a place, and a row there may be as far off as
+// this share of the targets' variance allows.
+constexpr double kLeastSupport = 0.1, kUnknownShare = 0.5;
+// Sites on each side of a running median.
+constexpr Index kMedianReach = 3;
+
+template <class Function>
+void transform_lanes(Vector& values, Function function) {
+  for (Index i = 0, n = length(values); i < n; i += simd::kLanes) {
+    simd::store_first(&values[i], function(simd::load_first(&values[i], n - i)), n - i);
+  }
+}
+
+}  // namespace
+
+Noise::Noise(const Rows& rows, const Layout& layout, bool robust)
+    : rows_(rows), layout_(layout.without_slopes()), robust_(robust), kept_(rows.count(), 1.0) {
+  if (!robust) return;
+  const bool all = rows.count() <= kSampledRows;
+  sample_ = all ? first_indices(rows.count()) : even_picks(rows.weights, kSampledRows);
+  std::stable_sort(sample_.begin(), sample_.end(),
+                   [&](Index a, Index b) { return rows.targets[a] < rows.targets[b]; });
+  for (const Index i : sample_) says_.push_back(all ? rows.weights[i] : 1);
+  // Where most targets are equal, as in counts or spending, the others are not thereby outliers.
+  // So one value has at most a third of the say of all the others.
+  const auto target = [&](Index k) { return rows.targets[sample_[k]]; };
+  const double all_says = total(says_);
+  for (Index begin = 0, end = 0; begin < length(sample_); begin = end) {
+    double say = 0;
+    for (; end < length(sample_) && target(end) == target(begin); ++end) say += says_[end];
+    const double cut = std::min(1.0, (all_says - say) / (3 * say));
+    for (Index k = begin; cut > 0 && k < end; ++k) says_[k] *= cut;
+    if (begin == 0) continue;
+    const double gap = target(begin) - target(begin - 1);
+    step_ = step_ > 0 ? std::min(step_, gap) : gap;
+  }
+}
+
+// A residual also holds the fit's own error, whose variance is `pull` times the noise's.
+Vector Noise::residuals_of(const Sites& sites, const std::vector<LeftOut>& fits) const {
+  Vector residuals(rows_.count());
+  for (Index s = 0; s < sites.count(); ++s) {
+    const double factor = 1 / std::sqrt(1 + std::max(fits[s].pull, 0.0));
+    for (Index i = rows_.starts[s]; i < rows_.starts[s + 1]; ++i) {
+      residuals[i] = factor * fits[s].residual(rows_.targets[i], sites.means[s]);
+    }
+  }
+  return residuals;
+}
+
+double Noise::overall_variance(const Vector& residuals) const {
+  Vector squares;
+  for (const Index i : sample_) squares.push_back(residuals[i] * residuals[i]);
+  const double median = stats::median(std::move(squares), says_, stats::Side::kUpper);
+  return std::max({median / kMedianSquare, step_ * step_, kLeastNoise * kLeastNoise});
+}
+
+// Each without one of the site's own observations, so that an outlier cannot excuse itself.
+Vector Noise::local_means(const Vector& values, const Vector& kept, Vector widths,
+                          Context& context) const {
+  const double share = std::pow(rows_.count(), -1.0 / (4 + layout_.columns()));
+  for (Index c = 0; c < length(widths); ++c) {
+    widths[c] = std::min(
+        widths[c], layout_.is_numeric(c) ? share * rows_.extents[c].deviation : kNoiseLevelWidth);
+  }
+  const Sites sites = rows_.sites(values, kept);
+  const Smoother smoother(layout_, sites.places, sites.weights, sites.means, kNoiseRows);
+  Vector means;
+  for (const LeftOut& mean :
+       left_out_fits(smoother, sites, first_indices(sites.count()), widths, context)) {
+    means.push_back(std::max(mean.fit, 0.0));
+  }
+  return means;
+}
+
+// From a mean of logarithms, which a few outliers barely move and a noisy region moves fully.
+Vector Noise::rough_variances(const Vector& residuals, double overall, const Vector& widths,
+                              Context& context) const {
+  Vector logs = residuals;
+  transform_lanes(logs, [unit = 1 / overall](simd::Vec r) { return simd::log(1 + r * r * unit); });
+  Vector variances = local_means(logs, Vector(rows_.count(), 1.0), widths, context);
+  transform_lanes(variances, [=](simd::Vec mean) {
+    return overall * simd::exp(simd::max(mean - kMeanLogOnePlusSquare, simd::Vec{}));
+  });
+  return variances;
+}
+
+// The skewness of the rows that are kept, less two of its standard errors and a tenth.
+double Noise::evident_skew(const Vector& residuals, const Vector& kept,
+                           const Vector& variances) const {
+  double weight = 0, squared_weight = 0, first = 0, second = 0, third = 0;
+  for (Index s = 0; s < length(variances); ++s) {
+    const double unit = 1 / std::sqrt(variances[s]);
+    for (Index i = rows_.starts[s]; i < rows_.starts[s + 1]; ++i) {
+      const double z = residuals[i] * unit, w = rows_.weights[i] * kept[i], wz = w * z;
+      weight += w, squared_weight += w * rows_.singles[i];
+      first += wz, second += wz * z, third += wz * z * z;
+    }
+  }
+  const double mean = first / weight, variance = second / weight - mean * mean;
+  if (!(variance > 1e-12)) return 0;
+  const double skew =
+      (third / weight - mean * (3 * variance + mean * mean)) / std::pow(variance, 1.5);
+  const double evident = std::abs(skew) - 2 * std::sqrt(6 * squared_weight) / weight - 0.1;
+  return std::copysign(std::clamp(evident, 0.0, kMostSkew), skew);
+}
+
+// `below` and `above` are the multiple c for negative and positive residuals.
+Vector Noise::correntropies(const Vector& residuals, const Vector& variances, double below,
+                            double above) const {
+  Vector kept(rows_.count());
+  for (Index s = 0; s < length(variances); ++s) {
+    const double unit = 1 / std::sqrt(variances[s]);
+    for (Index i = rows_.starts[s]; i < rows_.starts[s + 1]; ++i) kept[i] = residuals[i] * unit;
+  }
+  transform_lanes(kept, [=](simd::Vec z) {
+    z *= z < 0 ? simd::broadcast(1 / below) : simd::broadcast(1 / above);
+    // Beyond twice the kernel's width it is 1e-14, and must be 0 to silence any target.
+    const simd::Vec square = simd::min(z * z, simd::broadcast(4));
+    return square < 4 ? simd::exp(square * square * square / -2) : simd::Vec{};
+  });
+  return kept;
+}
+
+double Noise::keep(Vector kept) {
+  double moved = 0;
+  for (Index i = 0; i < rows_.count(); ++i) {
+    moved += rows_.weights[i] * (kept[i] - kept_[i]) * (kept[i] - kept_[i]);
+  }
+  kept_ = std::move(kept);
+  return moved / total(rows_.weights);
+}
+
+double Noise::screen(const Sites& sites, const std::vector<LeftOut>& fits, const Vector& widths,
+                     Context& context) {
+  const Vector residuals = residuals_of(sites, fits);
+  const Vector rough = rough_variances(residuals, overall_variance(residuals), widths, context);
+  return keep(correntropies(residuals, rough, kStrictMultiple, kStrictMultiple));
+}
+
+double Noise::update(const Sites& sites, const std::vector<LeftOut>& fits, const Vector& widths,
+                     Context& context) {
+  const Vector residuals = residuals_of(sites, fits), squares = product(residuals, residuals);
+  const double overall = robust_ ? overall_variance(residuals) : 0;
+  const Vector kept =
+      robust_ ? correntropies(residuals, rough_variances(residuals, overall, widths, context),
+                              kMultiple, kMultiple)
+              : kept_;
+  const double weight = dot(kept, rows_.weights);
+  deviation_ = std::sqrt(dot(product(kept, rows_.weights), squares) / weight);
+  variances_ = local_means(squares, kept, widths, context);
+  if (!robust_) return 0;
+
+  Vector allowed = variances_;
+  for (Index s = 0; s < sites.count(); ++s) {
+    allowed[s] = std::max(allowed[s], overall) +
+                 kUnknownShare * (1 - trust(fits[s].support / kLeastSupport));
+  }
+  const double in_doubt = 1 - weight / total(rows_.weights);
+  const double multiple = kMultiple * (1 + kLeniency * std::max(0.0, 1 - in_doubt / kContaminated));
+  const double skew = evident_skew(residuals, kept, allowed);
+  return keep(correntropies(residuals, allowed, multiple * std::exp(std::max(-skew, 0.0)),
+                            multiple * std::exp(std::max(skew, 0.0))));
+}
+
+std::vector<LeftOut> running_medians(const Rows& rows) {
+  const Index n = rows.places.rows();
+  Vector targets = rows.targets, middles(n), near;
+  for (Index s = 0; s < n; ++s) {
+    const Index own = rows.starts[s + 1] - rows.starts[s];
+    middles[s] = stats::order_statistic(&targets[rows.starts[s]], own, own / 2);
+  }
+  std::vector<LeftOut> fits(n);
+  for (Index s = 0; s < n; ++s) {
+    const Index own = rows.starts[s + 1] - rows.starts[s], reach = kMedianReach / own;
+    near.clear();
+    for (Index k = std::max<Index>(s - reach, 0); k <= std::min(s + reach, n - 1); ++k) {
+      if (k != s || own > 1 || n == 1) near.push_back(middles[k]);
+    }
+    std::sort(near.begin(), near.end());
+    fits[s].fit = (near[near.size() / 2] + near[(near.size() - 1) / 2]) / 2;
+  }
+  return fits;
+}
+
+}  // namespace itl::regression::local

@@ -1,0 +1,53 @@
+// The size of the noise near each site, and the correntropy weights that discount outliers.
+//
+// A row with the leave-one-out residual r keeps exp(-(r / c s)⁶ / 2) of its weight, where s is the
+// noise's deviation nearby, and never less than its robust deviation over all rows.
+#pragma once
+
+#include "regression/local/widening.hpp"
+
+namespace itl::regression::local {
+
+// Keeps a reference to the rows.
+class Noise {
+ public:
+  Noise(const Rows& rows, const Layout& layout, bool robust);
+
+  const Vector& kept() const { return kept_; }            // The share of each row's weight.
+  const Vector& variances() const { return variances_; }  // By site. Empty before an update.
+  double deviation() const { return deviation_; }         // Over all the rows that are kept.
+  Sites sites() const { return rows_.sites(rows_.targets, kept_); }
+
+  // Both judge the rows by fits at about these widths, and return the mean square of the change in
+  // what they keep. `screen` is strict, for fits that outliers may still have pulled.
+  double screen(const Sites& sites, const std::vector<LeftOut>& fits, const Vector& widths,
+                Context& context);
+  double update(const Sites& sites, const std::vector<LeftOut>& fits, const Vector& widths,
+                Context& context);
+
+ private:
+  Vector residuals_of(const Sites& sites, const std::vector<LeftOut>& fits) const;
+  double overall_variance(const Vector& residuals) const;
+  Vector local_means(const Vector& values, const Vector& kept, Vector widths,
+                     Context& context) const;
+  Vector rough_variances(const Vector& residuals, double overall, const Vector& widths,
+                         Context& context) const;
+  double evident_skew(const Vector& residuals, const Vector& kept, const Vector& variances) const;
+  Vector correntropies(const Vector& residuals, const Vector& variances, double below,
+                       double above) const;
+  double keep(Vector kept);
+
+  const Rows& rows_;
+  Layout layout_;
+  bool robust_;
+  std::vector<Index> sample_;  // The rows that set the overall variance, and their say in it.
+  Vector says_;
+  double step_ = 0;  // To which the targets were recorded.
+  Vector kept_, variances_;
+  double deviation_ = 0;
+};
+
+// For one column: at each site, the median of the targets around it. No outlier moves it far.
+std::vector<LeftOut> running_medians(const Rows& rows);
+
+}  // namespace itl::regression::local

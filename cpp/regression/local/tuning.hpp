@@ -1,0 +1,19 @@
+// The smoother's constants. Those that shape its results were set on other seeds of the curves in
+// bench/accuracy/curves.py, and on the real pairs of its tuning packages.
+#pragma once
+
+#include "infra/common.hpp"
+
+namespace itl::regression::local {
+
+// The sums' accuracy, and the share of a sum below which what is left of it is taken for error.
+inline constexpr double kRtol = 1e-10, kRidge = 1e-9;
+
+// The limits of a chosen width: in a column's ranges, and in the gaps between its values. At these
+// the kernel varies by 1 in 2,000 across the data, or gives the next value a weight of 2e-10.
+inline constexpr double kWidest = 30, kNarrowest = 0.15;
+
+// Medians come from this many rows.
+inline constexpr Index kSampledRows = 2048;
+
+}  // namespace itl::regression::local

@@ -1,0 +1,222 @@
+"""`KernelRegressor`'s fits, for distinct and equally weighted rows of numbers.
+
+Queries lie within the data. Medians and quantiles are those of small samples.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.validation import FloatArray
+
+__all__ = ["adaptive_regression", "local_regression", "loo_regression_error"]
+
+
+class _Fits(NamedTuple):
+    """For each query: a linear fit as its weights on the targets, and how much it knows."""
+
+    weights: FloatArray
+    precision: FloatArray
+    mass: FloatArray
+
+
+def _local_fits(
+    X: FloatArray, queries: FloatArray, h: FloatArray, degree: int, kept: FloatArray
+) -> _Fits:
+    """`kept` is each row's weight, or one such row for each query."""
+    z = (queries[:, None] - X) / h
+    kernel = kept * np.exp(-0.5 * np.sum(z**2, axis=2))
+    left = np.ones_like(kernel)  # What the slopes leave of the constant.
+    for i in range(len(queries) * degree):
+        root = np.sqrt(kernel[i])
+        left[i] -= z[i] @ np.linalg.lstsq(root[:, None] * z[i], root, rcond=None)[0]
+    precision = np.sum(kernel * left**2, axis=1) + 1e-100
+    return _Fits(kernel * left / precision[:, None], precision, kernel.sum(axis=1))
+
+
+def _trust(ratio: FloatArray) -> FloatArray:
+    ratio = np.minimum(ratio, 1)
+    return ratio**2 * (3 - 2 * ratio)
+
+
+def _widened(
+    X: FloatArray,
+    queries: FloatArray,
+    h: FloatArray,
+    degree: int,
+    kept: FloatArray,
+    needed: float = 1,
+) -> list[tuple[FloatArray, _Fits]]:
+    """Return the share and the fits of each doubling of the widths, and last those of the mean."""
+    rungs, left = [], np.ones(len(queries))
+    while True:
+        fits = _local_fits(X, queries, h, degree, kept)
+        rungs.append((left * _trust(fits.precision / needed), fits))
+        left = left - rungs[-1][0]
+        if np.all(h >= 2 * np.ptp(X, axis=0)):
+            return [*rungs, (left, _local_fits(X, queries, h * np.inf, 0, kept))]
+        h = np.where(h < 2 * np.ptp(X, axis=0), 2 * h, h)
+
+
+def _values(rungs: list[tuple[FloatArray, _Fits]], y: FloatArray) -> FloatArray:
+    return np.asarray(sum(share * (fits.weights @ y) for share, fits in rungs))
+
+
+def _without_self(kept: FloatArray) -> FloatArray:
+    return kept * (1 - np.eye(len(kept)))
+
+
+def _upper_median(values: FloatArray) -> float:
+    return float(np.quantile(values, 0.5, method="higher"))
+
+
+def _robust_deviation(values: FloatArray, method: str = "lower") -> float:
+    distances = np.abs(values - np.quantile(values, 0.5, method=method))  # type: ignore[call-overload]
+    return 1.482602 * _upper_median(distances[distances > 0])
+
+
+def _local_means(X: FloatArray, values: FloatArray, h: FloatArray, kept: FloatArray) -> FloatArray:
+    n, d = X.shape
+    rule = n ** (-1 / (4 + d)) * np.array([_robust_deviation(x, "higher") for x in X.T])
+    return _values(_widened(X, X, np.minimum(h, rule), 0, _without_self(kept), 15), values)
+
+
+def _correntropy(z: FloatArray) -> FloatArray:
+    return np.where(np.abs(z) < 2, np.exp(-(z**6) / 2), 0)
+
+
+def _rough_variances(
+    X: FloatArray, residuals: FloatArray, h: FloatArray
+) -> tuple[float, FloatArray]:
+    overall = _upper_median(residuals**2) / 0.455
+    logs = _local_means(X, np.log1p(residuals**2 / overall), h, np.ones(len(X)))
+    return overall, overall * np.exp(np.maximum(logs - 0.533, 0))
+
+
+def _screened_by_medians(X: FloatArray, y: FloatArray) -> FloatArray:
+    order, medians = np.argsort(X[:, 0]), np.empty(len(y))
+    for rank, row in enumerate(order):
+        medians[row] = np.median(y[np.r_[order[max(rank - 3, 0) : rank], order[rank + 1 :][:3]]])
+    rough = _rough_variances(X, y - medians, np.array([np.inf]))[1]
+    return _correntropy((y - medians) / np.sqrt(rough) / 2.5)
+
+
+def _judged(
+    X: FloatArray,
+    y: FloatArray,
+    residuals: FloatArray,
+    support: FloatArray,
+    h: FloatArray,
+    robust: bool,
+) -> tuple[FloatArray, FloatArray]:
+    """Return the share of its weight that each row keeps, and the noise's variance there."""
+    if not robust:
+        return np.ones(len(y)), _local_means(X, residuals**2, h, np.ones(len(y)))
+    overall, rough = _rough_variances(X, residuals, h)
+    kept = _correntropy(residuals / np.sqrt(rough) / 3)
+    variances = _local_means(X, residuals**2, h, kept)
+    unknown = 0.5 * _robust_deviation(y) ** 2 * (1 - _trust(support / 0.1))
+    z = residuals / np.sqrt(np.maximum(variances, overall) + unknown)
+    centred = z - np.average(z, weights=kept)
+    skew = np.average(centred**3, weights=kept) / np.average(centred**2, weights=kept) ** 1.5
+    evident = np.clip(abs(skew) - 2 * np.sqrt(6 / kept.sum()) - 0.1, 0, 1.5)
+    multiple = 3 * (1 + 0.5 * max(0, 1 - (1 - kept.mean()) / 0.06))
+    return _correntropy(z / multiple / np.exp(evident * (z * skew > 0))), variances
+
+
+def loo_regression_error(
+    X: FloatArray, y: FloatArray, bandwidth: FloatArray, degree: int = 1
+) -> float:
+    """The mean squared error of the local fits that leave their own row out, with no widening."""
+    fits = _local_fits(X, X, bandwidth, degree, _without_self(np.ones(len(y))))
+    return float(np.mean((y - fits.weights @ y) ** 2))
+
+
+def local_regression(
+    X: FloatArray,
+    y: FloatArray,
+    queries: FloatArray,
+    bandwidth: FloatArray,
+    degree: int = 1,
+    robust: bool = False,
+) -> tuple[FloatArray, FloatArray]:
+    """The fit at one width for each column, and its standard error. `robust` needs one column."""
+    kept = _screened_by_medians(X, y) if robust else np.ones(len(y))
+    for _ in range(7):
+        rungs = _widened(X, X, bandwidth, degree, _without_self(kept))
+        pulls = sum(share * kept / fits.precision for share, fits in rungs)
+        residuals = (y - _values(rungs, y)) / np.sqrt(1 + pulls)
+        before = kept
+        kept, variances = _judged(X, y, residuals, rungs[0][1].precision, bandwidth, robust)
+        if np.mean((kept - before) ** 2) <= 0.02:
+            break
+    *lines, (left, _) = _widened(X, queries, bandwidth, degree, kept)
+    near = _trust(lines[0][1].mass / 0.2)  # Further from the rows, constants take over.
+    rungs = [(degree * near * share, fits) for share, fits in lines]
+    for share, fits in _widened(X, queries, bandwidth, 0, kept):
+        rungs.append(((1 - degree * near * (1 - left)) * share, fits))
+    errors = sum(share * np.sqrt(fits.weights**2 @ variances) for share, fits in rungs[:-1])
+    unknown = np.maximum(1 - near, rungs[-1][0]) * np.sqrt(np.cov(y, aweights=kept, bias=True))
+    return _values(rungs, y), np.hypot(errors, unknown)
+
+
+class _Blend(NamedTuple):
+    values: FloatArray
+    residuals: FloatArray
+    support: FloatArray
+    best_width: float
+    narrowest: float
+
+
+def _blend(
+    x: FloatArray,
+    y: FloatArray,
+    kept: FloatArray,
+    ratio: float,
+    floor: float,
+    variances: FloatArray | None,
+) -> _Blend:
+    X, others = x[:, None], _without_self(kept)
+    floor = max(floor, 0.7 * np.quantile(np.diff(np.sort(x)), 0.5, method="lower"))
+    widths = 0.4 * np.ptp(x) / ratio ** np.arange(100.0)
+    widths = np.r_[30 * np.ptp(x), widths[widths > floor]]
+    # For each row: its fit, its fit without itself, and its pull on the first.
+    mean = np.average(y, weights=kept)
+    above = np.array([np.full(len(y), mean), others @ y / others.sum(1), kept / others.sum(1)])
+    rungs, plain_losses, supports, log_masses = [], [], [], []
+    for k, h in enumerate(widths):
+        whole, out = _local_fits(X, X, h, 1, kept), _local_fits(X, X, h, 1, others)
+        own = np.array([whole.weights @ y, out.weights @ y, kept / out.precision])
+        trusts = _trust(np.array([2 * whole.precision, out.precision, out.precision]))
+        step = trusts * (own - above)
+        above = above + step
+        correction = (k > 1) / (ratio**2 - 1) * whole.precision / np.maximum(whole.mass, 1e-100)
+        rungs.append(above + correction * step)
+        plain_losses.append(np.average((y - above[1]) ** 2, weights=kept))
+        supports.append(out.precision)
+        log_masses.append(np.average(np.log(whole.mass + 1e-100), weights=kept))
+
+    best = int(np.argmin(plain_losses))
+    unit = plain_losses[best] if variances is None else (plain_losses[best] + variances) / 2
+    losses = [kept * (y - rung[1]) ** 2 / unit for rung in rungs]
+    running, scores = np.zeros(len(y)), [np.full(len(y), -2.0)]
+    for k in range(1, len(widths)):
+        t = np.abs(X - x) / (1.2 * widths[k])
+        part = np.clip(2 * (log_masses[k - 1] - log_masses[k]) / np.log(ratio), 1e-3, 1)
+        running = running + ((1 + t) * np.exp(-t)) @ (losses[k - 1] - losses[k])
+        running -= (k > 1) * part * 3.7 * np.log2(ratio)
+        scores.append(running + 2 * np.log(part))
+    shares = np.exp((scores - np.max(scores, axis=0)) / 2)
+    shares /= shares.sum(axis=0)
+    values, left_out, pulls = np.einsum("kn,kjn->jn", shares, rungs)
+    residuals = (y - left_out) / np.sqrt(1 + np.maximum(pulls, 0))
+    return _Blend(values, residuals, supports[best], widths[best], widths[shares.max(1) > 0.01][-1])
+
+
+def adaptive_regression(x: FloatArray, y: FloatArray, robust: bool = True) -> FloatArray:
+    """The blend of local linear fits at many widths, at the values `x` of one column."""
+    X = x[:, None]
+    rough = _blend(x, y, _screened_by_medians(X, y) if robust else np.ones(len(y)), 2, 0, None)
+    width = np.array([rough.best_width])
+    kept, variances = _judged(X, y, rough.residuals, rough.support, width, robust)
+    return _blend(x, y, kept, np.sqrt(2), rough.narrowest / 3, variances).values

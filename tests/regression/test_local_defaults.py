@@ -1,0 +1,189 @@
+"""What KernelRegressor's defaults make of outliers, ties, gaps, levels and odd tables."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from itlkit import KernelRegressor
+
+GRID = np.linspace(0.02, 0.98, 200)
+each_kind = pytest.mark.parametrize(
+    "options", [{}, {"adaptive": False}, {"robust": False}, {"degree": 0}], ids=str
+)
+
+
+def curve(x):
+    return np.sin(6 * x)
+
+
+def fit(x, y, weights=None, **options):
+    return KernelRegressor(**options).fit(x.reshape(len(x), -1), y, weights)
+
+
+def error(model, truth=curve):
+    """Further columns are queried at 0.5."""
+    queries = np.c_[GRID, np.full((len(GRID), model.n_features_in_ - 1), 0.5)]
+    return np.sqrt(np.mean((model.predict(queries) - truth(GRID)) ** 2))
+
+
+@pytest.mark.parametrize("d", [1, 3])
+@pytest.mark.parametrize("size", [2, 1e3, 1e12, 1e200])
+def test_outliers_on_one_side_are_ignored(rng, d, size):
+    X = rng.random((600, d))
+    y = curve(X[:, 0]) + 0.2 * rng.normal(size=600)
+    without = error(fit(X[60:], y[60:]))
+    y[:60] += size * rng.uniform(1, 3, 60)
+    model = fit(X, y)
+    assert error(model) < 1.3 * without
+    assert not model.inlier_mask_[:60].any()
+    assert model.inlier_mask_[60:].mean() > 0.98
+    assert_allclose(model.scale_, 0.2, rtol=0.15)
+
+
+def test_a_noisy_region_is_not_taken_for_outliers(rng):
+    x = rng.random(2000)
+    model = fit(x, x + np.where(x > 0.8, 2, 0.1) * rng.normal(size=2000))
+    assert model.inlier_mask_[x > 0.8].mean() > 0.93
+    errors = model.predict([[0.4], [0.9]], return_std=True)[1]
+    assert errors[1] > 5 * errors[0]
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, mean: rng.random(len(mean)) < mean,
+        lambda rng, mean: rng.poisson(mean),
+        lambda rng, mean: rng.exponential(mean),
+        lambda rng, mean: (rng.random(len(mean)) < mean) * rng.gamma(4, 0.25, len(mean)),
+    ],
+    ids=["binary", "counts", "exponential", "mostly zeros"],
+)
+def test_skewed_targets_keep_their_mean(rng, draw):
+    x = rng.random(5000)
+    assert error(fit(x, draw(rng, 0.05 + 0.3 * x)), lambda x: 0.05 + 0.3 * x) < 0.025
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_a_steep_curve_without_noise_is_followed(rng, d):
+    X = rng.random((500, d))
+    assert error(fit(X, np.exp(8 * X[:, 0])), lambda x: np.exp(8 * x)) < 0.01 * np.exp(8)
+
+
+def test_a_narrow_peak_does_not_roughen_the_rest(rng):
+    def peak(x):
+        return 2 * np.exp(-0.5 * ((x - 0.5) / 0.01) ** 2)
+
+    x = rng.random(3000)
+    y = peak(x) + 0.2 * rng.normal(size=3000)
+    assert error(fit(x, y), peak) < 0.7 * error(fit(x, y, robust=False), peak)
+
+
+@pytest.mark.parametrize("degree", [0, 1])
+def test_an_irrelevant_column_is_smoothed_away(rng, degree):
+    X = rng.random((1000, 5))
+    widths = fit(X, curve(X[:, 0]) + 0.2 * rng.normal(size=1000), degree=degree).bandwidth_
+    assert widths[0] < 0.07
+    assert widths[1:].min() > 0.3
+
+
+@each_kind
+def test_copies_of_rows_do_not_narrow_the_kernel(rng, options):
+    x = rng.random(300)
+    y = curve(x) + 0.3 * rng.normal(size=300)
+    assert error(fit(np.tile(x, 3), np.tile(y, 3), **options)) == error(fit(x, y, **options))
+    drawn = rng.integers(0, 300, 600)
+    assert fit(x[drawn], y[drawn], **options).bandwidth_ > 0.015
+
+
+@each_kind
+def test_rows_that_are_equal_by_chance_count_as_many(rng, options):
+    chances, x = np.array([0.2, 0.8, 0.3, 0.9, 0.1]), rng.integers(0, 5, 10_000)
+    model = fit(x, rng.random(10_000) < chances[x], **options)
+    fitted, errors = model.predict(np.arange(5)[:, None], return_std=True)
+    assert_allclose(fitted, chances, atol=0.035)
+    assert_allclose(errors, np.sqrt(chances * (1 - chances) / 2000), rtol=0.6)
+
+
+@each_kind
+def test_gaps_tails_and_the_far_outside_are_sane(rng, options):
+    x = np.r_[rng.random(300), 5 + rng.random(300), 9, 30]
+    y = curve(x) + 0.1 * rng.normal(size=len(x))
+    queries = np.r_[np.linspace(-50, 80, 3000), -1e300, 1e300, 0.5][:, None]
+    fitted, errors = fit(x, y, **options).predict(queries, return_std=True)
+    assert np.abs(fitted).max() < 2
+    assert errors[-1] < 0.05 < errors[-3:-1].min() <= errors.max() < 2
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_a_far_value_leaves_the_other_rows_their_curve(rng, d):
+    X = rng.random((500, d))
+    y = curve(X[:, 0]) + 0.2 * rng.normal(size=500)
+    without = error(fit(X, y))
+    X[0, 0] = 1e9
+    assert error(fit(X, y)) < 1.3 * without
+
+
+@each_kind
+@pytest.mark.parametrize("d", [1, 3])
+def test_a_plane_and_a_constant_come_back(rng, options, d):
+    X = rng.normal(size=(100, d))
+    assert_array_equal(fit(X, np.full(100, 2.5), **options).predict(3 * X, True)[0], 2.5)
+    if options.get("degree", 1):
+        assert_allclose(fit(X, X.sum(axis=1), **options).predict(X / 2), X.sum(1) / 2, atol=1e-3)
+
+
+@each_kind
+@pytest.mark.parametrize("shape", [(1, 1), (2, 1), (3, 1), (4, 1), (1, 3), (2, 3), (5, 20)])
+def test_tiny_tables_give_finite_answers(rng, options, shape):
+    X, y = rng.normal(size=shape), rng.random(shape[0])
+    found = fit(X, y, discrete=False, **options).predict(np.r_[X, 5 * X], return_std=True)
+    assert np.abs(found).max() < 3
+
+
+@each_kind
+def test_constant_and_dependent_columns_just_work(rng, options):
+    x = rng.random(400)
+    y = curve(x) + 0.2 * rng.normal(size=400)
+    for discrete in (False, "auto"):
+        model = fit(np.c_[x, 3 * x, np.full(400, 7)], y, discrete=discrete, **options)
+        fitted = model.predict(np.c_[GRID, 3 * GRID, np.full(200, 8)])
+        assert np.std(fitted - curve(GRID)) < 0.08
+
+
+def test_levels_are_kept_apart_only_if_they_matter(rng):
+    x, (kind, other) = rng.random(1200), rng.integers(0, 4, (2, 1200))
+    effects = np.array([0, 3, -2, 1])
+    truth = curve(x) + effects[kind]
+    frame = pd.DataFrame({"x": x, "kind": kind, "other": other})
+    model = KernelRegressor(discrete=["kind", "other"])
+    model.fit(frame, truth + 0.2 * rng.normal(size=1200))
+    assert np.std(model.predict(frame) - truth) < 0.07
+    assert model.bandwidth_[1] < 0.35 < 0.7 < model.bandwidth_[2]
+    unseen = model.predict(frame.assign(kind=9))
+    assert abs(np.mean(unseen - curve(x)) - effects.mean()) < 0.3
+
+
+def test_weights_say_which_rows_to_believe(rng):
+    x, light = rng.random(1000), np.arange(1000) % 2 == 0
+    y = curve(x) + 0.5 * light + 0.2 * rng.normal(size=1000)
+    weights = np.where(light, 1e-3, 1) * rng.uniform(1, 2, 1000)
+    assert error(fit(x, y, weights)) < 0.06
+
+
+def test_a_long_column_keeps_its_detail(rng):
+    x = rng.lognormal(size=100_000)
+    y = curve(10 * x) + 0.3 * rng.normal(size=len(x)) + 9 * (rng.random(len(x)) < 0.05)
+    assert error(fit(x, y), lambda x: curve(10 * x)) < 0.03
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("outliers", [0, 30])
+def test_the_band_covers_the_curve(rng, outliers):
+    covered = []
+    for _ in range(40):
+        x = rng.random(300)
+        y = curve(x) + (0.1 + 0.3 * x) * rng.normal(size=300) + 5 * (np.arange(300) < outliers)
+        fitted, errors = fit(x, y).predict(GRID[:, None], return_std=True)
+        covered.append(np.abs(fitted - curve(GRID)) < 1.96 * errors)
+    assert 0.9 < np.mean(covered) < 0.99
