@@ -52,7 +52,7 @@ def test_fits_and_errors_match_the_reference_also_where_they_widen(rng, n, d, de
 
 @pytest.mark.parametrize("skewed", [False, True])
 def test_a_robust_fit_matches_the_reference(rng, skewed):
-    X, y = wave(rng, 300, outliers=8)
+    X, y = wave(rng, 300, outliers=30)
     y += skewed * rng.exponential(size=300)
     expected = reference.local_regression(X, y, X, np.array([0.05]), robust=True)
     assert_allclose(answers(X, y, X, bandwidth=0.05), expected, atol=1e-6)

@@ -41,6 +41,14 @@ def test_outliers_on_one_side_are_ignored(rng, d, size):
     assert_allclose(model.scale_, 0.2, rtol=0.15)
 
 
+def test_outliers_that_meet_by_chance_make_no_peak(rng):
+    x = np.sort(rng.random(3000))
+    wrong = rng.random(3000) < 0.1
+    wrong[1500:1505] = True
+    model = fit(x, x + 0.2 * rng.normal(size=3000) + 3 * wrong)
+    assert np.abs(model.predict(x[:, None]) - x).max() < 0.1
+
+
 def test_a_noisy_region_is_not_taken_for_outliers(rng):
     x = rng.random(2000)
     model = fit(x, x + np.where(x > 0.8, 2, 0.1) * rng.normal(size=2000))

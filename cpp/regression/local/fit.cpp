@@ -186,9 +186,7 @@ Fit fit(const MatrixView& table, const double* targets, const double* weights, c
         const Options& options, Context& context) {
   const Rows rows = rows_of(table, targets, weights, layout, options.adaptive, context);
   Noise noise(rows, layout, options.robust);
-  if (options.robust && layout.is_curve()) {
-    noise.screen(noise.sites(), running_medians(rows), {kInfinity}, context);
-  }
+  if (options.robust && layout.is_curve()) noise.screen_by_medians(context);
   Fit found;
   if (options.adaptive) {
     fit_curve(rows, layout, noise, found, context);

@@ -29,7 +29,7 @@ constexpr double kNoiseLevelWidth = 0.4;
 // Below this precision the other rows say little of a place, and a row there may be as far off as
 // this share of the targets' variance allows.
 constexpr double kLeastSupport = 0.1, kUnknownShare = 0.5;
-// Sites on each side of a running median.
+// The fewest rows on each side of a running median.
 constexpr Index kMedianReach = 3;
 
 template <class Function>
@@ -37,6 +37,27 @@ void transform_lanes(Vector& values, Function function) {
   for (Index i = 0, n = length(values); i < n; i += simd::kLanes) {
     simd::store_first(&values[i], function(simd::load_first(&values[i], n - i)), n - i);
   }
+}
+
+// At each site, the median of the targets around it.
+std::vector<LeftOut> running_medians(const Rows& rows, Index rows_aside) {
+  const Index n = rows.places.rows();
+  Vector targets = rows.targets, middles(n), near;
+  for (Index s = 0; s < n; ++s) {
+    const Index own = rows.starts[s + 1] - rows.starts[s];
+    middles[s] = stats::order_statistic(&targets[rows.starts[s]], own, own / 2);
+  }
+  std::vector<LeftOut> fits(n);
+  for (Index s = 0; s < n; ++s) {
+    const Index own = rows.starts[s + 1] - rows.starts[s], reach = rows_aside / own;
+    near.clear();
+    for (Index k = std::max<Index>(s - reach, 0); k <= std::min(s + reach, n - 1); ++k) {
+      if (k != s || own > 1 || n == 1) near.push_back(middles[k]);
+    }
+    std::sort(near.begin(), near.end());
+    fits[s].fit = (near[near.size() / 2] + near[(near.size() - 1) / 2]) / 2;
+  }
+  return fits;
 }
 
 }  // namespace
@@ -191,24 +212,14 @@ double Noise::update(const Sites& sites, const std::vector<LeftOut>& fits, const
                             multiple * std::exp(std::max(skew, 0.0))));
 }
 
-std::vector<LeftOut> running_medians(const Rows& rows) {
-  const Index n = rows.places.rows();
-  Vector targets = rows.targets, middles(n), near;
-  for (Index s = 0; s < n; ++s) {
-    const Index own = rows.starts[s + 1] - rows.starts[s];
-    middles[s] = stats::order_statistic(&targets[rows.starts[s]], own, own / 2);
-  }
-  std::vector<LeftOut> fits(n);
-  for (Index s = 0; s < n; ++s) {
-    const Index own = rows.starts[s + 1] - rows.starts[s], reach = kMedianReach / own;
-    near.clear();
-    for (Index k = std::max<Index>(s - reach, 0); k <= std::min(s + reach, n - 1); ++k) {
-      if (k != s || own > 1 || n == 1) near.push_back(middles[k]);
-    }
-    std::sort(near.begin(), near.end());
-    fits[s].fit = (near[near.size() / 2] + near[(near.size() - 1) / 2]) / 2;
-  }
-  return fits;
+void Noise::screen_by_medians(Context& context) {
+  screen(sites(), running_medians(rows_, kMedianReach), {kInfinity}, context);
+  // A median fails where half of its rows are outliers by chance, which becomes less likely by
+  // about this factor with each further row on both sides. A long column has many such chances.
+  const double rate = std::clamp(1 - total(kept_) / rows_.count(), 1e-3, 0.2);
+  const double factor = 4 * rate * (1 - rate);
+  const auto reach = static_cast<Index>(1.7 * std::log(rows_.count() / 10.0) / -std::log(factor));
+  if (reach > kMedianReach) screen(sites(), running_medians(rows_, reach), {kInfinity}, context);
 }
 
 }  // namespace itl::regression::local

@@ -25,6 +25,9 @@ class Noise {
   double update(const Sites& sites, const std::vector<LeftOut>& fits, const Vector& widths,
                 Context& context);
 
+  // For one column: screens the rows by running medians, which no outlier moves far.
+  void screen_by_medians(Context& context);
+
  private:
   Vector residuals_of(const Sites& sites, const std::vector<LeftOut>& fits) const;
   double overall_variance(const Vector& residuals) const;
@@ -46,8 +49,5 @@ class Noise {
   Vector kept_, variances_;
   double deviation_ = 0;
 };
-
-// For one column: at each site, the median of the targets around it. No outlier moves it far.
-std::vector<LeftOut> running_medians(const Rows& rows);
 
 }  // namespace itl::regression::local

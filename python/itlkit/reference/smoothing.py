@@ -93,12 +93,16 @@ def _rough_variances(
     return overall, overall * np.exp(np.maximum(logs - 0.533, 0))
 
 
-def _screened_by_medians(X: FloatArray, y: FloatArray) -> FloatArray:
+def _screened_by_medians(X: FloatArray, y: FloatArray, reach: int = 3) -> FloatArray:
     order, medians = np.argsort(X[:, 0]), np.empty(len(y))
     for rank, row in enumerate(order):
-        medians[row] = np.median(y[np.r_[order[max(rank - 3, 0) : rank], order[rank + 1 :][:3]]])
+        near = np.r_[order[max(rank - reach, 0) : rank], order[rank + 1 :][:reach]]
+        medians[row] = np.median(y[near])
     rough = _rough_variances(X, y - medians, np.array([np.inf]))[1]
-    return _correntropy((y - medians) / np.sqrt(rough) / 2.5)
+    kept = _correntropy((y - medians) / np.sqrt(rough) / 2.5)
+    rate = np.clip(1 - kept.mean(), 1e-3, 0.2)
+    needed = int(1.7 * np.log(len(y) / 10) / -np.log(4 * rate * (1 - rate)))
+    return _screened_by_medians(X, y, needed) if needed > reach == 3 else kept
 
 
 def _judged(
