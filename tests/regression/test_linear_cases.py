@@ -164,3 +164,23 @@ def test_many_columns(kind, correlation, noise, rng):
     model, best = fit(X, y), least_squares(X[200:], y[200:])
     assert np.linalg.norm(model.coef_ - truth) < 1.4 * np.linalg.norm(best - truth)
     assert model.scale_ == pytest.approx(noise, rel=0.2)
+
+
+def test_a_few_far_values_in_one_of_many_columns(rng):
+    slopes = []
+    for _ in range(8):
+        X = rng.normal(size=(1100, 200))
+        y = 0.45 * X.sum(1) + rng.normal(size=1100)
+        X[:15, 0] = 14
+        slopes.append(fit(X, y).coef_[0])
+    assert np.mean(slopes) > 0.35
+
+
+def test_a_dependence_that_runs_through_many_columns(rng):
+    # Every pivot of the Gram matrix is large, yet one eigenvalue is 0 but for rounding.
+    for _ in range(8):
+        X = rng.normal(size=(800, 70))
+        X[:, 1:] -= 3 * X[:, :-1]
+        model = fit(X, X[:, 20:].sum(1) + rng.normal(size=800))
+        assert_allclose(model.coef_, np.arange(70) >= 20, atol=0.2)
+        assert model.coef_stderr_.min() > 1e-3

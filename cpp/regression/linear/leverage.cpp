@@ -2,17 +2,21 @@
 
 #include <cmath>
 
+#include "infra/random.hpp"
 #include "stats/quantile.hpp"
 
 namespace itl::regression {
 namespace {
 
-constexpr int kConcentrationSteps = 2, kPowerSteps = 8;
+constexpr int kConcentrationSteps = 2, kPowerSteps = 8, kInverseSteps = 3;
 // An even table's least shape; the most that a row's weighted squared norm exceeds the median's;
-// its least pivot; and the share of rows that may lie far along an axis that was fitted to show
-// them.
+// its least eigenvalue, which must dwarf single precision's errors; and the share of rows that may
+// lie far along an axis that was fitted to show them.
 constexpr Index kEvenColumns = 64, kEvenRowsPerColumn = 5, kEvenPowerSteps = 2;
-constexpr double kEvenRatio = 6, kEvenPivot = 1e-3, kEvenFarShare = 0.015;
+constexpr double kEvenRatio = 6, kEvenEigenvalue = 1e-4, kEvenFarShare = 0.015;
+// A few far values can decide one column's coefficient, and barely show in their rows' norms. So
+// values beyond kTailStart may add at most this much to a column's mean square.
+constexpr double kTailStart = 6, kEvenTail = 0.4;
 constexpr double kUncorrelatedPivot = 0.7;  // The least share of a column that earlier ones leave.
 constexpr double kOrdinaryQuantile = 2.6;   // Of the normal distribution: 99.5%.
 constexpr double kLargestTiedValue = 10;
@@ -104,6 +108,30 @@ Vector with_enough_whole(Vector discounts, Index columns) {
   return discounts;
 }
 
+bool has_heavy_tail(const Columns& inputs, const Vector& weights) {
+  const double limit = kEvenTail * total(weights);
+  for (Index c = 0; c < inputs.cols(); ++c) {
+    const double* column = inputs.col(c);
+    double tail = 0;
+    for (Index i = 0; i < inputs.rows(); ++i) {
+      if (std::abs(column[i]) > kTailStart) tail += weights[i] * column[i] * column[i];
+    }
+    if (tail > limit) return true;
+  }
+  return false;
+}
+
+// Roughly, by inverse iteration. Pivots would not do: all can be large in a singular matrix.
+double least_eigenvalue(const Cholesky& factor, Index size) {
+  Random random(0);
+  Vector axis(size);
+  for (double& entry : axis) entry = random.uniform() - 0.5;
+  for (int step = 0; step < kInverseSteps; ++step) {
+    axis = factor.solve(scaled(axis, 1 / std::sqrt(dot(axis, axis))));
+  }
+  return 1 / std::sqrt(dot(axis, axis));
+}
+
 }  // namespace
 
 Vector leverage_discounts(const Columns& inputs, const std::vector<bool>& tied,
@@ -142,10 +170,14 @@ std::optional<Cholesky> scatter_if_even(const Columns& inputs, const Vector& nor
     const Vector sizes = product(squares, weights);
     return largest_magnitude(sizes) > kEvenRatio * stats::median(sizes);
   };
-  if (stands_out(norms)) return std::nullopt;
+  if (stands_out(norms) || has_heavy_tail(inputs, weights)) return std::nullopt;
   const Columns products = rough_gram(inputs, weights, context);
+  double largest = 0;
+  for (Index c = 0; c < p; ++c) largest = std::max(largest, products(c, c));
   Cholesky scatter(products, 0);
-  if (scatter.smallest_pivot() < kEvenPivot) return std::nullopt;
+  if (!(scatter.is_definite() && least_eigenvalue(scatter, p) > kEvenEigenvalue * largest)) {
+    return std::nullopt;
+  }
   // The norms can stand for Mahalanobis distances only if the columns are nearly uncorrelated.
   bool is_correlated = false;
   for (Index c = 0; c + 1 < p; ++c) {  // The last may be the intercept's.

@@ -16,10 +16,11 @@ inline constexpr double kFarDiscount = 0.1;  // A row that is discounted below t
 Vector leverage_discounts(const Columns& inputs, const std::vector<bool>& tied,
                           const Vector& weights, Context& context);
 
-// A table is even if it has many columns, well conditioned, and no row or cluster stands out. Each
-// row then has about the same leverage, and weights that follow the residuals barely change the
-// shape of the Gram matrix, so most of the work that grows as n d² can be skipped. This returns
-// that matrix's factor for such a table. `norms` are the standardised rows' squared ones.
+// A table is even if it has many columns, well conditioned, and no row, cluster or column's tail
+// stands out. Each row then has about the same leverage, and weights that follow the residuals
+// barely change the shape of the Gram matrix, so most of the work that grows as n d² can be
+// skipped. This returns that matrix's factor for such a table. `norms` are the standardised rows'
+// squared ones.
 std::optional<Cholesky> scatter_if_even(const Columns& inputs, const Vector& norms,
                                         const Vector& weights, Context& context);
 
