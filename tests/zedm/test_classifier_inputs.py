@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -119,6 +120,27 @@ def test_an_empty_or_complex_sparse_table_is_refused(X, message):
         small().fit(X, y)
 
 
+@pytest.mark.parametrize("value", [10**8, -(10**8)])
+@pytest.mark.parametrize(
+    ("layout", "part"),
+    [
+        *product(["csr", "csc", "bsr"], ["indices", "indptr"]),
+        ("coo", "row"),
+        ("coo", "col"),
+        ("empty", "indptr"),
+    ],
+)
+def test_a_sparse_matrix_with_a_wild_index_is_refused(layout, part, value):
+    X = (
+        sparse.csr_array(WIDE.shape)
+        if layout == "empty"
+        else sparse.coo_array(WIDE).asformat(layout)
+    )
+    getattr(X, part)[3] = value
+    with pytest.raises(ValueError, match="malformed sparse matrix"):
+        small().fit(X, y)
+
+
 @each_table
 @pytest.mark.parametrize("hold", [np.array, sparse.csr_array, pd.DataFrame])
 def test_infinity_is_refused_by_its_place(X, hold):
@@ -163,6 +185,19 @@ def test_a_stream_learns_from_columns_and_gaps_that_come_late(rng, zeros):
     for part in np.split(np.arange(5000), 50):
         model.partial_fit(X[part], labels[part], classes=range(4))
     assert model.score(X, labels) > 0.99
+
+
+@pytest.mark.parametrize("start", [2000, np.nan])
+@pytest.mark.parametrize("size", [1, 5, 20])
+def test_a_stream_centres_a_full_column_among_sparse_ones_and_no_other(rng, size, start):
+    years = rng.normal(2000, 10, 120 * size + 300)
+    X, labels = np.c_[years, np.eye(80)[np.arange(len(years)) % 80]], years > 2000
+    X[:size, 0] = start
+    model = itl.ZEDMClassifier(16, random_state=0)
+    for part in np.split(np.arange(120 * size), 120):
+        model.partial_fit(X[part], labels[part], classes=[False, True])
+    assert model.score(X[-300:], labels[-300:]) > 0.8
+    assert_allclose(model._moments[:, 1:81], [[0] * 80, [1] * 80])
 
 
 @each_table

@@ -13,7 +13,7 @@ from .network import Inputs, Labels, Sparse
 
 # Further training refines the columns' scaling until it rests on this many observations.
 _SCALING_OBSERVATIONS = 1000
-# Centring fills a sparse column, so it is for those that are half full, on at least this many rows.
+# Centring fills a sparse column, so it is for those that are half full. This many rows decide it.
 _LEAST_CENTRED_ROWS = 10
 
 
@@ -112,10 +112,20 @@ def _dense_moments(cells: FloatArray, weights: FloatArray, gaps: bool, threads: 
     return moments
 
 
-def _sparse_moments(rows: Sparse, weights: FloatArray, threads: int) -> FloatArray:
+def _half_full(rows: Sparse) -> NDArray[np.bool_]:
+    return np.bincount(rows.indices, minlength=rows.shape[1]) >= rows.shape[0] / 2
+
+
+def _full_moments(rows: Sparse, columns: Labels, weights: FloatArray, threads: int) -> FloatArray:
+    cells = rows[:, columns].toarray()
+    return _dense_moments(cells, weights, bool(np.isnan(cells).any()), threads)
+
+
+def _sparse_moments(rows: Sparse, weights: FloatArray, first: bool, threads: int) -> FloatArray:
     """Give a column's typical non-zero cell a size of 1, and standardise the half-full columns.
 
-    To standardise a rare column would make it as loud as a common one, on far less evidence.
+    To standardise a rare column would make it as loud as a common one, on far less evidence. A
+    column that only comes after the `first` call was zero until then, and has more to prove.
     """
     present, count = ~np.isnan(rows.data), rows.shape[1]
     columns, masses = rows.indices[present], weights.repeat(np.diff(rows.indptr))[present]
@@ -123,11 +133,11 @@ def _sparse_moments(rows: Sparse, weights: FloatArray, threads: int) -> FloatArr
     totals = np.bincount(columns, masses, count)
     moments = np.zeros((2, count))
     moments[1] = np.exp(np.minimum(logarithms / np.where(totals > 0, totals, 1), 709))
-    filled = np.bincount(rows.indices, minlength=count)
-    if (full := np.flatnonzero(filled >= max(rows.shape[0] / 2, _LEAST_CENTRED_ROWS))).size:
-        found = _dense_moments(rows[:, full].toarray(), weights, not present.all(), threads)
-        varies = found[1] > 0
-        moments[:, full[varies]] = found[:, varies]
+    enough = first or np.bincount(rows.indices, minlength=count) >= _LEAST_CENTRED_ROWS
+    if (full := np.flatnonzero(_half_full(rows) & enough)).size:
+        found = _full_moments(rows, full, weights, threads)
+        taken = first | (found[1] > 0)
+        moments[:, full[taken]] = found[:, taken]
     return moments
 
 
@@ -158,7 +168,8 @@ def learn_encoding(
     if not scales:
         return Encoding(sources, None, compressed)
     if compressed:
-        moments = _sparse_moments(_select(inputs, sources), weights, threads)
+        inputs = _select(inputs, sources)
+        moments = _sparse_moments(inputs, weights, earlier is None, threads)
     else:
         moments = _dense_moments(inputs, weights, gaps, threads)
         if len(sources) > columns:
@@ -166,7 +177,10 @@ def learn_encoding(
             moments = np.hstack([moments, zedm.column_moments(flags, weights, threads)])
     if earlier is not None and (old := earlier.moments) is not None:
         places = np.searchsorted(sources, earlier.sources)
-        moments[:, places] = old if compressed else _refine(old, moments[:, places], *observations)
+        if compressed:
+            moments[:, places] = _refine_sparse(old, inputs, places, weights, observations, threads)
+        else:
+            moments[:, places] = _refine(old, moments[:, places], *observations)
     return Encoding(sources, moments, compressed)
 
 
@@ -175,3 +189,26 @@ def _refine(old: FloatArray, new: FloatArray, before: float, now: float) -> Floa
     # A column that has been constant so far has no scale to keep.
     settled = (before >= _SCALING_OBSERVATIONS) & (old[1] > 0)
     return np.where(settled | (new[1] < 0), old, np.where(old[1] < 0, new, pooled))
+
+
+def _refine_sparse(
+    old: FloatArray,
+    rows: Sparse,
+    places: Labels,
+    weights: FloatArray,
+    observations: tuple[float, float],
+    threads: int,
+) -> FloatArray:
+    """Refine the centred columns as dense ones, but release those that only seemed to be full."""
+    before, constant = observations[0], old[1] <= 0
+    unsettled = constant | ((old[0] != 0) & (before < _SCALING_OBSERVATIONS))
+    if not unsettled.any():
+        return old
+    released = unsettled & (constant | (before < _LEAST_CENTRED_ROWS)) & ~_half_full(rows)[places]
+    released &= old[0] != 0  # A column of gaps alone has no size yet.
+    moments = old.copy()
+    moments[0, released], moments[1, released] = 0, np.hypot(*old[:, released])
+    if (kept := np.flatnonzero(unsettled & ~released)).size:
+        new = _full_moments(rows, places[kept], weights, threads)
+        moments[:, kept] = _refine(old[:, kept], new, *observations)
+    return moments

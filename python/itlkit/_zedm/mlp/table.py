@@ -38,12 +38,25 @@ def read_inputs(X: Any) -> Inputs:
         return as_table(X)
     if X.ndim != 2 or 0 in X.shape:
         as_table(np.broadcast_to(0.0, X.shape))  # Refuses it.
-    rows = sparse.csr_array(X, copy=True)
-    rows.check_format()
+    try:
+        rows = sparse.csr_array(_sound(X.copy()))
+        if X.format != "csr":
+            _sound(rows)
+    except ValueError as error:
+        raise ValueError(f"X is a malformed sparse matrix: {error}") from None
     rows.sum_duplicates()
     rows.data = as_floats(rows.data, "X")
     rows.eliminate_zeros()
     return rows
+
+
+def _sound(matrix: Any) -> Any:
+    """Check indices, which SciPy's conversions follow blindly. A copy of COO checks its own."""
+    if hasattr(matrix, "indptr"):
+        if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # SciPy skips this if there is no cell.
+            raise ValueError("indptr must not decrease")
+        matrix.check_format(full_check=True)
+    return matrix
 
 
 def has_gaps(inputs: Inputs, source: object) -> bool:
