@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import expit
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_digits, make_blobs
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import OneHotEncoder
@@ -229,3 +229,13 @@ def test_an_interaction_of_one_hot_columns_is_learnt(rng):
     labels = codes[:, :2].sum(1) % 2
     model = itl.ZEDMClassifier(random_state=0).fit(X[:2000], labels[:2000])
     assert model.score(X[2000:], labels[2000:]) > 0.98
+
+
+@pytest.mark.slow
+def test_a_sparse_table_with_many_wrong_labels_gets_a_sceptical_network(rng):
+    X, digits = load_digits(return_X_y=True)
+    X = sparse.hstack([sparse.csr_array(X), sparse.csr_array((len(X), 200))], format="csr")
+    labels = np.where(rng.random(len(digits)) < 0.4, rng.permutation(digits), digits)
+    models = [itl.ZEDMClassifier(random_state=seed).fit(X[::2], labels[::2]) for seed in range(5)]
+    assert min(model.bandwidth_ for model in models) < 1.5
+    assert np.mean([model.score(X[1::2], digits[1::2]) for model in models]) > 0.92

@@ -11,6 +11,7 @@ from sklearn.metrics import balanced_accuracy_score, recall_score, roc_auc_score
 from sklearn.utils.class_weight import compute_class_weight
 
 import itlkit as itl
+from itlkit._zedm.mlp import predictor
 from itlkit._zedm.mlp.calibration import calibrate
 from itlkit._zedm.mlp.folds import deal
 from itlkit._zedm.mlp.table import merge_rows
@@ -186,3 +187,9 @@ def test_doubt_follows_the_rows_and_goes_when_training_carries_on(rng):
     order, model = rng.permutation(len(y)), small().fit(X, y)
     assert_array_equal(small().fit(X[order], y[order]).label_doubt_, model.label_doubt_[order])
     assert not hasattr(model.partial_fit(X[:5], y[:5]), "label_doubt_")
+
+
+def test_doubt_is_found_in_blocks(monkeypatch):
+    expected = small().fit(X, y).label_doubt_
+    monkeypatch.setattr(predictor, "_BLOCK_CELLS", 50)
+    assert_allclose(small().fit(X, y).label_doubt_, expected, atol=1e-12)

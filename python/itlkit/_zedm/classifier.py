@@ -357,7 +357,7 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
             predictor = Predictor(
                 job.sizes, job.activation, job.state[0], encoding, found.calibration, weightless
             )
-            doubt = predictor.doubt(inputs, labels, places, found.scores, threads)
+            doubt = predictor.doubt(inputs, labels, places, found, threads)
 
         if resumes:
             self.loss_curve_ = self.loss_curve_ + curve  # A copy of the estimator shares the list.

@@ -41,7 +41,8 @@ _FLEXIBLE: Rungs = (
 # Here `alpha` is a share of `_chance_gradient`: at 1, random labels would teach nothing. These
 # were chosen on the tuning tables of bench/accuracy/real_classes.py and sparse_classes.py.
 _STIFF: Rungs = ((1.3, 0.05, 0.0), (1.2, 0.12, 0.1), (2.0, 0.33, 0.1))
-_SPARSE_FLEXIBLE: Rungs = ((3.5, 0.2, 0.1), (2.5, 1.0, 0.3), (1.5, 2.0, 0.55))
+# Wrong labels need the sceptical end as much in a sparse table as in a full one.
+_SPARSE_FLEXIBLE: Rungs = ((3.5, 0.2, 0.1), (2.5, 1.0, 0.3), (1.5, 2.0, 0.55), _FLEXIBLE[-1])
 _SPARSE_STIFF: Rungs = (
     (3.0, 0.025, 1.2),  # Long texts gain from much noise, and one-hot columns lose by it.
     (3.0, 0.06, 0.3),

@@ -8,10 +8,11 @@ from ..._base.validation import FloatArray
 from .calibration import Calibration, softmax
 from .encoding import Encoding
 from .network import Inputs, Labels, NotFiniteError, network_scores
+from .search import Findings
 from .table import has_gaps, stored_as
 
 _NEVER = 1000.0  # A logit this far below the others has a probability of exactly 0.
-_BLOCK_CELLS = 2**20  # Of the sparse rows that a dense network is given at a time.
+_BLOCK_CELLS = 2**20  # Of the rows that are copied, or made dense, at a time.
 
 
 class Predictor(NamedTuple):
@@ -35,25 +36,26 @@ class Predictor(NamedTuple):
         return probabilities
 
     def doubt(
-        self,
-        inputs: Inputs,
-        labels: Labels,
-        places: Labels,
-        held_out: FloatArray | None,
-        threads: int,
+        self, inputs: Inputs, labels: Labels, places: Labels, found: Findings, threads: int
     ) -> FloatArray:
-        """Return 1 minus each label's probability, by the `held_out` scores at its row's place.
+        """Return 1 minus each label's probability, by the network that held its row's place out.
 
-        The network itself scores the other rows: those without weight, which it has not seen
-        either, and those that were too few to hold out.
+        This network scores the other rows: those without weight, which it has not seen either,
+        and those that were too few to hold out.
         """
-        scores = np.full((len(labels), self.sizes[-1]), np.nan)
-        if held_out is not None:
-            scores[places >= 0] = held_out[places[places >= 0]]
-        if (others := np.isnan(scores[:, 0])).any():
-            scores[others] = self._scores(inputs[others], threads, None)
-        doubt: FloatArray = 1 - self.probabilities(self._sharpen(scores))
-        return doubt[np.arange(len(labels)), labels]
+        folds = np.full(len(labels), -1)
+        if found.folds is not None:
+            folds = np.where(places >= 0, found.folds[places], -1)
+        # In blocks, since rows times classes can be far more than the table.
+        width = self.sizes[-1] + (0 if self.encoding.compressed else self.sizes[0])
+        doubt, step = np.empty(len(labels)), max(1, _BLOCK_CELLS // width)
+        for fold, parameters in enumerate([self.parameters, *found.networks], start=-1):
+            judge, rows = self._replace(parameters=parameters), np.flatnonzero(folds == fold)
+            for first in range(0, len(rows), step):
+                block = rows[first : first + step]
+                probabilities = self.probabilities(judge.logits(inputs[block], threads))
+                doubt[block] = 1 - probabilities[np.arange(len(block)), labels[block]]
+        return doubt
 
     def _sharpen(self, scores: FloatArray) -> FloatArray:
         scores *= self.calibration.sharpness

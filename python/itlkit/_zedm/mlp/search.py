@@ -18,7 +18,8 @@ from .table import Table
 class Findings(NamedTuple):
     chosen: Candidate
     calibration: Calibration = Calibration()
-    scores: FloatArray | None = None  # Each row's while it was held out, or NaN if it never was.
+    folds: Labels | None = None  # The fold that held each row out, or -1.
+    networks: Sequence[FloatArray] = ()  # What the best candidate learnt without each fold.
 
 
 _FOLDS = 3
@@ -126,11 +127,8 @@ def search(
     best = int(losses.argmin())
 
     others = trials.run([(candidates[best], fold) for fold in range(judges, parts)])
-    scores = np.full((rows, job.sizes[-1]), np.nan)
-    for fold, parameters in enumerate(networks[best] + others):
-        if (part := folds == fold).any():
-            scores[part] = trials.scores(parameters, table.inputs[part])
-    return Findings(_between(candidates, losses), results[best][1], scores[stand_ins])
+    chosen = _between(candidates, losses)
+    return Findings(chosen, results[best][1], folds[stand_ins], networks[best] + others)
 
 
 def _sample(rows: int, most: int, rng: np.random.Generator) -> NDArray[np.bool_]:
