@@ -113,7 +113,8 @@ def _dense_moments(cells: FloatArray, weights: FloatArray, gaps: bool, threads: 
 
 
 def _half_full(rows: Sparse) -> NDArray[np.bool_]:
-    return np.bincount(rows.indices, minlength=rows.shape[1]) >= rows.shape[0] / 2
+    full: NDArray[np.bool_] = 2 * np.bincount(rows.indices, None, rows.shape[1]) >= rows.shape[0]
+    return full
 
 
 def _full_moments(rows: Sparse, columns: Labels, weights: FloatArray, threads: int) -> FloatArray:
