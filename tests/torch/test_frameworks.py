@@ -14,8 +14,9 @@ torch = pytest.importorskip("torch")
 
 from torch import nn  # noqa: E402
 from torch.utils.checkpoint import checkpoint  # noqa: E402
+from torch.utils.flop_counter import FlopCounterMode  # noqa: E402
 
-from itlkit.torch import ErrorEntropyLoss, ZEDMLoss, _losses  # noqa: E402
+from itlkit.torch import ErrorEntropyLoss, ZEDMLoss, _losses, _modes  # noqa: E402
 
 # PyTorch's own notices about its tracer, and about what its compiler imports.
 pytestmark = pytest.mark.filterwarnings(
@@ -142,11 +143,13 @@ def test_a_checkpoint_within_a_compiled_function_needs_a_given_width():
         return counting([])(lambda x, y: checkpoint(loss, x, y, use_reentrant=False))
 
     assert_same_training("zedm, fixed", wrap)
-    if torch.__version__ < "2.5":  # It does not compute a custom operator again.
+    # PyTorch's versions differ in whether they compute a custom operator again. Where they do, the
+    # loss must refuse, and elsewhere it must be right.
+    try:
         assert_same_training("zedm", wrap)
-        return
-    with pytest.raises(RuntimeError, match="outside the checkpoint"):
-        step(wrap(ZEDMLoss()), *batch("zedm"))
+    except RuntimeError as error:
+        if "outside the checkpoint" not in str(error):
+            raise
 
 
 @pytest.mark.parametrize("name", ["zedm, fixed", "entropy, fixed", "divergence", "information"])
@@ -202,6 +205,33 @@ def test_torch_func_takes_a_frozen_width():
         torch.func.grad(loss)(x, y)
     each = torch.func.vmap(torch.func.grad(loss.eval()))(x[:, None], y[:, None])
     torch.testing.assert_close(each[:, 0] / len(x), step(loss, x, y)[1])
+
+
+def test_pytorch_s_private_functions_still_tell_its_modes():
+    def modes(call):
+        seen = []
+
+        def probe(x):
+            asked = _modes.is_recomputing, _modes.is_transforming, _modes.is_watched
+            seen.append({f.__name__ for f in (*asked, _modes.is_recording) if f()})
+            return x.sin().sum()
+
+        call(probe, torch.ones(2, requires_grad=True))
+        return seen
+
+    def within(mode):
+        with mode:
+            return modes(lambda f, x: f(x))
+
+    plain = {"is_recording"}
+    assert within(torch.enable_grad()) == [plain]
+    assert within(torch.no_grad()) == within(torch.inference_mode()) == [set()]
+    for mode in (torch.autograd.forward_ad.dual_level(), FlopCounterMode(display=False)):
+        assert within(mode) == [plain | {"is_watched"}]
+    transformed = modes(lambda f, x: torch.func.grad(f)(x))
+    assert transformed == [plain | {"is_watched", "is_transforming"}]
+    twice = modes(lambda f, x: checkpoint(f, x, use_reentrant=True).backward())
+    assert twice == [plain, plain | {"is_recomputing"}]
 
 
 RANK = """

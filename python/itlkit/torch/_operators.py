@@ -19,6 +19,7 @@ from .._measures.quadratic import Array
 from .._measures.width_factors import divergence_factor, information_factor
 from .._measures.widths import shared_scales
 from .._native import stats
+from ._modes import is_tracing
 from ._pairwise import like, operand, sums_for
 from ._tensors import core_can_read, on_host
 
@@ -103,7 +104,7 @@ def _operator(settings: str) -> Callable[[Callable[..., Found]], Callable[..., T
 
         def call(x: Tensor, y: Tensor, *rest: Any) -> Tensor:
             # A trace may be run later on batches that require a gradient.
-            traced = not torch.compiler.is_compiling() and torch._C._is_tracing()
+            traced = is_tracing()
             wanted = [int(traced or (t.requires_grad and torch.is_grad_enabled())) for t in (x, y)]
             if core_can_read(x, y):
                 return cast(Tensor, Direct.apply(x, y, wanted, *rest))  # type: ignore[no-untyped-call]

@@ -10,28 +10,13 @@ import torch.distributed as dist
 from torch import Tensor, nn
 
 from .._base.validation import as_flag, as_number, fixed_width, is_auto
+from ._modes import is_inference, is_recomputing, is_recording, is_tracing, is_transforming
 from ._reading import Number, read_in_core, read_in_torch
 from ._tensors import Arrays
 from ._width_rule import FLOATS, TENSORS, State, after_errors, is_width
 
 _BUFFERS = ("running_bandwidth", "earned")
 _REMEMBERED_CALLS = 256
-
-
-def _is_recomputing() -> bool:
-    """A forward pass within a backward pass is activation checkpointing's second one."""
-    return torch._C._current_graph_task_id() != -1
-
-
-def _is_recording() -> bool:
-    """Say whether a backward pass can follow. A reentrant checkpoint turns off both modes."""
-    if torch.is_grad_enabled() or torch.compiler.is_compiling():
-        return torch.is_grad_enabled()
-    return not (torch._C._is_fwd_grad_enabled() or torch.is_inference_mode_enabled())
-
-
-def _is_inference() -> bool:
-    return not torch.compiler.is_compiling() and torch.is_inference_mode_enabled()
 
 
 def _store(state: State, buffers: State) -> None:
@@ -49,7 +34,7 @@ def _agreed(state: Tensor) -> Tensor:
 
 
 def _settle(state: Tensor, sync: bool) -> Tensor:
-    if _is_recomputing():
+    if is_recomputing():
         raise RuntimeError(
             "a compiled loss cannot find its automatic width again under activation "
             "checkpointing: call the loss outside the checkpoint, or give it a bandwidth"
@@ -125,7 +110,7 @@ class ErrorLoss(nn.Module):
     def _state(self, batch: Tensor) -> State:
         """Return the buffers, on the batch's device."""
         width, earned = self.running_bandwidth, self.earned
-        if not torch.compiler.is_compiling() and torch._C._is_tracing():
+        if is_tracing():
             raise RuntimeError(
                 "torch.jit.trace cannot record an automatic width: give the loss a bandwidth, "
                 "or use torch.compile"
@@ -138,7 +123,7 @@ class ErrorLoss(nn.Module):
                 t.to(batch.device, dtype, non_blocking=t.is_cpu) for t in (width, earned)
             )
             # The state moves in with the batches, so that it never has to be copied back.
-            if self.training and not batch.is_meta and not _is_inference():
+            if self.training and not batch.is_meta and not is_inference():
                 self.running_bandwidth, self.earned = width, earned
         return State(width, earned)
 
@@ -184,7 +169,7 @@ class ErrorLoss(nn.Module):
         where = (FLOATS if in_floats else TENSORS).where
         sync = self.sync and dist.is_available() and dist.is_initialized()
         # Ranks need not validate in step, and a rank that waited for the others would hang.
-        if not self.training or (sync and not _is_recording()):
+        if not self.training or (sync and not is_recording()):
             started = is_width(old.width)
             new = State(
                 where(started, old.width, new.width), where(started, old.earned, new.earned)
@@ -192,14 +177,14 @@ class ErrorLoss(nn.Module):
         elif not in_floats and torch.compiler.is_compiling():
             new = State(*torch.ops.itlkit.settle_width(torch.stack(list(new)), sync).unbind())
             _store(new, home)
-        elif _is_recomputing():
+        elif is_recomputing():
             new = self._recall(total, new)
         elif in_floats:
             if sync:
                 new = State(*_agreed(torch.tensor(new, dtype=torch.float64, device="cpu")).tolist())
             home.width[()], home.earned[()] = new
             self._calls.appendleft((total, new))
-        elif torch._C._are_functorch_transforms_active():
+        elif is_transforming():
             raise RuntimeError(
                 "the transforms of torch.func cannot move an automatic width: move it by a "
                 "plain call, and call eval() before the transform"

@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.autograd import forward_ad
 
 from .._base.validation import FloatArray
+from ._modes import is_watched
 
 Arrays = tuple[NDArray[Any], NDArray[Any]]
 
@@ -55,12 +55,5 @@ def as_arrays(first: Tensor, second: Tensor) -> Arrays:
 def core_can_read(first: Tensor, second: Tensor) -> bool:
     """Say whether both are ordinary CPU tensors, with nothing recording the operations on them."""
     return (
-        not torch.compiler.is_compiling()
-        and first.is_cpu
-        and type(first) in _ORDINARY
-        and type(second) in _ORDINARY
-        and not torch._C._is_tracing()
-        and not torch._C._len_torch_dispatch_stack()
-        and not torch._C._are_functorch_transforms_active()
-        and forward_ad._current_level < 0
+        not is_watched() and first.is_cpu and type(first) in _ORDINARY and type(second) in _ORDINARY
     )
