@@ -28,9 +28,9 @@ def noisy_sample(rows=600):
     return x, curve(x) + 0.1 * torch.randn(rows, 1) + gross
 
 
-def train(loss, x, y, steps=1000):
-    torch.manual_seed(1)
-    network = nn.Sequential(nn.Linear(1, 48), nn.Tanh(), nn.Linear(48, 1))
+def train(loss, x, y, seed, steps=1000):
+    torch.manual_seed(seed)
+    network = nn.Sequential(nn.Linear(1, 24), nn.Tanh(), nn.Linear(24, 1))
     optimiser = torch.optim.Adam(network.parameters(), lr=0.05, betas=(0.9, 0.99))
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
     for _ in range(steps):
@@ -50,12 +50,13 @@ def train(loss, x, y, steps=1000):
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plot", type=Path, default=Path("robust_network.png"))
-    path = parser.parse_args(argv).plot
+    parser.add_argument("--seed", type=int, default=1, help="of the network's first weights")
+    options = parser.parse_args(argv)
     x, y = noisy_sample()
     grid = torch.linspace(-3, 3, 300)[:, None]
     figure, panels = plt.subplots(1, 4, figsize=(13, 4), sharey=True, layout="constrained")
     for axes, (name, make) in zip(panels, LOSSES.items(), strict=True):
-        fitted = train(make(), x, y)(grid)
+        fitted = train(make(), x, y, options.seed)(grid)
         distance = (fitted - curve(grid)).square().mean().sqrt().item()
         print(f"{name}: {distance:.3f} from the true curve (root mean square)")
         axes.plot(x, y, ".", color="0.7", markersize=3, label="targets")
@@ -64,9 +65,9 @@ def main(argv=None):
         axes.set(title=f"{name}: error {distance:.3f}", xlabel="x")
     panels[0].set_ylabel("y")
     panels[0].legend(loc="upper left")
-    figure.savefig(path, dpi=120)
+    figure.savefig(options.plot, dpi=120)
     plt.close(figure)
-    print(f"Saved {path}")
+    print(f"Saved {options.plot}")
 
 
 if __name__ == "__main__":

@@ -291,3 +291,27 @@ def test_wrong_labels_are_ignored():
     x, wrong = x.float() / 16, (y + (torch.rand(len(y)) < 0.4) * torch.randint(1, 10, y.shape)) % 10
     network = trained(ZEDMLoss(), x[::2], wrong[::2], 600, outputs=10)
     assert (network(x[1::2]).argmax(1) == y[1::2]).float().mean() > 0.88
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("outputs", "low", "width"), [(2, -1, 1.0), (1, -1, 0.7), (2, 0, 0.5)])
+def test_a_given_width_passes_over_wrong_labels_of_two_classes(outputs, low, width):
+    from sklearn.datasets import load_breast_cancer
+
+    x, y = map(torch.tensor, load_breast_cancer(return_X_y=True))
+    x, wrong = ((x - x.mean(0)) / x.std(0)).float(), y ^ (torch.rand(len(y)) < 0.3)
+    targets = low + (1 - low) * torch.eye(2)[wrong, -outputs:]
+
+    def accuracy(loss):
+        scores = trained(loss, x[::2], targets[::2], 1000, 0.003)(x[1::2])
+        return ((scores[:, -1] > (1 + low) / 2) == y[1::2]).float().mean()
+
+    assert accuracy(ZEDMLoss(width)) > accuracy(nn.MSELoss()) + 0.05
+
+
+@pytest.mark.slow
+def test_a_given_width_passes_over_errors_of_one_deviation():
+    x = torch.randn(4000, 4)
+    truth = x[:, :1] + x[:, 1:2].sin()
+    y = truth + 0.05 * torch.randn(4000, 1) + truth.std() * (torch.rand(4000, 1) < 0.2)
+    assert distance(trained(ZEDMLoss(0.15), x[::2], y[::2], 1000), x[1::2], truth[1::2]) < 0.05
