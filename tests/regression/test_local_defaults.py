@@ -179,6 +179,49 @@ def test_weights_say_which_rows_to_believe(rng):
     assert error(fit(x, y, weights)) < 0.06
 
 
+@each_kind
+def test_rows_of_negligible_weight_might_as_well_be_dropped(rng, options):
+    x, light = rng.random(600), np.arange(600) < 400
+    y = curve(x) + light + 0.2 * rng.normal(size=600)
+    weights = np.where(light, 1e-12, 1) * rng.uniform(1, 2, 600)
+    without = fit(x[~light], y[~light], weights[~light], **options).predict(GRID[:, None])
+    assert np.abs(fit(x, y, weights, **options).predict(GRID[:, None]) - without).max() < 0.1
+
+
+@each_kind
+@pytest.mark.parametrize("d", [1, 2])
+@pytest.mark.parametrize("weight", [1e6, 1e12, 1e300])
+def test_a_heavy_row_pins_the_fit_and_leaves_the_rest(rng, options, d, weight):
+    X = rng.random((400, d))
+    y = curve(X[:, 0]) + 0.2 * rng.normal(size=400)
+    model = fit(X, y, np.r_[weight, np.ones(399)], **options)
+    assert_allclose(model.predict(X[:1]), y[0], atol=0.02)
+    assert error(model) < 0.15
+    assert model.inlier_mask_.mean() > 0.98
+    assert 0.01 < np.median(model.predict(X, return_std=True)[1]) < 0.1
+
+
+def test_rare_events_that_meet_by_chance_make_no_peak(rng):
+    x = np.linspace(0, 1, 400)
+    for _ in range(10):
+        y = rng.random(400) < 0.04
+        y[198:204] = [0, 0, 1, 1, 0, 0]
+        assert fit(x, y).predict(x[:, None]).max() < 0.25
+
+
+@pytest.mark.parametrize("rows", [10, 30])
+@pytest.mark.parametrize(("offset", "spoilt"), [(5, 3), (-100, 3), (5, 1e12)])
+def test_a_rare_level_that_differs_is_not_taken_for_outliers(rng, rows, offset, spoilt):
+    x, kind = rng.random(600), rng.integers(0, 4, 600)
+    kind[:rows] = 4
+    truth = curve(x) + offset * (kind == 4)
+    y = truth + 0.2 * rng.normal(size=600) + spoilt * (np.arange(600) >= 570)
+    model = fit(np.c_[x, kind], y, discrete=[1])
+    assert model.inlier_mask_[:rows].all()
+    assert not model.inlier_mask_[570:].any()
+    assert np.abs(model.predict(np.c_[x, kind]) - truth)[:rows].mean() < 0.4
+
+
 def test_a_long_column_keeps_its_detail(rng):
     x = rng.lognormal(size=100_000)
     y = curve(10 * x) + 0.3 * rng.normal(size=len(x)) + 9 * (rng.random(len(x)) < 0.05)

@@ -80,16 +80,16 @@ class Ladder {
       add_rung(h, context);
   }
 
-  Blend blend(const Vector& variances, double range) const {
+  Blend blend(const Vector& variances, double caution, double range) const {
     Blend blend{std::vector<LeftOut>(n_), {Vector(n_), {}}, Vector(n_), 0, 0};
     const auto [best, least] = best_rung();
     blend.best_width = rungs_[best].width;
-    const double overall = least / weight_ + 1e-14;
+    const double overall = least / sites_.total_say() + 1e-14;
     Vector units(n_, 1 / overall);
     for (Index s = 0; s < length(variances); ++s) {
       units[s] = 1 / ((1 - kOverallShare) * variances[s] + kOverallShare * overall);
     }
-    const Columns shares = shares_of(scores(units));
+    const Columns shares = shares_of(scores(scaled(std::move(units), 1 / caution)));
     for (Index k = kLine; k < length(rungs_); ++k) {
       const double log_width = std::log(std::min(rungs_[k].width, range));
       for (Index s = 0; s < n_; ++s) {
@@ -231,9 +231,9 @@ class Ladder {
 }  // namespace
 
 Blend blend_of(const Layout& layout, const Sites& sites, const Extent& extent, double ratio,
-               double floor, const Vector& variances, Context& context) {
+               double floor, const Vector& variances, double caution, Context& context) {
   return Ladder(layout, sites, extent, ratio, floor, variances, context)
-      .blend(variances, extent.range);
+      .blend(variances, caution, extent.range);
 }
 
 }  // namespace itl::regression::local

@@ -21,8 +21,8 @@ struct Blend {
 
 // Sites ascend. Each rung is `ratio` times narrower than the last, and wider than `floor`.
 // `variances` is the noise at each site; if it is empty the noise is taken to be even, and there
-// are no standard errors.
+// are no standard errors. Falls in the error are divided by `caution`.
 Blend blend_of(const Layout& layout, const Sites& sites, const Extent& extent, double ratio,
-               double floor, const Vector& variances, Context& context);
+               double floor, const Vector& variances, double caution, Context& context);
 
 }  // namespace itl::regression::local

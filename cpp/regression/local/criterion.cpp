@@ -63,8 +63,9 @@ LeftOutError::Trial LeftOutError::trial_at(const Vector& widths, Vector* gradien
     blend.add(share, change);
     loss += blend.loss(sites_, s);
     if (!gradient || share == 0 || fits.precisions[i] == 0) continue;
-    const double by_fit = 2 * sites_.weights[s] * (blend.fit - sites_.means[s]);
-    const double by_pull = 2 * sites_.scatters[s] * (1 + blend.pull);
+    const double say = say_of(sites_.singles[s]);
+    const double by_fit = 2 * say * sites_.weights[s] * (blend.fit - sites_.means[s]);
+    const double by_pull = 2 * say * sites_.scatters[s] * (1 + blend.pull);
     const double rise = ratio < 1 ? 6 * ratio * (1 - ratio) / smoother_.needed() : 0;
     by_numerator[i] = by_fit * share / precision;
     by_precision[i] = rise * (by_fit * change.fit + by_pull * change.pull) -

@@ -40,7 +40,7 @@ double deviation_of(const Sites& sites) {
   const double weight = total(sites.weights), mean = dot(sites.weights, sites.means) / weight;
   double squares = 0;
   for (Index s = 0; s < sites.count(); ++s) squares += LeftOut{mean, 0}.loss(sites, s);
-  return std::sqrt(squares / weight);
+  return std::sqrt(squares / sites.total_say());
 }
 
 double margin_of(double width, const Extent& extent) { return std::min(width, extent.range) / 2; }
@@ -142,7 +142,7 @@ void fit_curve(const Rows& rows, const Layout& layout, Noise& noise, Fit& found,
   const Extent& extent = rows.extents[0];
   // A coarse ladder finds the noise and the outliers, and a fine one the curve.
   Sites sites = noise.sites();
-  const Blend rough = blend_of(layout, sites, extent, 2, 0, {}, context);
+  const Blend rough = blend_of(layout, sites, extent, 2, 0, {}, 1, context);
   noise.update(sites, rough.left_out, {rough.best_width}, context);
   sites = noise.sites();
   found.widths = LeftOutError(layout, sites, rows.extents, kSearchPrecision)
@@ -152,8 +152,10 @@ void fit_curve(const Rows& rows, const Layout& layout, Noise& noise, Fit& found,
   const Sites nodes = with_nodes(sites, margin_of(kInfinity, extent), found.widths[0], sources);
   Vector variances;
   for (const Index s : sources) variances.push_back(noise.variances()[s]);
-  Blend blend =
-      blend_of(layout, nodes, extent, std::sqrt(2), rough.narrowest / 3, variances, context);
+  // In skewed noise, such as rare events, two large values meet by chance and look like a peak.
+  const double caution = 1 + noise.skew() * noise.skew();
+  Blend blend = blend_of(layout, nodes, extent, std::sqrt(2), rough.narrowest / 3, variances,
+                         caution, context);
   bridge_gaps(nodes, blend);
   const double* x = nodes.places.col(0);
   found.curve = {Vector(x, x + nodes.count()), std::move(blend.curve)};

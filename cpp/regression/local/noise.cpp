@@ -29,6 +29,8 @@ constexpr double kNoiseLevelWidth = 0.4;
 // Below this precision the other rows say little of a place, and a row there may be as far off as
 // this share of the targets' variance allows.
 constexpr double kLeastSupport = 0.1, kUnknownShare = 0.5;
+// Fewer rows of a level cannot vouch for each other.
+constexpr Index kLeastLevelRows = 4;
 // The fewest rows on each side of a running median.
 constexpr Index kMedianReach = 3;
 
@@ -64,12 +66,14 @@ std::vector<LeftOut> running_medians(const Rows& rows, Index rows_aside) {
 
 Noise::Noise(const Rows& rows, const Layout& layout, bool robust)
     : rows_(rows), layout_(layout.without_slopes()), robust_(robust), kept_(rows.count(), 1.0) {
+  for (const double single : rows.singles) voices_.push_back(say_of(single));
   if (!robust) return;
+  const Vector says = product(voices_, rows.weights);
   const bool all = rows.count() <= kSampledRows;
-  sample_ = all ? first_indices(rows.count()) : even_picks(rows.weights, kSampledRows);
+  sample_ = all ? first_indices(rows.count()) : even_picks(says, kSampledRows);
   std::stable_sort(sample_.begin(), sample_.end(),
                    [&](Index a, Index b) { return rows.targets[a] < rows.targets[b]; });
-  for (const Index i : sample_) says_.push_back(all ? rows.weights[i] : 1);
+  for (const Index i : sample_) says_.push_back(all ? says[i] : 1);
   // Where most targets are equal, as in counts or spending, the others are not thereby outliers.
   // So one value has at most a third of the say of all the others.
   const auto target = [&](Index k) { return rows.targets[sample_[k]]; };
@@ -104,6 +108,36 @@ double Noise::overall_variance(const Vector& residuals) const {
   return std::max({median / kMedianSquare, step_ * step_, kLeastNoise * kLeastNoise});
 }
 
+// Of two middle values, the nearer to 0. It is 0 for a level with too few rows.
+double Noise::median_in(Index level, const Vector& values) const {
+  Vector own, says;
+  for (const Index s : rows_.levels[level]) {
+    for (Index i = rows_.starts[s]; i < rows_.starts[s + 1]; ++i) {
+      own.push_back(values[i]), says.push_back(rows_.weights[i] * voices_[i]);
+    }
+  }
+  if (length(own) < kLeastLevelRows || !(total(says) > 0)) return 0;
+  return std::min(std::max(0.0, stats::median(own, says, stats::Side::kLower)),
+                  stats::median(own, says, stats::Side::kUpper));
+}
+
+// Rows that share their level's offset are no outliers. So a residual is forgiven as much as the
+// fits miss the whole level by, or as its own fit may have borrowed from the other levels.
+Vector Noise::excused(Vector residuals, double overall, const std::vector<LeftOut>& fits) const {
+  for (Index level = 0; level < length(rows_.levels); ++level) {
+    const double offset = median_in(level, rows_.targets);  // Their overall median is 0.
+    double miss = median_in(level, residuals);
+    if (std::abs(miss) < kStrictMultiple * std::sqrt(overall)) miss = 0;
+    for (const Index s : rows_.levels[level]) {
+      const auto [low, high] = std::minmax({0.0, miss, offset * (1 - trust(fits[s].support))});
+      for (Index i = rows_.starts[s]; i < rows_.starts[s + 1]; ++i) {
+        residuals[i] -= std::clamp(residuals[i], low, high);
+      }
+    }
+  }
+  return residuals;
+}
+
 // Each without one of the site's own observations, so that an outlier cannot excuse itself.
 Vector Noise::local_means(const Vector& values, const Vector& kept, Vector widths,
                           Context& context) const {
@@ -112,7 +146,7 @@ Vector Noise::local_means(const Vector& values, const Vector& kept, Vector width
     widths[c] = std::min(
         widths[c], layout_.is_numeric(c) ? share * rows_.extents[c].deviation : kNoiseLevelWidth);
   }
-  const Sites sites = rows_.sites(values, kept);
+  const Sites sites = rows_.sites(values, product(kept, voices_));
   const Smoother smoother(layout_, sites.places, sites.weights, sites.means, kNoiseRows);
   Vector means;
   for (const LeftOut& mean :
@@ -141,8 +175,8 @@ double Noise::evident_skew(const Vector& residuals, const Vector& kept,
   for (Index s = 0; s < length(variances); ++s) {
     const double unit = 1 / std::sqrt(variances[s]);
     for (Index i = rows_.starts[s]; i < rows_.starts[s + 1]; ++i) {
-      const double z = residuals[i] * unit, w = rows_.weights[i] * kept[i], wz = w * z;
-      weight += w, squared_weight += w * rows_.singles[i];
+      const double z = residuals[i] * unit, w = rows_.weights[i] * voices_[i] * kept[i], wz = w * z;
+      weight += w, squared_weight += w * rows_.singles[i] * voices_[i];
       first += wz, second += wz * z, third += wz * z * z;
     }
   }
@@ -174,29 +208,34 @@ Vector Noise::correntropies(const Vector& residuals, const Vector& variances, do
 double Noise::keep(Vector kept) {
   double moved = 0;
   for (Index i = 0; i < rows_.count(); ++i) {
-    moved += rows_.weights[i] * (kept[i] - kept_[i]) * (kept[i] - kept_[i]);
+    moved += rows_.weights[i] * voices_[i] * (kept[i] - kept_[i]) * (kept[i] - kept_[i]);
   }
   kept_ = std::move(kept);
-  return moved / total(rows_.weights);
+  return moved / dot(voices_, rows_.weights);
 }
 
 double Noise::screen(const Sites& sites, const std::vector<LeftOut>& fits, const Vector& widths,
                      Context& context) {
-  const Vector residuals = residuals_of(sites, fits);
-  const Vector rough = rough_variances(residuals, overall_variance(residuals), widths, context);
+  Vector residuals = residuals_of(sites, fits);
+  const double overall = overall_variance(residuals);
+  residuals = excused(std::move(residuals), overall, fits);
+  const Vector rough = rough_variances(residuals, overall, widths, context);
   return keep(correntropies(residuals, rough, kStrictMultiple, kStrictMultiple));
 }
 
 double Noise::update(const Sites& sites, const std::vector<LeftOut>& fits, const Vector& widths,
                      Context& context) {
-  const Vector residuals = residuals_of(sites, fits), squares = product(residuals, residuals);
+  Vector residuals = residuals_of(sites, fits);
   const double overall = robust_ ? overall_variance(residuals) : 0;
+  if (robust_) residuals = excused(std::move(residuals), overall, fits);
+  const Vector squares = product(residuals, residuals);
   const Vector kept =
       robust_ ? correntropies(residuals, rough_variances(residuals, overall, widths, context),
                               kMultiple, kMultiple)
               : kept_;
-  const double weight = dot(kept, rows_.weights);
-  deviation_ = std::sqrt(dot(product(kept, rows_.weights), squares) / weight);
+  const Vector says = product(voices_, rows_.weights);
+  const double weight = dot(kept, says);
+  deviation_ = std::sqrt(dot(product(kept, says), squares) / weight);
   variances_ = local_means(squares, kept, widths, context);
   if (!robust_) return 0;
 
@@ -205,11 +244,11 @@ double Noise::update(const Sites& sites, const std::vector<LeftOut>& fits, const
     allowed[s] = std::max(allowed[s], overall) +
                  kUnknownShare * (1 - trust(fits[s].support / kLeastSupport));
   }
-  const double in_doubt = 1 - weight / total(rows_.weights);
+  const double in_doubt = 1 - weight / total(says);
   const double multiple = kMultiple * (1 + kLeniency * std::max(0.0, 1 - in_doubt / kContaminated));
-  const double skew = evident_skew(residuals, kept, allowed);
-  return keep(correntropies(residuals, allowed, multiple * std::exp(std::max(-skew, 0.0)),
-                            multiple * std::exp(std::max(skew, 0.0))));
+  skew_ = evident_skew(residuals, kept, allowed);
+  return keep(correntropies(residuals, allowed, multiple * std::exp(std::max(-skew_, 0.0)),
+                            multiple * std::exp(std::max(skew_, 0.0))));
 }
 
 void Noise::screen_by_medians(Context& context) {

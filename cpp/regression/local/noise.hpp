@@ -16,6 +16,7 @@ class Noise {
   const Vector& kept() const { return kept_; }            // The share of each row's weight.
   const Vector& variances() const { return variances_; }  // By site. Empty before an update.
   double deviation() const { return deviation_; }         // Over all the rows that are kept.
+  double skew() const { return skew_; }                   // As far as it is evident.
   Sites sites() const { return rows_.sites(rows_.targets, kept_); }
 
   // Both judge the rows by fits at about these widths, and return the mean square of the change in
@@ -31,6 +32,8 @@ class Noise {
  private:
   Vector residuals_of(const Sites& sites, const std::vector<LeftOut>& fits) const;
   double overall_variance(const Vector& residuals) const;
+  double median_in(Index level, const Vector& values) const;
+  Vector excused(Vector residuals, double overall, const std::vector<LeftOut>& fits) const;
   Vector local_means(const Vector& values, const Vector& kept, Vector widths,
                      Context& context) const;
   Vector rough_variances(const Vector& residuals, double overall, const Vector& widths,
@@ -46,8 +49,9 @@ class Noise {
   std::vector<Index> sample_;  // The rows that set the overall variance, and their say in it.
   Vector says_;
   double step_ = 0;  // To which the targets were recorded.
+  Vector voices_;    // The share of each row's weight that has a say.
   Vector kept_, variances_;
-  double deviation_ = 0;
+  double deviation_ = 0, skew_ = 0;
 };
 
 }  // namespace itl::regression::local

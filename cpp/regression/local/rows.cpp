@@ -16,6 +16,9 @@ namespace {
 constexpr double kFarthestTarget = 1e100;
 // Where the target depends on the place, chance ties exceed those expected of independent columns.
 constexpr double kChanceAllowance = 10;
+// In typical observations. Beside a heavier one, the others would be lost in the sums' error.
+constexpr double kHeaviest = 1e4;
+constexpr Index kFewRows = 10;
 // A long column is gathered into about this many sites.
 constexpr Index kMostSites = 16384;
 
@@ -70,6 +73,16 @@ Vector observations_in(const Rows& rows, const Buffer<double>& counts) {
   return observations;
 }
 
+// The median by weight, so that a crowd of negligible rows does not make the others look heavy. The
+// few heaviest count as the next one does, so that they do not make the others look light.
+double typical_of(const Vector& singles) {
+  Vector says = singles;
+  const Index n = length(says);
+  const double most = stats::order_statistic(says.data(), n, std::max(n - 1 - kFewRows, n / 2));
+  for (Index i = 0; i < n; ++i) says[i] = most > 0 ? std::min(singles[i] / most, 1.0) : 1;
+  return stats::median(singles, says, stats::Side::kLower);
+}
+
 void set_weights(Rows& rows, const stats::Amounts& amounts) {
   rows.singles = observations_in(rows, amounts.counts);
   rows.weights.resize(rows.count());
@@ -77,12 +90,12 @@ void set_weights(Rows& rows, const stats::Amounts& amounts) {
     rows.weights[i] = amounts.mass(i);
     rows.singles[i] = rows.weights[i] / rows.singles[i];
   }
-  // The median, since one heavy run of copies must not make every other row look light.
-  const double typical = stats::median(
-      sample_of(rows.count(), kSampledRows, [&](Index i) { return rows.singles[i]; }));
-  const double factor = 1 / std::max(typical, 1e-30);
-  rows.weights = scaled(std::move(rows.weights), factor);
-  rows.singles = scaled(std::move(rows.singles), factor);
+  const double typical =
+      typical_of(sample_of(rows.count(), kSampledRows, [&](Index i) { return rows.singles[i]; }));
+  for (Index i = 0; i < rows.count(); ++i) {
+    const double factor = 1 / std::max({typical, rows.singles[i] / kHeaviest, 1e-305});
+    rows.weights[i] *= factor, rows.singles[i] *= factor;
+  }
 }
 
 void standardise_targets(Rows& rows) {
@@ -193,6 +206,12 @@ Rows rows_of(const MatrixView& table, const double* targets, const double* weigh
   for (Index c = 0; c < table.cols; ++c) {
     rows.extents.push_back(
         layout.is_numeric(c) ? extent_of(distinct.col(c), distinct.rows(), context) : Extent{});
+    const Index first = length(rows.levels);
+    for (Index s = 0; !layout.is_numeric(c) && s < distinct.rows(); ++s) {
+      const Index level = first + std::max<Index>(static_cast<Index>(distinct(s, c)), 0);
+      if (level >= length(rows.levels)) rows.levels.resize(level + 1);
+      rows.levels[level].push_back(s);
+    }
   }
   return rows;
 }

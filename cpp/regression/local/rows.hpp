@@ -8,6 +8,13 @@
 
 namespace itl::regression::local {
 
+// The share of its weight that an observation has in judging widths and noise. Else one heavy row
+// would choose them alone.
+inline double say_of(double single) {
+  constexpr double kMostSay = 10;
+  return single > kMostSay ? kMostSay / single : 1;
+}
+
 // What the rows at each place add up to. A site without weight is a place to be fitted.
 struct Sites {
   Columns places;
@@ -16,6 +23,11 @@ struct Sites {
   Vector singles;   // The weight of one observation, which is what is left out; a weighted mean.
 
   Index count() const { return length(weights); }
+  double total_say() const {
+    Vector says = singles;
+    for (double& say : says) say = say_of(say);
+    return dot(says, weights);
+  }
   // The variance of each site's weighted sum of targets, from that of the noise there.
   Vector variances_of_sums(const Vector& noise) const {
     return product(product(noise, weights), singles);
@@ -37,6 +49,7 @@ struct Rows {
   Columns places;
   std::vector<Index> starts;  // Where each site's rows begin; then their number.
   std::vector<Extent> extents;
+  std::vector<std::vector<Index>> levels;  // For each level of each column, its sites.
   stats::SortedRows sorted;
 
   Index count() const { return length(targets); }

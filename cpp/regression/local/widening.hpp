@@ -27,10 +27,11 @@ struct LeftOut {
   double residual(double target, double mean) const {
     return target - fit + pull * (target - mean);
   }
-  // The weighted sum of squared residuals at site s.
+  // The sum of squared residuals at site s, weighted by their say.
   double loss(const Sites& sites, Index s) const {
     const double miss = sites.means[s] - fit;
-    return sites.weights[s] * miss * miss + sites.scatters[s] * (1 + pull) * (1 + pull);
+    return say_of(sites.singles[s]) *
+           (sites.weights[s] * miss * miss + sites.scatters[s] * (1 + pull) * (1 + pull));
   }
 };
 

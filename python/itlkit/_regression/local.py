@@ -161,8 +161,8 @@ class KernelRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignore[mis
         """Return the fitted value of each row, and with `return_std` its standard error too.
 
         That is the error of the curve, not of a new target. It allows for noise of unequal size,
-        but not for the bias of smoothing. In gaps and beyond the data it grows to the targets'
-        deviation.
+        but not for the bias of smoothing, so on several columns a 95% band covers only 70 to 90%.
+        In gaps and beyond the data it grows to the targets' deviation.
         """
         check_fitted(self)
         with_errors, threads = as_flag(return_std, "return_std"), as_threads(self.n_threads)

@@ -112,10 +112,10 @@ def _judged(
     support: FloatArray,
     h: FloatArray,
     robust: bool,
-) -> tuple[FloatArray, FloatArray]:
-    """Return the share of its weight that each row keeps, and the noise's variance there."""
+) -> tuple[FloatArray, FloatArray, float]:
+    """Return the share of its weight that each row keeps, the noise's variance there, its skew."""
     if not robust:
-        return np.ones(len(y)), _local_means(X, residuals**2, h, np.ones(len(y)))
+        return np.ones(len(y)), _local_means(X, residuals**2, h, np.ones(len(y))), 0
     overall, rough = _rough_variances(X, residuals, h)
     kept = _correntropy(residuals / np.sqrt(rough) / 3)
     variances = _local_means(X, residuals**2, h, kept)
@@ -125,7 +125,7 @@ def _judged(
     skew = np.average(centred**3, weights=kept) / np.average(centred**2, weights=kept) ** 1.5
     evident = np.clip(abs(skew) - 2 * np.sqrt(6 / kept.sum()) - 0.1, 0, 1.5)
     multiple = 3 * (1 + 0.5 * max(0, 1 - (1 - kept.mean()) / 0.06))
-    return _correntropy(z / multiple / np.exp(evident * (z * skew > 0))), variances
+    return _correntropy(z / multiple / np.exp(evident * (z * skew > 0))), variances, evident
 
 
 def loo_regression_error(
@@ -151,7 +151,7 @@ def local_regression(
         pulls = sum(share * kept / fits.precision for share, fits in rungs)
         residuals = (y - _values(rungs, y)) / np.sqrt(1 + pulls)
         before = kept
-        kept, variances = _judged(X, y, residuals, rungs[0][1].precision, bandwidth, robust)
+        kept, variances, _ = _judged(X, y, residuals, rungs[0][1].precision, bandwidth, robust)
         if np.mean((kept - before) ** 2) <= 0.02:
             break
     *lines, (left, _) = _widened(X, queries, bandwidth, degree, kept)
@@ -179,6 +179,7 @@ def _blend(
     ratio: float,
     floor: float,
     variances: FloatArray | None,
+    caution: float = 1,
 ) -> _Blend:
     X, others = x[:, None], _without_self(kept)
     floor = max(floor, 0.7 * np.quantile(np.diff(np.sort(x)), 0.5, method="lower"))
@@ -202,7 +203,7 @@ def _blend(
 
     best = int(np.argmin(plain_losses))
     unit = plain_losses[best] if variances is None else (plain_losses[best] + variances) / 2
-    losses = [kept * (y - rung[1]) ** 2 / unit for rung in rungs]
+    losses = [kept * (y - rung[1]) ** 2 / (caution * unit) for rung in rungs]
     running, scores = np.zeros(len(y)), [np.full(len(y), -2.0)]
     for k in range(1, len(widths)):
         t = np.abs(X - x) / (1.2 * widths[k])
@@ -222,5 +223,5 @@ def adaptive_regression(x: FloatArray, y: FloatArray, robust: bool = True) -> Fl
     X = x[:, None]
     rough = _blend(x, y, _screened_by_medians(X, y) if robust else np.ones(len(y)), 2, 0, None)
     width = np.array([rough.best_width])
-    kept, variances = _judged(X, y, rough.residuals, rough.support, width, robust)
-    return _blend(x, y, kept, np.sqrt(2), rough.narrowest / 3, variances).values
+    kept, variances, skew = _judged(X, y, rough.residuals, rough.support, width, robust)
+    return _blend(x, y, kept, np.sqrt(2), rough.narrowest / 3, variances, 1 + skew**2).values
