@@ -133,9 +133,11 @@ def test_a_checkpoint_finds_each_call_s_width_again(name, reentrant, in_core, mo
 @pytest.mark.parametrize("reentrant", [False, True])
 def test_a_compiled_running_width_refuses_a_checkpoint(reentrant):
     compiled = torch.compile(ZEDMLoss(), backend="aot_eager", fullgraph=True)
+    # Compiling starts a GPU if there is one, which a checkpoint that keeps random states refuses.
+    wrapped = partial(checkpoint, compiled, use_reentrant=reentrant, preserve_rng_state=False)
     # PyTorch 2.4 has a refusal of its own.
     with pytest.raises(RuntimeError, match=r"outside the checkpoint|not supported"):
-        step(partial(checkpoint, compiled, use_reentrant=reentrant), *batch("zedm"))
+        step(wrapped, *batch("zedm"))
 
 
 def test_a_checkpoint_within_a_compiled_function_needs_a_given_width():

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import column_or_1d
 
 from .._base.convergence import warn_unconverged
-from .._base.estimators import check_columns, check_fitted, record_columns
+from .._base.estimators import as_targets, check_columns, check_fitted, record_columns
 from .._base.public import public
 from .._base.saving import Fields, Saved, unchanged
 from .._base.validation import (
@@ -22,18 +21,6 @@ from .._base.validation import (
     fixed_width,
 )
 from .._native import regression
-
-
-def _as_targets(y: ArrayLike | None, rows: int) -> FloatArray:
-    if y is None:
-        raise ValueError("the regressor requires y to be passed, but the target y is None")
-    targets = as_floats(y, "y")
-    if targets.ndim != 1:
-        targets = column_or_1d(targets, warn=True)
-    if len(targets) != rows:
-        raise ValueError(f"y must have a value for each of {rows} rows; got {len(targets)}")
-    check_finite(targets, "y")
-    return targets
 
 
 def _add_errors_and_mask(fields: Fields) -> Fields:
@@ -139,7 +126,7 @@ class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignor
         rows = len(inputs)
         found = regression.fit_linear(
             inputs,
-            _as_targets(y, rows),
+            as_targets(y, rows),
             None if sample_weight is None else as_weights(sample_weight, rows, "sample_weight"),
             bandwidth=fixed_width(self.bandwidth),
             intercept=as_flag(self.fit_intercept, "fit_intercept"),
