@@ -93,7 +93,7 @@ Vector threaded_results(const Columns& points, const Columns& targets, int threa
   std::vector<zedm::Training> trainings;
   for (Vector& state : states) {
     trainings.push_back(
-        {{network, {zedm::LossKind::zedm, 2, false, 0}, 0, wide, labels.data(), weights.data()},
+        {{network, {zedm::LossKind::zedm, 2, false, 0}, 0, wide, {}, labels.data(), weights.data()},
          {zedm::SolverKind::adam, 0.01, 4096, 0.1, 1, 0},
          {1, 1, 0},
          state.data(),
