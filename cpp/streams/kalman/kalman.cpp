@@ -12,9 +12,9 @@ namespace {
 // them. It takes over once it has predicted better by kWinningLead nats. No step counts for more
 // than kMostPerStep, so that this takes the same dozen steps for a jump of any size, and a shorter
 // burst is ignored. A sensor that the others contradict surprises the challenger too, which ends
-// it. A track that few measurements have confirmed, as at the start or after a gap, may itself rest
-// on an outlier. So it is challenged sooner, and loses once it has been outvoted on more steps than
-// it has confirmations to lose.
+// it. A track that few measurements have confirmed, as at the start or after a long gap, may itself
+// rest on an outlier. So it is challenged sooner, and loses once it has been outvoted on more steps
+// than it has confirmations to lose.
 constexpr double kPatience = 3;
 constexpr double kWinningLead = 27, kMostPerStep = 3;
 constexpr double kOutdated = 6;      // Surprises in a row; longer than an ordinary burst.

@@ -16,10 +16,15 @@ struct Record {
   double surprises = 0;      // Measurements in a row that were far off.
   double confirmations = 0;  // Those that were near, since the track last took one on trust.
   double variance = -1;      // Of the last prediction that met a measurement, if one has.
+  double age = 0;            // Measurements since the track last knew next to nothing.
 
   void note(const Innovation& seen) {
+    // Only a young track is doubted. Uneven sampling has an older one take some readings on trust
+    // too, but to start afresh would cost it more than they can.
+    constexpr double kReborn = 1000, kYoung = 4;
+    age = variance > kReborn * (seen.variance + seen.noise) ? 0 : age + 1;
     if (variance < 0 && !seen.is_unsure()) confirmations = kInfinity;  // The start was given.
-    if (seen.is_far_surer_than(variance)) confirmations = 0;
+    if (age <= kYoung && seen.is_far_surer_than(variance)) confirmations = 0;
     variance = seen.variance;
     surprises = seen.is_surprising() ? surprises + 1 : 0;
     confirmations += surprises == 0;
@@ -29,6 +34,7 @@ struct Record {
     archive.field("surprises", surprises);
     archive.field("confirmations", confirmations);
     archive.field("variance", variance);
+    archive.field("age", age);
   }
 };
 
@@ -184,7 +190,7 @@ class Stepper {
       const Innovation& seen = track.innovations[i];
       Record& record = track.records[i];
       if (record.surprises == 0 || record.confirmations > limit) continue;
-      record.surprises = 0;
+      record.surprises = record.age = 0;
       if (seen.variance > 0)
         factor = std::max(factor, kCover * seen.value * seen.value / seen.variance);
       for (Index j = 0; j < shape_.size; ++j) {
