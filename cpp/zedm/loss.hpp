@@ -3,19 +3,12 @@
 
 #include "infra/common.hpp"
 #include "infra/parallel.hpp"
-#include "zedm/batch_reading.hpp"
 
 namespace itl::zedm {
 
 // The mean over the rows e of h² (1 - exp(-|e|² / 2h²)). Its gradient goes to `gradient`, row by
 // row. NaN if an error is not finite, or if the sum of the terms exceeds 1e300.
 double zedm_loss(const MatrixView& errors, double bandwidth, double* gradient, Context& context);
-
-// `share` times the sum of the same terms, for the errors outputs - targets, with its gradient in
-// the outputs. Needs one place. NaN if an error is not finite.
-template <class Real>
-double batch_loss(const OutputBatch<Real>& batch, double bandwidth, double share, Real* gradient,
-                  Context& context);
 
 // The logarithm of the mean of exp(-|e|² / 2h²). NaN if an error is not finite.
 double log_mean_kernel(const MatrixView& errors, double bandwidth, Context& context);

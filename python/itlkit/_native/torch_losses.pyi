@@ -11,14 +11,26 @@ def read_batch(
     median_step: int,
     reach: float,
     sees_offset: bool,
+    weights: NDArray[Any] | None,
     /,
 ) -> tuple[float, float, float, float, float, float, float]: ...
+def read_classes(
+    outputs: NDArray[Any],
+    classes: NDArray[Any],
+    columns: int,
+    ignore_index: int,
+    weights: NDArray[Any] | None,
+    step: int,
+    /,
+) -> tuple[NDArray[Any], NDArray[Any] | None, float, float, float]: ...
 def batch_loss(
     outputs: NDArray[Any],
-    targets: NDArray[Any],
+    targets: NDArray[Any] | None,
     columns: int,
+    weights: NDArray[Any] | None,
+    masses: NDArray[Any] | None,
     bandwidth: float,
-    share: float,
+    share: float | None,
     threads: int,
     /,
 ) -> tuple[NDArray[Any], NDArray[Any]]: ...

@@ -11,11 +11,10 @@ from .._base.public import public
 from .._base.validation import as_choice, as_count, as_floats
 from .._measures.quadratic import PAIR_WIDENING
 from ._operators import error_entropy
-from ._reading import Number, read_classes
+from ._reading import Number, read_classes, read_classes_in_core
 from ._running import ErrorLoss
-from ._tensors import as_arrays, check_real, core_can_read, promoted
-from ._width_rule import after_classes
-from ._zedm import class_errors, core_loss, sample_losses
+from ._tensors import as_array, as_arrays, check_real, columns_of, core_can_read, promoted
+from ._zedm import Job, check_classes, class_errors, core_loss, sample_losses
 
 _REDUCTIONS = ("mean", "sum", "none")
 _IGNORE_INDEX = -100  # As in torch.nn.
@@ -27,6 +26,21 @@ def _real_pair(input: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
             f"target must have the shape of input, {tuple(input.shape)}; got {tuple(target.shape)}"
         )
     return promoted(input, target, "input and target")
+
+
+def _as_rows(values: Tensor) -> Tensor:
+    """Return one row for each sample, as the core needs where a kernel covers several cells."""
+    return values.movedim(1, -1).reshape(-1, values.shape[1])
+
+
+def _share(reduction: str, mass: float) -> float | None:
+    return None if reduction == "none" else 1 / mass if reduction == "mean" else 1.0
+
+
+def _reduced(losses: Tensor, reduction: str, masses: Tensor | None = None) -> Tensor:
+    if reduction == "mean":
+        return losses.mean() if masses is None else losses.sum() / masses.sum()
+    return losses if reduction == "none" else losses.sum()
 
 
 def _as_weight(weight: Tensor | Sequence[float] | None) -> Tensor | None:
@@ -124,51 +138,78 @@ class ZEDMLoss(ErrorLoss):
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         check_real(input, "input")
         check_real(target, "target")
-        if not target.is_floating_point():
-            return self._of_classes(input, target)
-        outputs, targets = _real_pair(input, target)
-        shape = outputs.shape
-        columns = shape[1] if len(shape) > 1 else 1
-        weight = self._weight_for(outputs, columns, "output")
+        if target.is_floating_point():
+            return self._of_reals(*_real_pair(input, target))
+        outputs = promoted(input, target, "input and target")[0]
+        check_classes(outputs, target)
+        return self._of_classes(outputs, target)
+
+    def _of_reals(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        shape, columns = outputs.shape, columns_of(outputs)
         by_cell, in_core = self._by_cell(), core_can_read(outputs, targets)
         cells = 1 if by_cell else columns
-        read = outputs, targets
-        if weight is not None:
-            weight = weight.reshape((-1, *[1] * (len(shape) - 2)) if len(shape) > 1 else ())
-            read = outputs.detach() * (weight > 0), targets.detach() * (weight > 0)
-        arrays = as_arrays(*read) if in_core else None
+        if in_core and cells > 1 and len(shape) > 2:
+            return self._shaped(self._of_reals(_as_rows(outputs), _as_rows(targets)), shape)
+        weight = self._weight_for(outputs, columns, "output")
+        arrays = as_arrays(outputs, targets) if in_core else None
         width: Number = self.bandwidth
         if isinstance(width, str):
-            width = self._follow_errors(*read, arrays, True, math.sqrt(cells)).width
-        if arrays and weight is None and self.reduction != "none" and (by_cell or len(shape) < 3):
-            share = columns / arrays[0].size if self.reduction == "mean" else 1.0
-            return core_loss(outputs, targets, (arrays, cells, width, share))
-        if isinstance(width, Tensor):
-            width = width.to(outputs.dtype)
-        losses = sample_losses(outputs - targets, width, by_cell, weight)
-        if self.reduction == "none":
-            return losses
-        return losses.mean() if self.reduction == "mean" else losses.sum()
+            width = self._follow_errors(outputs, targets, arrays, True, math.sqrt(cells), weight)[0]
+        reduction = self.reduction
 
-    def _of_classes(self, input: Tensor, labels: Tensor) -> Tensor:
-        outputs = promoted(input, labels.new_empty(0), "input and target")[0]
-        errors, classes, masses = class_errors(outputs, labels, self.ignore_index)
-        columns = errors.shape[1]
+        def loss_of(errors: Tensor) -> Tensor:
+            return _reduced(sample_losses(errors, width, by_cell, weight), reduction)
+
+        if arrays is None:
+            return loss_of(outputs - targets)
+        weights = masses = None if weight is None else as_array(weight)
+        if by_cell and masses is not None:
+            weights, masses = None, masses.repeat(math.prod(shape[2:]))
+        share = _share(reduction, arrays[0].size // columns)
+        job = Job(*arrays, cells, weights, masses if by_cell else None, width, share)
+        return core_loss(outputs, targets, job, (torch.sub, loss_of))
+
+    def _of_classes(self, outputs: Tensor, labels: Tensor) -> Tensor:
+        shape, columns, ignored = outputs.shape, columns_of(outputs), self.ignore_index
+        in_core, by_cell = core_can_read(outputs, labels), self.elementwise is True
+        if in_core and len(shape) > 2:
+            return self._shaped(self._of_classes(_as_rows(outputs), labels.reshape(-1)), shape)
         weight = self._weight_for(outputs, max(columns, 2), "class")
-        if weight is not None:
-            masses = weight[classes] * masses
         width: Number = self.bandwidth
+        reduction = self.reduction
+
+        def loss_of(errors: Tensor, classes: Tensor, counted: Tensor) -> Tensor:
+            masses = (counted if weight is None else weight[classes] * counted)[:, 0]
+            losses = sample_losses(errors, width, by_cell, None)
+            losses = losses if weight is None else losses * masses
+            return _reduced(losses.reshape(shape[:1] + shape[2:]), reduction, masses)
+
+        if in_core:
+            weights = None if weight is None else as_array(weight)
+            arrays = as_arrays(outputs, labels.long())
+            cells, masses, mass, total, median = read_classes_in_core(*arrays, ignored, weights)
+            # The operations below word the error for a bad index, and divide by a mass of 0.
+            if mass > 0:
+                if isinstance(width, str):
+                    width = self._follow_classes(outputs, total, median).width
+                if by_cell and masses is not None:
+                    masses = masses.repeat(columns)
+                share = _share(reduction, mass)
+                job = Job(cells, None, 1 if by_cell else columns, None, masses, width, share)
+                plain = (
+                    lambda *pair: class_errors(*pair, ignored)[0],
+                    lambda errors: loss_of(errors, *class_errors(errors, labels, ignored)[1:]),
+                )
+                return core_loss(outputs, labels, job, plain)
+        errors, classes, counted = class_errors(outputs, labels, ignored)
         if isinstance(width, str):
-            old = self._state(outputs)
-            total, median = read_classes(errors, masses > 0)
-            new = after_classes(old, total, median, columns, self.momentum)
-            width = self._advance(old, new, total, old).width.to(outputs.dtype)
-        losses = sample_losses(errors, width, self.elementwise is True, None)
-        if weight is not None:
-            losses = losses * masses[:, 0]
-        if self.reduction == "none":
-            return losses.reshape(input.shape[:1] + input.shape[2:])
-        return losses.sum() / masses.sum() if self.reduction == "mean" else losses.sum()
+            read = counted if weight is None else counted & (weight[classes] > 0)
+            width = self._follow_classes(outputs, *read_classes(errors, read)).width
+        return loss_of(errors, classes, counted)
+
+    def _shaped(self, loss: Tensor, shape: torch.Size) -> Tensor:
+        """Undo `_as_rows` on the result."""
+        return loss.reshape(shape[:1] + shape[2:]) if self.reduction == "none" else loss
 
     def _weight_for(self, outputs: Tensor, count: int, kind: str) -> Tensor | None:
         weight = self.weight
@@ -230,7 +271,7 @@ class ErrorEntropyLoss(ErrorLoss):
         check_real(input, "input")
         check_real(target, "target")
         outputs, targets = _real_pair(input, target)
-        columns, by_cell = outputs.shape[1] if outputs.ndim > 1 else 1, self._by_cell()
+        columns, by_cell = columns_of(outputs), self._by_cell()
         width: Number = self.bandwidth
         gain: Number = 1.0
         if isinstance(width, str):

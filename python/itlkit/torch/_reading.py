@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from .._native import torch_losses
-from ._tensors import Arrays
+from ._tensors import Arrays, Cells
 
 Number = Any  # A float, or a tensor without dimensions.
 
@@ -23,7 +23,7 @@ _DEVIATION_PER_MEDIAN_DISTANCE = 1.482602
 
 
 class Reading(NamedTuple):
-    """All but `total` describe the output with the largest `misfit`."""
+    """All but `total` describe the output with the largest `misfit`, of those with a weight."""
 
     total: Number  # A sum of absolute errors. It identifies the batch, and shows a NaN.
     misfit: Number  # The sum of the absolute errors, each cut off at the kernel's width.
@@ -59,7 +59,7 @@ def _medians(values: Tensor, kept: Tensor) -> Tensor:
     return ranked.gather(1, counts // 2).masked_fill(counts == 0, 0)[:, 0]
 
 
-def read_in_core(arrays: Arrays, reach: float, sees_offset: bool) -> Reading:
+def read_in_core(arrays: Arrays, reach: float, sees_offset: bool, weights: Cells | None) -> Reading:
     """Return the reading in floats. `reach` is the kernel's width, or infinite."""
     shape = arrays[0].shape
     columns, places = shape[1] if len(shape) > 1 else 1, math.prod(shape[2:])
@@ -67,11 +67,13 @@ def read_in_core(arrays: Arrays, reach: float, sees_offset: bool) -> Reading:
     step = _step(rows, _MOMENT_ROWS)
     steps = step, _step(-(-rows // step), _MEDIAN_ROWS)
     return Reading._make(
-        torch_losses.read_batch(*arrays, columns, places, *steps, reach, sees_offset)
+        torch_losses.read_batch(*arrays, columns, places, *steps, reach, sees_offset, weights)
     )
 
 
-def read_in_torch(outputs: Tensor, targets: Tensor, reach: Tensor, sees_offset: bool) -> Reading:
+def read_in_torch(
+    outputs: Tensor, targets: Tensor, reach: Tensor, sees_offset: bool, weights: Tensor | None
+) -> Reading:
     """Return the same in tensors of the dtype of `reach`."""
     outputs, targets = (_sample(t.detach(), _MOMENT_ROWS) for t in (outputs, targets))
     cells = torch.stack([targets - outputs, targets, outputs]).to(reach.dtype)
@@ -79,7 +81,8 @@ def read_in_torch(outputs: Tensor, targets: Tensor, reach: Tensor, sees_offset: 
     errors = cells[0, ::step]
     # An offset drops out of the differences between rows.
     sizes = errors if sees_offset else errors - errors.flip(0)
-    misfit, worst = sizes.abs().minimum(reach).sum(0).max(0, keepdim=True)
+    misfits = sizes.abs().minimum(reach).sum(0)
+    misfit, worst = (misfits if weights is None else misfits * (weights > 0)).max(0, keepdim=True)
     column = cells.index_select(2, worst)[:, :, 0]
     total = errors.abs().sum() + column[0].abs().sum()
 
@@ -107,3 +110,15 @@ def read_classes(errors: Tensor, counted: Tensor) -> tuple[Tensor, Tensor]:
     lengths = torch.linalg.vector_norm(_sample(errors.detach(), _CLASS_ROWS), dim=1)
     kept = _sample(counted, _CLASS_ROWS).T
     return lengths.sum(), -_medians(-lengths[None], kept)[0].where(kept.any(), math.nan)
+
+
+def read_classes_in_core(
+    outputs: Cells, classes: Cells, ignore_index: int, weights: Cells | None
+) -> tuple[Cells, Cells | None, float, float, float]:
+    """Return the errors, the rows' weights and their sum, and then the same in floats.
+
+    The sum is NaN if an index is out of range.
+    """
+    step = _step(classes.size, _CLASS_ROWS)
+    columns = outputs.size // classes.size
+    return torch_losses.read_classes(outputs, classes, columns, ignore_index, weights, step)

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from .._base.validation import as_flag, as_number, fixed_width, is_auto
 from ._modes import is_inference, is_recomputing, is_recording, is_tracing, is_transforming
 from ._reading import Number, read_in_core, read_in_torch
-from ._tensors import Arrays
-from ._width_rule import FLOATS, TENSORS, State, after_errors, is_width
+from ._tensors import Arrays, as_array, columns_of
+from ._width_rule import FLOATS, TENSORS, State, after_classes, after_errors, is_width
 
 _BUFFERS = ("running_bandwidth", "earned")
 _REMEMBERED_CALLS = 256
@@ -134,31 +134,45 @@ class ErrorLoss(nn.Module):
         arrays: Arrays | None,
         sees_offset: bool,
         unit: float,
+        weight: Tensor | None = None,
     ) -> State:
         """Return the state for a batch of real targets: in floats, if its `arrays` are given."""
         if arrays is None:
             old = home = self._state(outputs)
             reach = torch.where(is_width(old.width), old.width / unit, math.inf)
-            how, batch = TENSORS, read_in_torch(outputs, targets, reach, sees_offset)
+            how, batch = TENSORS, read_in_torch(outputs, targets, reach, sees_offset, weight)
         else:
-            home = self._views(outputs)
-            old = State(home.width.item(), home.earned.item())
-            if not (0 <= old.width < math.inf and 0 <= old.earned <= 1):
-                raise ValueError(f"the running width is damaged: it is {old}")
+            old, home = self._floats(outputs)
             if old.width and not self.training:
                 return old
-            how, batch = FLOATS, read_in_core(arrays, old.width / unit or math.inf, sees_offset)
-        rows = outputs.numel() // (outputs.shape[1] if outputs.ndim > 1 else 1)
+            weights = None if weight is None else as_array(weight)
+            how = FLOATS
+            batch = read_in_core(arrays, old.width / unit or math.inf, sees_offset, weights)
+        rows = outputs.numel() // columns_of(outputs)
         new = after_errors(old, batch, rows, sees_offset, unit, self.momentum, how)
         return self._advance(old, new, batch.total, home)
 
-    def _views(self, batch: Tensor) -> State:
-        """Return the buffers as NumPy arrays, for a batch on the CPU."""
+    def _follow_classes(self, outputs: Tensor, total: Number, median: Number) -> State:
+        """Return the state for a batch of class indices, in the type of its reading."""
+        if isinstance(total, float):
+            how, (old, home) = FLOATS, self._floats(outputs)
+        else:
+            old = home = self._state(outputs)
+            how, median = TENSORS, median.to(old.width.dtype)
+        new = after_classes(old, total, median, columns_of(outputs), self.momentum, how)
+        return self._advance(old, new, total, home)
+
+    def _floats(self, batch: Tensor) -> tuple[State, State]:
+        """Return the buffers' values, and NumPy's views of them, for a batch on the CPU."""
         # Looking them up as attributes would show in a small batch's time.
         width, earned = self._buffers["running_bandwidth"], self._buffers["earned"]
         if width is None or earned is None or not width.is_cpu:
             width, earned = self._state(batch)
-        return State(width.numpy(), earned.numpy())
+        views = State(width.numpy(), earned.numpy())
+        values = State(views.width.item(), views.earned.item())
+        if not (0 <= values.width < math.inf and 0 <= values.earned <= 1):
+            raise ValueError(f"the running width is damaged: it is {values}")
+        return values, views
 
     def _advance(self, old: State, new: State, total: Number, home: State) -> State:
         """Return the state to use for the batch that has this total error and leads to `new`.

@@ -9,7 +9,8 @@ from torch import Tensor
 from .._base.validation import FloatArray
 from ._modes import is_watched
 
-Arrays = tuple[NDArray[Any], NDArray[Any]]
+Cells = NDArray[Any]  # Contiguous, in a tensor's own dtype.
+Arrays = tuple[Cells, Cells]
 
 _ORDINARY = (Tensor, torch.nn.Parameter)
 
@@ -36,20 +37,26 @@ def promoted(first: Tensor, second: Tensor, names: str) -> tuple[Tensor, Tensor]
     return first.to(dtype), second.to(dtype)
 
 
+def columns_of(outputs: Tensor) -> int:
+    """Return the number of outputs that each sample has."""
+    return outputs.shape[1] if outputs.ndim > 1 else 1
+
+
 def on_host(values: Tensor) -> FloatArray:
     """Return the values as float64, outside the graph."""
     return values.numpy(force=True).astype(float, copy=False)
 
 
-def _as_array(values: Tensor) -> NDArray[Any]:
+def as_array(values: Tensor) -> Cells:
+    """Return the values of a CPU tensor."""
     # Each call on a tensor shows in a small batch's time.
     plain = values.contiguous()
     return plain.numpy(force=True) if plain.requires_grad or plain.is_neg() else plain.numpy()
 
 
 def as_arrays(first: Tensor, second: Tensor) -> Arrays:
-    """Return the values of two CPU tensors, contiguous and in their own dtype."""
-    return _as_array(first), _as_array(second)
+    """Return the values of two CPU tensors."""
+    return as_array(first), as_array(second)
 
 
 def core_can_read(first: Tensor, second: Tensor) -> bool:

@@ -83,16 +83,14 @@ def after_errors(
 
 
 def after_classes(
-    state: State, total: Number, median: Number, outputs: int, momentum: float
+    state: State, total: Number, median: Number, outputs: int, momentum: float, how: Arithmetic
 ) -> State:
     """Return the state after a batch of class indices, from the lengths of its error vectors.
 
     The width stays above half the error of a wrong class, so no row is given up, and there is
     nothing to earn.
     """
-    wanted = ((1.5 + 1.5 / outputs) * median.to(state.width.dtype)).clamp_min(
-        math.sqrt(min(outputs, 2))
-    )
-    width = _follow(state.width, wanted, momentum, TENSORS)
+    wanted = how.at_least((1.5 + 1.5 / outputs) * median, math.sqrt(min(outputs, 2)))
+    width = _follow(state.width, wanted, momentum, how)
     sound = is_width(width) & (total < math.inf)
-    return State(width.where(sound, state.width), state.earned.masked_fill(sound, 1))
+    return State(how.where(sound, width, state.width), how.where(sound, 1.0, state.earned))

@@ -1,18 +1,19 @@
 """The terms of the Z-EDM loss: by the core in one pass, or as PyTorch operations."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from .._native import torch_losses
 from ._reading import Number
-from ._tensors import Arrays
+from ._tensors import Cells, columns_of
 
 
 def sample_losses(errors: Tensor, width: Number, by_cell: bool, weight: Tensor | None) -> Tensor:
     """Return each sample's loss. `weight` has one value for each output."""
+    width = width.to(errors.dtype) if isinstance(width, Tensor) else width
     z = errors / width
     # An infinite error would have a finite loss, but no finite gradient: it becomes a NaN here.
     constant = z.detach()
@@ -20,40 +21,70 @@ def sample_losses(errors: Tensor, width: Number, by_cell: bool, weight: Tensor |
     if by_cell:
         cells = cells.expm1()
     if weight is not None:
-        cells = cells * weight
+        cells = cells * weight.reshape((-1, *[1] * (errors.ndim - 2)) if errors.ndim > 1 else ())
     terms = cells.sum(1) if errors.ndim > 1 else cells
     losses: Tensor = (terms if by_cell else terms.expm1()) * -(width * width)
     return losses
 
 
+class Job(NamedTuple):
+    """The arguments of the core's `batch_loss`."""
+
+    outputs: Cells
+    targets: Cells | None  # Without them, `outputs` are the errors, and are overwritten.
+    cells: int  # That one kernel covers.
+    weights: Cells | None  # Of those cells.
+    masses: Cells | None  # Of the kernels, over which they repeat.
+    width: float
+    share: float | None  # Of each term in the result. None keeps the samples apart.
+
+
+# Takes the outputs and the targets to the errors, and those to the result.
+Operations = tuple[Callable[[Tensor, Tensor], Tensor], Callable[[Tensor], Tensor]]
+
+
 class _CoreLoss(torch.autograd.Function):
-    """`share` times the sum of `sample_losses`, for CPU tensors."""
+    """The loss of CPU tensors. The same in PyTorch's operations serves for a second derivative."""
 
     @staticmethod
-    def forward(
-        ctx: Any, outputs: Tensor, targets: Tensor, job: tuple[Arrays, int, float, float]
-    ) -> Tensor:
-        arrays, cells, width, share = job  # One kernel covers this many cells.
-        ctx.settings = cells, width, share
-        threads = torch.get_num_threads()
-        loss, gradient = torch_losses.batch_loss(*arrays, cells, width, share, threads)
+    def forward(ctx: Any, outputs: Tensor, targets: Tensor, job: Job, plain: Operations) -> Tensor:
+        loss, gradient = torch_losses.batch_loss(*job, torch.get_num_threads())
+        ctx.plain = plain
         ctx.save_for_backward(outputs, targets, torch.from_numpy(gradient))
-        return torch.from_numpy(loss)
+        if job.share is not None:
+            return torch.from_numpy(loss)
+        shape = gradient.shape
+        if job.cells < columns_of(outputs):
+            return torch.from_numpy(loss.reshape(shape)).sum(1)
+        return torch.from_numpy(loss.reshape(shape[:1] + shape[2:]))
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         outputs, targets, gradient = ctx.saved_tensors
-        if torch.is_grad_enabled():  # A second derivative is wanted.
-            cells, width, share = ctx.settings
-            errors = (outputs - targets).reshape(-1, cells)
-            kernels = torch.exp(-0.5 * (errors / width).square().sum(1, keepdim=True))
-            gradient = (share * kernels * errors).reshape(outputs.shape)
-        gradient = gradient * upstream
-        return gradient, -gradient if ctx.needs_input_grad[1] else None, None
+        if torch.is_grad_enabled():
+            errors = ctx.plain[0](outputs, targets)
+            found = torch.autograd.grad(ctx.plain[1](errors), errors, upstream, create_graph=True)
+            gradient = found[0].reshape(outputs.shape)
+        else:
+            gradient = gradient * (
+                upstream.unsqueeze(1) if 0 < upstream.ndim < gradient.ndim else upstream
+            )
+        return gradient, -gradient if ctx.needs_input_grad[1] else None, None, None
 
 
 # Without the wrapper for torch.func, which never comes this way, and costs a tenth of a small step.
 core_loss: Callable[..., Tensor] = super(torch.autograd.Function, _CoreLoss).apply
+
+
+def check_classes(outputs: Tensor, labels: Tensor) -> None:
+    """Refuse class indices that are not one for each sample."""
+    shape = outputs.shape
+    positions = shape[:1] + shape[2:]
+    if labels.shape != positions and not (columns_of(outputs) == 1 and labels.shape == shape):
+        raise ValueError(
+            f"class indices must have shape {tuple(positions)} for an input of shape "
+            f"{tuple(shape)}; got {tuple(labels.shape)}. Regression targets must be floats"
+        )
 
 
 def class_errors(
@@ -63,13 +94,7 @@ def class_errors(
 
     All three have a dimension 1. An ignored sample has no error, and class 0.
     """
-    columns = outputs.shape[1] if outputs.ndim > 1 else 1
-    positions = outputs.shape[:1] + outputs.shape[2:]
-    if labels.shape != positions and not (columns == 1 and labels.shape == outputs.shape):
-        raise ValueError(
-            f"class indices must have shape {tuple(positions)} for an input of shape "
-            f"{tuple(outputs.shape)}; got {tuple(labels.shape)}. Regression targets must be floats"
-        )
+    columns = columns_of(outputs)
     if outputs.ndim < 2:
         outputs = outputs.reshape(-1, 1)
     rows, rest = outputs.shape[0], outputs.shape[2:]
