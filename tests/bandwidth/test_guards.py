@@ -412,3 +412,13 @@ def test_old_faithful_keeps_its_published_widths(data_dir):
 def test_copies_that_gather_in_one_part_of_a_column_leave_no_comb(data_dir):
     prices = pd.read_csv(data_dir / "density" / "diamonds.csv").price
     assert width(np.log(prices)) > 0.005
+
+
+@pytest.mark.parametrize("kind", ["heavy tails", "ties"])
+def test_a_bound_out_of_reach_leaves_a_full_width_alone(rng, kind):
+    # Within bounds the scatter is summed entry by entry, and otherwise from first moments.
+    X = rng.standard_t(2, (600, 4)) if kind == "heavy tails" else rng.normal(size=(900, 4)).round()
+    free = itl.select_bandwidth(X, shape="full")
+    assert free.n_set_aside > 0 or kind == "ties"
+    bounded = itl.select_bandwidth(X, shape="full", bounds=(-1e5, None))
+    assert_allclose(free.bandwidth, bounded.bandwidth, atol=1e-6)

@@ -33,7 +33,7 @@ def test_against_the_reference(rng, n, d):
 @pytest.mark.parametrize("gap", [1e4, 1e9])
 def test_modes_far_apart(rng, d, gap):
     X = rng.normal(size=(200, d)) + gap * rng.integers(1, 3, size=(200, 1))
-    for width in widths_for(rng, d)[:2]:
+    for width in [*widths_for(rng, d)[:2], 0.5 * np.eye(d)]:
         assert_matches_reference(X, width)
 
 
@@ -47,6 +47,22 @@ def test_pairs_much_closer_than_the_width(rng):
     for width in (0.5, np.full(5, 0.5)):
         expected = itl.reference.fixed_point_step(X, width)
         assert_allclose(itl.fixed_point_step(X, width, method="exact"), expected, rtol=1e-11)
+
+
+@pytest.mark.parametrize("method", ["exact", "fast"])
+@pytest.mark.parametrize("scale", [2**-7, 2**-3, 1, 2**20])
+@pytest.mark.parametrize("kind", ["normal", "cauchy", "close pairs", "far row", "far modes"])
+def test_a_full_width_in_many_columns_keeps_its_digits(rng, kind, scale, method):
+    X = rng.standard_t(1 if kind == "cauchy" else 100, size=(300, 6))
+    if kind == "close pairs":
+        X[1::2] = X[::2] + 1e-5 * X[1::2]
+    X[0] += 45 * (kind == "far row")
+    X[:140] += 1e4 * (kind == "far modes")
+    width = scale * np.eye(6)
+    for weights in (None, np.exp(5 * rng.normal(size=300))):
+        actual = itl.fixed_point_step(X, width, weights=weights, method=method)
+        expected = itl.reference.fixed_point_step(X, width, weights=weights)
+        assert_allclose(actual, expected, rtol=0, atol=1e-9 * np.abs(expected).max())
 
 
 def test_the_gradient_is_the_derivative(rng):
