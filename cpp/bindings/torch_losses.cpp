@@ -2,6 +2,7 @@
 #include "bindings/bind.hpp"
 #include "zedm/batch_loss.hpp"
 #include "zedm/batch_reading.hpp"
+#include "zedm/class_reading.hpp"
 
 namespace itl::bindings {
 namespace {
@@ -59,7 +60,8 @@ py::tuple batch_reading(const py::array& outputs, const py::array& targets, Inde
 
 // The errors and, if the classes have weights, the rows' masses come first.
 py::tuple class_reading(const py::array& outputs, const py::array& classes, Index cols,
-                        std::int64_t ignore_index, const Optional& weights, Index step) {
+                        std::int64_t ignore_index, const Optional& weights, Index step,
+                        int threads) {
   require(step > 0, "the step must be positive");
   const Index rows = rows_of(outputs, cols);
   return in_precision_of(outputs, [&](auto zero) {
@@ -74,8 +76,8 @@ py::tuple class_reading(const py::array& outputs, const py::array& classes, Inde
     std::optional<Cells<Real>> masses;
     if (weights) masses.emplace(rows);
     Real *cells = errors.mutable_data(), *each = masses ? masses->mutable_data() : nullptr;
-    const zedm::ClassReading found = run_released(1, py::none(), [&](Context&) {
-      return zedm::read_classes(batch, std::min(step, rows), cells, each);
+    const zedm::ClassReading found = run_released(threads, py::none(), [&](Context& context) {
+      return zedm::read_classes(batch, std::min(step, rows), cells, each, context);
     });
     return py::make_tuple(errors, masses, found.mass, found.total, found.median);
   });

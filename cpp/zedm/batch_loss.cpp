@@ -112,7 +112,7 @@ double sum_in_doubles(const Run<Real> run, double bandwidth, double unit, double
 template <class Real>
 double batch_loss(const LossBatch<Real>& batch, double bandwidth, double share, Real* gradient,
                   Real* terms, Context& context) {
-  const Index cols = batch.cols, per_task = task_rows(batch.rows);
+  const Index cols = batch.cols, per_task = task_rows(batch.rows, cols);
   // Errors are measured in this unit, so that their squares survive beside a tiny bandwidth.
   const double unit = std::min(bandwidth, 1.0);
   const bool in_floats = std::is_same_v<Real, float> && cols == 1 && !batch.weights &&

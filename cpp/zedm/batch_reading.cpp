@@ -7,7 +7,6 @@
 #include "infra/simd.hpp"
 #include "stats/quantile.hpp"
 #include "stats/scale.hpp"
-#include "zedm/row_blocks.hpp"
 
 namespace itl::zedm {
 namespace {
@@ -118,47 +117,9 @@ BatchReading read_batch(const OutputBatch<Real>& batch, Index step, Index median
   return found;
 }
 
-template <class Real>
-ClassReading read_classes(const ClassBatch<Real>& batch, Index step, Real* errors, Real* masses) {
-  const Index cols = batch.cols, missing = cols == 1;  // A single output is that of class 1.
-  ClassReading found;
-  Vector lengths;
-  lengths.reserve(ceil_div(batch.rows, step));
-  for (Index first = 0, sampled = 0; first < batch.rows; first += kBlock) {
-    const Index end = std::min(first + kBlock, batch.rows);
-    for (Index k = first * cols; k < end * cols; ++k) errors[k] = batch.outputs[k] + 1;
-    for (Index i = first; i < end; ++i) {
-      const std::int64_t label = batch.classes[i];
-      Real mass = 0;
-      if (label == batch.ignore_index) {
-        std::fill_n(errors + i * cols, cols, 0);
-      } else if (label < 0 || label >= cols + missing) {
-        return {std::nan("")};
-      } else {
-        const Index k = i * cols + (missing ? 0 : label);
-        errors[k] = batch.outputs[k] + static_cast<Real>(1 - 2 * (label >= missing));
-        mass = batch.weights ? batch.weights[label] : 1;
-      }
-      found.mass += mass;
-      if (masses) masses[i] = mass;
-      if (i != sampled) continue;
-      sampled += step;
-      double square = 0;
-      for (Index k = i * cols; k < (i + 1) * cols; ++k) square += double{errors[k]} * errors[k];
-      found.total += std::sqrt(square);
-      if (mass > 0) lengths.push_back(std::sqrt(square));
-    }
-  }
-  const bool has_median = !lengths.empty() && std::isfinite(found.total);
-  found.median = has_median ? stats::median(std::move(lengths)) : std::nan("");
-  return found;
-}
-
 template BatchReading read_batch(const OutputBatch<float>&, Index, Index, double, bool,
                                  const float*);
 template BatchReading read_batch(const OutputBatch<double>&, Index, Index, double, bool,
                                  const double*);
-template ClassReading read_classes(const ClassBatch<float>&, Index, float*, float*);
-template ClassReading read_classes(const ClassBatch<double>&, Index, double*, double*);
 
 }  // namespace itl::zedm

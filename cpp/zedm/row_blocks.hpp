@@ -17,6 +17,9 @@ inline Index task_rows(Index rows) {
   return std::max(kLeastTaskRows, round_up(ceil_div(rows, kMostTasks), kBlock));
 }
 
+// The same by cells, so that a few long rows are shared out too.
+inline Index task_rows(Index rows, Index cols) { return ceil_div(task_rows(rows * cols), cols); }
+
 // |scale * e|² for `count` rows, NaN for one that is not finite, and then a vector of zeros.
 ITL_INLINE void squared_norms(const MatrixView& errors, Index first, Index count, double scale,
                               double* norms) {

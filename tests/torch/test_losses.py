@@ -1,3 +1,4 @@
+import itertools
 import math
 import re
 import runpy
@@ -246,6 +247,64 @@ def test_weights_of_real_targets_belong_to_the_outputs():
     torch.testing.assert_close(
         ZEDMLoss(weight=[1, 0, 1])(x, wild), ZEDMLoss()(x[:, ::2], y[:, ::2])
     )
+
+
+def zedm_case(shape, dtype, classes, weighted):
+    x, y = batches(*shape, dtype=dtype)
+    count = max(shape[1] if len(shape) > 1 else 1, 1 + classes)
+    if classes:
+        y = torch.arange(math.prod(shape[:1] + shape[2:])).reshape(shape[:1] + shape[2:]) * 7
+        y = torch.where(y % 5 == 3, -100, y % count)
+    return x, y, [(k + 2) % 4 / 2 for k in range(count)] if weighted else None
+
+
+@pytest.mark.parametrize("shape", [(), (37,), (9001, 1), (4100, 3), (5, 2500), (3, 4, 30, 7)])
+@pytest.mark.parametrize("classes", [False, True])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("dtype", "rtol"), [(torch.float64, 1e-9), (torch.float32, 2e-4)])
+def test_the_core_and_pytorch_find_one_zedm_loss(
+    shape, classes, weighted, dtype, rtol, monkeypatch
+):
+    x, y, weight = zedm_case(shape, dtype, classes, weighted)
+    before = x.clone()
+
+    def results():
+        for width, reduction, elementwise in itertools.product(
+            ["auto", 30.0], ["mean", "sum", "none"], [False, True]
+        ):
+            loss = ZEDMLoss(width, reduction, weight=weight, elementwise=elementwise)
+            loss(0.5 * x, y)
+            value = loss(x, y)
+            upstream = torch.linspace(1, 2, value.numel(), dtype=dtype).reshape(value.shape)
+            slopes = torch.autograd.grad(value, x if classes else (x, y), upstream)
+            yield value, slopes, loss.state_dict()
+
+    by_core = list(results())
+    monkeypatch.setattr(_losses, "core_can_read", lambda *_: False)
+    torch.testing.assert_close(by_core, list(results()), rtol=rtol, atol=0)
+    assert torch.equal(x, before)
+
+
+@pytest.mark.parametrize("shape", [(5,), (5, 3), (2, 3, 2)])
+@pytest.mark.parametrize("classes", [False, True])
+@pytest.mark.parametrize("reduction", ["mean", "none"])
+@pytest.mark.parametrize("elementwise", [False, True])
+def test_second_derivatives_of_the_zedm_loss(shape, classes, reduction, elementwise):
+    x, y, weight = zedm_case(shape, torch.float64, classes, True)
+    loss = ZEDMLoss(1.5, reduction, weight=weight, elementwise=elementwise)
+    assert torch.autograd.gradgradcheck(loss, (x, y))
+    # Also where the targets depend on the outputs.
+    value = loss(x, y if classes else x * x).sum()
+    once = torch.autograd.grad(value, x, retain_graph=True)
+    torch.testing.assert_close(torch.autograd.grad(value, x, create_graph=True), once)
+
+
+@pytest.mark.usefixtures("route")
+@pytest.mark.parametrize("reduction", ["mean", "none"])
+def test_the_largest_float32_is_a_gross_error_like_any_other(reduction):
+    x, y = torch.zeros(1, requires_grad=True), torch.tensor([torch.finfo(torch.float32).max])
+    value = ZEDMLoss(0.5, reduction)(x, y).sum()
+    assert (value, *torch.autograd.grad(value, x)) == (0.25, 0)
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""select_bandwidth over every pair, beside the other likelihood selectors."""
+"""select_bandwidth beside one sum and the other likelihood selectors."""
 
 from functools import partial
 
@@ -23,7 +23,17 @@ def case(n, d, peer, target):
     return Case(name, ours, peers_for(X, peer), target, partial(likelihood_lead, X))
 
 
+def in_sums(n, d, shape):
+    X = np.random.default_rng([n, d]).normal(size=(n, d))
+    ours = partial(itl.select_bandwidth, X, shape=shape)
+    one_sum = partial(itl.kernel_sum, X, bandwidth=ours().bandwidth)
+    return Case(f"selection, n={n}, d={d}, {shape}", ours, {"one self-sum": lambda: one_sum}, 0.1)
+
+
 def cases():
+    for d in (3, 5, 10, 30):
+        yield in_sums(20_000, d, "diagonal")
+    yield in_sums(2000, 30, "full")
     for n in (200, 2000, 20_000):
         for d in (1, 2, 3, 5) if n < 20_000 else (1, 3):
             yield case(n, d, kernelsmooth, 5)

@@ -17,7 +17,7 @@ from itlkit._measures.width_factors import divergence_factor, information_factor
 from itlkit.bench import Case
 
 WIDTH = 1.5
-ZEDM_SHAPES = [(32, 1), (512, 1), (512, 10), (4096, 1), (4096, 16), (1_000_000, 1)]
+ZEDM_SHAPES = [(32, 1), (512, 1), (512, 10), (4096, 1), (4096, 16), (256, 1000), (1_000_000, 1)]
 
 
 def kernel_by_differences(x, y, width):
@@ -74,6 +74,27 @@ def beside_dense(name, loss, dense, rows, columns, width, target=None):
     return Case(f"{name}, {rows:,} x {columns}", step(loss, x, y), peers, target, gap)
 
 
+def beside_huber(device, rows, columns):
+    x, y = (half.detach().to(device) for half in batch(rows, columns))
+    x.requires_grad_()
+    labels = y.argmax(1) if columns > 1 else (y[:, 0] > 0).long()
+    weight = torch.linspace(1, 2, max(columns, 2), device=device)
+    zedm, huber = itl.torch.ZEDMLoss, torch.nn.HuberLoss
+
+    def summed(loss):
+        return lambda *pair: loss(*pair).sum()
+
+    for kind, ours, targets, theirs in [
+        ("", zedm(), y, huber()),
+        (", weight", zedm(weight=weight[:columns]), y, huber()),
+        (", unreduced", summed(zedm(reduction="none")), y, summed(huber(reduction="none"))),
+        (", classes", zedm(), labels, huber()),
+        (", weighted classes", zedm(weight=weight), labels, huber()),
+    ]:
+        name = f"ZEDMLoss on {device}, {rows:,} x {columns}{kind}"
+        yield Case(name, step(ours, x, targets), {"HuberLoss": partial(step, theirs, x, y)}, 0.5)
+
+
 def function_of(measure):
     return lambda bandwidth="auto": partial(measure, bandwidth=bandwidth)
 
@@ -97,11 +118,8 @@ def cases():
             yield beside_dense(name, make(width), dense, rows, columns, width)
 
     devices = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
-    for device, (rows, columns) in itertools.product(devices, ZEDM_SHAPES):
-        x, y = (half.detach().to(device) for half in batch(rows, columns))
-        peers = {"HuberLoss": partial(step, torch.nn.HuberLoss(), x.requires_grad_(), y)}
-        name = f"ZEDMLoss on {device}, {rows:,} x {columns}"
-        yield Case(name, step(itl.torch.ZEDMLoss(), x, y), peers, 0.5)
+    for device, shape in itertools.product(devices, ZEDM_SHAPES):
+        yield from beside_huber(device, *shape)
 
     # A narrow kernel costs more than a wide one, so the fixed width is about the automatic one.
     for name, make, width_for in [

@@ -21,6 +21,7 @@ def read_classes(
     ignore_index: int,
     weights: NDArray[Any] | None,
     step: int,
+    threads: int,
     /,
 ) -> tuple[NDArray[Any], NDArray[Any] | None, float, float, float]: ...
 def batch_loss(

@@ -13,7 +13,15 @@ from .._measures.quadratic import PAIR_WIDENING
 from ._operators import error_entropy
 from ._reading import Number, read_classes, read_classes_in_core
 from ._running import ErrorLoss
-from ._tensors import as_array, as_arrays, check_real, columns_of, core_can_read, promoted
+from ._tensors import (
+    as_array,
+    as_arrays,
+    check_real,
+    columns_of,
+    common_dtype,
+    core_can_read,
+    promoted,
+)
 from ._zedm import Job, check_classes, class_errors, core_loss, sample_losses
 
 _REDUCTIONS = ("mean", "sum", "none")
@@ -140,9 +148,8 @@ class ZEDMLoss(ErrorLoss):
         check_real(target, "target")
         if target.is_floating_point():
             return self._of_reals(*_real_pair(input, target))
-        outputs = promoted(input, target, "input and target")[0]
-        check_classes(outputs, target)
-        return self._of_classes(outputs, target)
+        check_classes(input, target)
+        return self._of_classes(input.to(common_dtype(input, target, "input and target")), target)
 
     def _of_reals(self, outputs: Tensor, targets: Tensor) -> Tensor:
         shape, columns = outputs.shape, columns_of(outputs)
@@ -197,7 +204,7 @@ class ZEDMLoss(ErrorLoss):
                 share = _share(reduction, mass)
                 job = Job(cells, None, 1 if by_cell else columns, None, masses, width, share)
                 plain = (
-                    lambda *pair: class_errors(*pair, ignored)[0],
+                    lambda saved, indices: class_errors(saved, indices, ignored)[0],
                     lambda errors: loss_of(errors, *class_errors(errors, labels, ignored)[1:]),
                 )
                 return core_loss(outputs, labels, job, plain)

@@ -119,6 +119,8 @@ def read_classes_in_core(
 
     The sum is NaN if an index is out of range.
     """
-    step = _step(classes.size, _CLASS_ROWS)
+    step, threads = _step(classes.size, _CLASS_ROWS), torch.get_num_threads()
     columns = outputs.size // classes.size
-    return torch_losses.read_classes(outputs, classes, columns, ignore_index, weights, step)
+    return torch_losses.read_classes(
+        outputs, classes, columns, ignore_index, weights, step, threads
+    )

@@ -27,11 +27,16 @@ def check_real(values: object, name: str) -> None:
         raise ValueError(f"{name} needs at least one row and column; got {tuple(values.shape)}")
 
 
-def promoted(first: Tensor, second: Tensor, names: str) -> tuple[Tensor, Tensor]:
-    """Return both in their common dtype, which is at least float32, as under autocast."""
+def common_dtype(first: Tensor, second: Tensor, names: str) -> torch.dtype:
+    """Return a dtype for both that is at least float32, as under autocast."""
     if first.device != second.device:
         raise ValueError(f"{names} must be on one device; got {first.device} and {second.device}")
-    dtype = torch.float64 if torch.float64 in (first.dtype, second.dtype) else torch.float32
+    return torch.float64 if torch.float64 in (first.dtype, second.dtype) else torch.float32
+
+
+def promoted(first: Tensor, second: Tensor, names: str) -> tuple[Tensor, Tensor]:
+    """Return both in their common dtype."""
+    dtype = common_dtype(first, second, names)
     if first.dtype == dtype == second.dtype:
         return first, second
     return first.to(dtype), second.to(dtype)

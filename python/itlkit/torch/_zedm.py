@@ -10,13 +10,14 @@ from .._native import torch_losses
 from ._reading import Number
 from ._tensors import Cells, columns_of
 
+_FARTHEST = 1e18  # In widths. Its square is finite in float32.
+
 
 def sample_losses(errors: Tensor, width: Number, by_cell: bool, weight: Tensor | None) -> Tensor:
     """Return each sample's loss. `weight` has one value for each output."""
     width = width.to(errors.dtype) if isinstance(width, Tensor) else width
-    z = errors / width
-    # An infinite error would have a finite loss, but no finite gradient: it becomes a NaN here.
-    constant = z.detach()
+    z = (errors / width).clamp(-_FARTHEST, _FARTHEST)
+    constant = errors.detach()  # An infinite error becomes a NaN by this.
     cells = torch.addcmul(constant - constant, z, z, value=-0.5)
     if by_cell:
         cells = cells.expm1()
