@@ -95,8 +95,8 @@ BatchReading read_batch(const OutputBatch<Real>& batch, Index step, Index median
   Index worst = 0;
   for (Index col = 0; col < batch.cols; ++col) {
     Vector errors = sample(col, median_step, error_at);
+    if (weights && weights[col] == 0) errors = scaled(std::move(errors), 0);
     found.total += capped_total(errors, kInfinity);
-    if (weights && weights[col] == 0) continue;
     if (!sees_offset) subtract_reversed(errors);
     if (const double misfit = capped_total(errors, reach); misfit > found.misfit) {
       found.misfit = misfit;

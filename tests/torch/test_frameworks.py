@@ -259,6 +259,8 @@ entropy, alone = itl.torch.ErrorEntropyLoss(), itl.torch.ZEDMLoss(sync=False)
 calls = [plain, entropy, alone, torch.compile(compiled, backend="aot_eager", fullgraph=True)]
 calls.append(lambda *pair: checkpoint(checked, *pair, use_reentrant=True))
 calls.append(lambda output, y: classes(output * 10 ** (rank + 1), y > 0))
+single = itl.torch.ZEDMLoss(reduction="sum").float()  # One rank's samples are all ignored.
+calls.append(lambda output, y: single(output, y > 0 if rank else torch.full(y.shape, -100)))
 for step in range(4):
     x, y = torch.randn(20 + rank, 2), 10**rank * torch.randn(20 + rank, 1)
     output, inner = model(x, y)
@@ -268,7 +270,7 @@ for step in range(4):
     if rank == 0:
         with torch.no_grad():
             plain(99 * output, y)  # Validation on one rank must not wait for the other.
-losses = plain, compiled, checked, model.module.loss, entropy, classes, alone
+losses = plain, compiled, checked, model.module.loss, entropy, classes, single, alone
 print(*(loss.running_bandwidth.item() for loss in losses))
 dist.destroy_process_group()
 """

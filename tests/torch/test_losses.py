@@ -243,7 +243,7 @@ def test_weights_of_real_targets_belong_to_the_outputs():
     for options in ({"elementwise": True}, {"elementwise": False}):
         expected = ZEDMLoss(1.5, **options)(x[:, twice], y[:, twice])
         torch.testing.assert_close(ZEDMLoss(1.5, weight=[2, 0, 1], **options)(x, y), expected)
-    wild = y * torch.tensor([[1], [1e6], [1]])
+    wild = y * torch.tensor([[1], [3e307], [1]], dtype=torch.float64)
     torch.testing.assert_close(
         ZEDMLoss(weight=[1, 0, 1])(x, wild), ZEDMLoss()(x[:, ::2], y[:, ::2])
     )
@@ -305,6 +305,27 @@ def test_the_largest_float32_is_a_gross_error_like_any_other(reduction):
     x, y = torch.zeros(1, requires_grad=True), torch.tensor([torch.finfo(torch.float32).max])
     value = ZEDMLoss(0.5, reduction)(x, y).sum()
     assert (value, *torch.autograd.grad(value, x)) == (0.25, 0)
+
+
+@pytest.mark.usefixtures("route")
+@pytest.mark.parametrize("cell", [math.nan, math.inf])
+@pytest.mark.parametrize("target", [torch.zeros(2), torch.zeros(2).long()])
+def test_an_overflow_reaches_the_gradient_where_a_scaler_looks_for_it(cell, target):
+    x = torch.tensor([cell, 0.5], requires_grad=True)
+    assert torch.autograd.grad(ZEDMLoss(1.0)(x, target), x)[0].isnan().tolist() == [True, False]
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_targets_from_a_teacher_and_learned_weights(classes):
+    x, y, weight = zedm_case((6, 3), torch.float64, classes, True)
+    with torch.inference_mode():
+        taught = y.clone()
+    loss = ZEDMLoss(1.5, weight=weight)
+    torch.testing.assert_close(*(torch.autograd.grad(loss(x, t), x) for t in (y, taught)))
+    learned = torch.tensor(weight, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(
+        lambda weight: torch.func.functional_call(loss, {"weight": weight}, (x, y)), learned
+    )
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -22,7 +23,7 @@ from ._tensors import (
     core_can_read,
     promoted,
 )
-from ._zedm import Job, check_classes, class_errors, core_loss, sample_losses
+from ._zedm import Job, Terms, check_classes, class_errors, core_loss
 
 _REDUCTIONS = ("mean", "sum", "none")
 _IGNORE_INDEX = -100  # As in torch.nn.
@@ -41,14 +42,8 @@ def _as_rows(values: Tensor) -> Tensor:
     return values.movedim(1, -1).reshape(-1, values.shape[1])
 
 
-def _share(reduction: str, mass: float) -> float | None:
-    return None if reduction == "none" else 1 / mass if reduction == "mean" else 1.0
-
-
-def _reduced(losses: Tensor, reduction: str, masses: Tensor | None = None) -> Tensor:
-    if reduction == "mean":
-        return losses.mean() if masses is None else losses.sum() / masses.sum()
-    return losses if reduction == "none" else losses.sum()
+def _suits_core(outputs: Tensor, targets: Tensor, weight: Tensor | None) -> bool:
+    return core_can_read(outputs, targets) and (weight is None or not weight.requires_grad)
 
 
 def _as_weight(weight: Tensor | Sequence[float] | None) -> Tensor | None:
@@ -152,67 +147,63 @@ class ZEDMLoss(ErrorLoss):
         return self._of_classes(input.to(common_dtype(input, target, "input and target")), target)
 
     def _of_reals(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        shape, columns = outputs.shape, columns_of(outputs)
-        by_cell, in_core = self._by_cell(), core_can_read(outputs, targets)
-        cells = 1 if by_cell else columns
+        shape, columns, by_cell = outputs.shape, columns_of(outputs), self._by_cell()
+        weight = self._weight_for(outputs, columns, "output")
+        in_core, cells = _suits_core(outputs, targets, weight), 1 if by_cell else columns
         if in_core and cells > 1 and len(shape) > 2:
             return self._shaped(self._of_reals(_as_rows(outputs), _as_rows(targets)), shape)
-        weight = self._weight_for(outputs, columns, "output")
         arrays = as_arrays(outputs, targets) if in_core else None
         width: Number = self.bandwidth
         if isinstance(width, str):
             width = self._follow_errors(outputs, targets, arrays, True, math.sqrt(cells), weight)[0]
-        reduction = self.reduction
-
-        def loss_of(errors: Tensor) -> Tensor:
-            return _reduced(sample_losses(errors, width, by_cell, weight), reduction)
-
+        terms = Terms(width, by_cell, weight, self.reduction)
         if arrays is None:
-            return loss_of(outputs - targets)
-        weights = masses = None if weight is None else as_array(weight)
-        if by_cell and masses is not None:
-            weights, masses = None, masses.repeat(math.prod(shape[2:]))
-        share = _share(reduction, arrays[0].size // columns)
-        job = Job(*arrays, cells, weights, masses if by_cell else None, width, share)
-        return core_loss(outputs, targets, job, (torch.sub, loss_of))
+            return terms.of_reals(outputs, targets)[1]
+        weights = None if weight is None or by_cell else as_array(weight)
+        masses = None
+        if weight is not None and by_cell:
+            masses = as_array(weight).repeat(math.prod(shape[2:]))
+        job = Job(*arrays, cells, weights, masses, width, terms.share(arrays[0].size // columns))
+        return core_loss(outputs, targets, job, terms.of_reals)
 
     def _of_classes(self, outputs: Tensor, labels: Tensor) -> Tensor:
-        shape, columns, ignored = outputs.shape, columns_of(outputs), self.ignore_index
-        in_core, by_cell = core_can_read(outputs, labels), self.elementwise is True
-        if in_core and len(shape) > 2:
-            return self._shaped(self._of_classes(_as_rows(outputs), labels.reshape(-1)), shape)
-        weight = self._weight_for(outputs, max(columns, 2), "class")
+        weight = self._weight_for(outputs, max(columns_of(outputs), 2), "class")
+        if _suits_core(outputs, labels, weight):
+            loss = self._of_classes_in_core(outputs, labels, weight)
+            if loss is not None:
+                return loss
+        errors, classes, counted = class_errors(outputs, labels, self.ignore_index)
         width: Number = self.bandwidth
-        reduction = self.reduction
-
-        def loss_of(errors: Tensor, classes: Tensor, counted: Tensor) -> Tensor:
-            masses = (counted if weight is None else weight[classes] * counted)[:, 0]
-            losses = sample_losses(errors, width, by_cell, None)
-            losses = losses if weight is None else losses * masses
-            return _reduced(losses.reshape(shape[:1] + shape[2:]), reduction, masses)
-
-        if in_core:
-            weights = None if weight is None else as_array(weight)
-            arrays = as_arrays(outputs, labels.long())
-            cells, masses, mass, total, median = read_classes_in_core(*arrays, ignored, weights)
-            # The operations below word the error for a bad index, and divide by a mass of 0.
-            if mass > 0:
-                if isinstance(width, str):
-                    width = self._follow_classes(outputs, total, median).width
-                if by_cell and masses is not None:
-                    masses = masses.repeat(columns)
-                share = _share(reduction, mass)
-                job = Job(cells, None, 1 if by_cell else columns, None, masses, width, share)
-                plain = (
-                    lambda saved, indices: class_errors(saved, indices, ignored)[0],
-                    lambda errors: loss_of(errors, *class_errors(errors, labels, ignored)[1:]),
-                )
-                return core_loss(outputs, labels, job, plain)
-        errors, classes, counted = class_errors(outputs, labels, ignored)
         if isinstance(width, str):
             read = counted if weight is None else counted & (weight[classes] > 0)
             width = self._follow_classes(outputs, *read_classes(errors, read)).width
-        return loss_of(errors, classes, counted)
+        terms = Terms(width, self.elementwise is True, weight, self.reduction)
+        return terms.of_class_errors(errors, classes, counted, outputs.shape)
+
+    def _of_classes_in_core(
+        self, outputs: Tensor, labels: Tensor, weight: Tensor | None
+    ) -> Tensor | None:
+        """Return None if an index is out of range, or no sample has any weight."""
+        if outputs.ndim > 2:
+            loss = self._of_classes_in_core(_as_rows(outputs), labels.reshape(-1), weight)
+            return None if loss is None else self._shaped(loss, outputs.shape)
+        weights = None if weight is None else as_array(weight)
+        errors, masses, mass, total, median = read_classes_in_core(
+            *as_arrays(outputs, labels.long()), self.ignore_index, weights
+        )
+        if not mass > 0:
+            return None
+        width: Number = self.bandwidth
+        if isinstance(width, str):
+            width = self._follow_classes(outputs, total, median).width
+        terms, cells = (
+            Terms(width, self.elementwise is True, weight, self.reduction),
+            columns_of(outputs),
+        )
+        if terms.by_cell:
+            cells, masses = 1, None if masses is None else masses.repeat(cells)
+        job = Job(errors, None, cells, None, masses, width, terms.share(mass))
+        return core_loss(outputs, labels, job, partial(terms.of_classes, self.ignore_index))
 
     def _shaped(self, loss: Tensor, shape: torch.Size) -> Tensor:
         """Undo `_as_rows` on the result."""

@@ -78,11 +78,10 @@ def read_in_torch(
     outputs, targets = (_sample(t.detach(), _MOMENT_ROWS) for t in (outputs, targets))
     cells = torch.stack([targets - outputs, targets, outputs]).to(reach.dtype)
     step = _step(cells.shape[1], _MEDIAN_ROWS)
-    errors = cells[0, ::step]
+    errors = cells[0, ::step] if weights is None else cells[0, ::step] * (weights > 0)
     # An offset drops out of the differences between rows.
     sizes = errors if sees_offset else errors - errors.flip(0)
-    misfits = sizes.abs().minimum(reach).sum(0)
-    misfit, worst = (misfits if weights is None else misfits * (weights > 0)).max(0, keepdim=True)
+    misfit, worst = sizes.abs().minimum(reach).sum(0).max(0, keepdim=True)
     column = cells.index_select(2, worst)[:, :, 0]
     total = errors.abs().sum() + column[0].abs().sum()
 

@@ -29,8 +29,10 @@ def _agreed(state: Tensor) -> Tensor:
     """Return the mean of the states of those ranks that have a width."""
     started = is_width(state[0])
     sums = torch.stack([state[0].log(), state[1], torch.ones_like(state[1])]).where(started, 0)
+    sums = sums.double() if sums.is_cpu else sums  # Another rank's state may come from the core.
     dist.all_reduce(sums)
-    return torch.stack([(sums[0] / sums[2]).exp(), sums[1] / sums[2]]).where(sums[2] > 0, state)
+    mean = torch.stack([(sums[0] / sums[2]).exp(), sums[1] / sums[2]])
+    return mean.to(state.dtype).where(sums[2] > 0, state)
 
 
 def _settle(state: Tensor, sync: bool) -> Tensor:

@@ -10,15 +10,15 @@ from .._native import torch_losses
 from ._reading import Number
 from ._tensors import Cells, columns_of
 
-_FARTHEST = 1e18  # In widths. Its square is finite in float32.
-
 
 def sample_losses(errors: Tensor, width: Number, by_cell: bool, weight: Tensor | None) -> Tensor:
     """Return each sample's loss. `weight` has one value for each output."""
     width = width.to(errors.dtype) if isinstance(width, Tensor) else width
-    z = (errors / width).clamp(-_FARTHEST, _FARTHEST)
-    constant = errors.detach()  # An infinite error becomes a NaN by this.
-    cells = torch.addcmul(constant - constant, z, z, value=-0.5)
+    # The largest errors get a unit in which their squares stay finite. An infinite one gives a NaN.
+    z = errors / (errors.detach().abs() * (2 / torch.finfo(errors.dtype).max ** 0.5)).clamp_min(
+        width
+    )
+    cells = -0.5 * z.square()
     if by_cell:
         cells = cells.expm1()
     if weight is not None:
@@ -26,6 +26,44 @@ def sample_losses(errors: Tensor, width: Number, by_cell: bool, weight: Tensor |
     terms = cells.sum(1) if errors.ndim > 1 else cells
     losses: Tensor = (terms if by_cell else terms.expm1()) * -(width * width)
     return losses
+
+
+class Terms(NamedTuple):
+    """The loss at one width, in PyTorch's operations."""
+
+    width: Number
+    by_cell: bool
+    weight: Tensor | None  # Of the outputs, or of the classes.
+    reduction: str
+
+    def share(self, mass: float) -> float | None:
+        """Return each term's share in the result, or None if the samples stay apart."""
+        return None if self.reduction == "none" else 1 / mass if self.reduction == "mean" else 1.0
+
+    def of_reals(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the errors and the loss."""
+        errors = outputs - targets
+        return errors, self._reduced(sample_losses(errors, self.width, self.by_cell, self.weight))
+
+    def of_classes(self, ignored: int, outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the errors and the loss."""
+        found = class_errors(outputs, labels, ignored)
+        return found[0], self.of_class_errors(*found, outputs.shape)
+
+    def of_class_errors(
+        self, errors: Tensor, classes: Tensor, counted: Tensor, shape: torch.Size
+    ) -> Tensor:
+        """Return the loss, from what `class_errors` finds for outputs of this shape."""
+        losses, masses = sample_losses(errors, self.width, self.by_cell, None), counted[:, 0]
+        if self.weight is not None:
+            masses = self.weight[classes[:, 0]] * masses
+            losses = losses * masses
+        return self._reduced(losses.reshape(shape[:1] + shape[2:]), masses)
+
+    def _reduced(self, losses: Tensor, masses: Tensor | None = None) -> Tensor:
+        if self.reduction == "mean":
+            return losses.mean() if masses is None else losses.sum() / masses.sum()
+        return losses if self.reduction == "none" else losses.sum()
 
 
 class Job(NamedTuple):
@@ -40,8 +78,8 @@ class Job(NamedTuple):
     share: float | None  # Of each term in the result. None keeps the samples apart.
 
 
-# Takes the outputs and the targets to the errors, and those to the result.
-Operations = tuple[Callable[[Tensor, Tensor], Tensor], Callable[[Tensor], Tensor]]
+# From the outputs and the targets: the errors, and the loss as a function of them.
+Operations = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
 class _CoreLoss(torch.autograd.Function):
@@ -51,7 +89,8 @@ class _CoreLoss(torch.autograd.Function):
     def forward(ctx: Any, outputs: Tensor, targets: Tensor, job: Job, plain: Operations) -> Tensor:
         loss, gradient = torch_losses.batch_loss(*job, torch.get_num_threads())
         ctx.plain = plain
-        ctx.save_for_backward(outputs, targets, torch.from_numpy(gradient))
+        kept = targets.clone() if targets.is_inference() else targets  # Such as a teacher's.
+        ctx.save_for_backward(outputs, kept, torch.from_numpy(gradient))
         if job.share is not None:
             return torch.from_numpy(loss)
         shape = gradient.shape
@@ -63,8 +102,8 @@ class _CoreLoss(torch.autograd.Function):
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         outputs, targets, gradient = ctx.saved_tensors
         if torch.is_grad_enabled():
-            errors = ctx.plain[0](outputs, targets)
-            found = torch.autograd.grad(ctx.plain[1](errors), errors, upstream, create_graph=True)
+            errors, loss = ctx.plain(outputs, targets)
+            found = torch.autograd.grad(loss, errors, upstream, create_graph=True)
             gradient = found[0].reshape(outputs.shape)
         else:
             gradient = gradient * (
