@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "bandwidth/derivatives.hpp"
 #include "engine/engine.hpp"
 #include "engine/width.hpp"
 #include "infra/vectors.hpp"
@@ -16,8 +17,6 @@ namespace itl::bandwidth {
 
 using engine::Shape, engine::SumOptions, engine::Width;
 using reflection::Bounds;
-
-enum class Derivatives { kNone, kGradient, kHessian };
 
 struct Evaluation {
   double value = 0;

@@ -1,12 +1,14 @@
 // The terms that the likelihood asks of the engine, and their averages over the rows.
 #pragma once
 
-#include "bandwidth/likelihood.hpp"
+#include "bandwidth/derivatives.hpp"
+#include "engine/query.hpp"
+#include "engine/width.hpp"
 #include "infra/simd.hpp"
 
 namespace itl::bandwidth {
 
-using engine::Factor, engine::RowBlock, engine::Term;
+using engine::Factor, engine::RowBlock, engine::Shape, engine::Term, engine::Width;
 
 // The plain sum, one term per entry of the scatter, then the products of those in pairs.
 struct Moments {

@@ -206,7 +206,8 @@ def test_running_out_of_memory_raises_also_inside_a_parallel_region():
     """Each worker asks for its own rows' sums of 600 * 601 / 2 terms, which do not fit."""
     script = """
 import resource, numpy as np, itlkit as itl, pytest
-X, width = np.random.default_rng(0).normal(size=(128, 600)), np.eye(600)
+# Rows this far apart need a term for each entry of the width.
+X, width = np.random.default_rng(0).normal(0, 3, size=(128, 600)), np.eye(600)
 itl.fixed_point_step(X[:2], width, n_threads=2)
 itl.kernel_sum(X.ravel()[:4000], bandwidth=1.0, method="exact", n_threads=2)
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
