@@ -29,12 +29,6 @@ def _one_seeded_thread():
     torch.set_num_threads(threads)
 
 
-@pytest.fixture(params=["core", "torch"])
-def route(request, monkeypatch):
-    if request.param == "torch":
-        monkeypatch.setattr(_losses, "core_can_read", lambda *_: False)
-
-
 def fitted(*shape, noise=1.0, dtype=torch.float64):
     """Outputs, and targets from which there is nothing more to learn."""
     outputs = torch.randn(shape, dtype=dtype)
