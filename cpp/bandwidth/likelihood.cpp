@@ -109,9 +109,6 @@ Evaluation Likelihood::sum_over_pairs(const Width& width, Derivatives wanted, do
   SumOptions options = options_;
   options.rtol = std::max(options.rtol, rtol);
 
-  Evaluation result;
-  std::vector<double> means;
-  const double* extra = nullptr;
   const auto average = [&](const Moments& moments, const SumOptions& how, Columns* rows) {
     Totals totals(moments, weights(), twins_, background);
     if (rows) totals.keep_rows(*rows);
@@ -127,28 +124,30 @@ Evaluation Likelihood::sum_over_pairs(const Width& width, Derivatives wanted, do
       reflection::run_folded({engine, points(), twins_, bounds_, width, centre}, query, how, totals,
                              context);
     }
-    means = totals.means(n);
-    extra = &means[moments.terms.size()];
-    result.value = means[0] - log_unit;
-    result.rows_aside = std::rint(extra[Totals::kRowsAside] * n);
-    result.share_aside = extra[Totals::kShareAside];
+    return totals.means(n);
+  };
+  const auto value_of = [&](const Totals::Means& means) {
+    return Evaluation{
+        means.terms[0] - log_unit, {}, {}, std::rint(means.rows_aside * n), means.share_aside};
   };
 
   if (full && wanted == Derivatives::kGradient && d >= kLeastOuterDims && bounds_.empty()) {
     SumOptions tighter = options;
     tighter.rtol /= kMostCancellation;
     Columns rows(n, d + 2);
-    average(Moments(d), tighter, &rows);
+    const Totals::Means means = average(Moments(d), tighter, &rows);
+    Evaluation result = value_of(means);
     result.scatter = outer_scatter(engine, rows, tighter, context);
     if (!result.scatter.empty()) {
-      for (Index a = 0; a < d; ++a) result.scatter[a * d + a] += extra[Totals::kBackground];
+      for (Index a = 0; a < d; ++a) result.scatter[a * d + a] += means.background;
       return result;
     }
   }
   const Moments moments(width, wanted);
-  average(moments, options, nullptr);
+  const Totals::Means means = average(moments, options, nullptr);
+  Evaluation result = value_of(means);
   if (wanted == Derivatives::kNone) return result;
-  const double* next = &means[1];
+  const double* next = &means.terms[1];
   const Index count = length(width.values);
   result.scatter.assign(count, 0.0);
   for (Index k = 0; k < count; ++k) {
@@ -157,7 +156,7 @@ Evaluation Likelihood::sum_over_pairs(const Width& width, Derivatives wanted, do
   if (wanted == Derivatives::kHessian) {
     result.hessian.resize(count * count);
     for (const auto& [a, b] : moments.pairs) {
-      const double own = means[a] - moments.at_identity[a] * extra[Totals::kBackground];
+      const double own = means.terms[a] - moments.at_identity[a] * means.background;
       const double entry = *next++ - (a == b ? 2 * own : 0);
       result.hessian[(a - 1) * count + b - 1] = result.hessian[(b - 1) * count + a - 1] = entry;
     }

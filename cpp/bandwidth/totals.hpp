@@ -53,10 +53,14 @@ struct Moments {
 };
 
 // Weighted totals over the rows: of the log of the plain sum, of each scatter term over the plain
-// sum, and of the covariance of each pair; then the entries of `Extra`.
+// sum, and of the covariance of each pair; then the background's share, and the rows that it sets
+// aside.
 class Totals final : public engine::Sink {
  public:
-  enum Extra { kBackground, kShareAside, kRowsAside, kExtras };
+  struct Means {
+    std::vector<double> terms;
+    double background, share_aside, rows_aside;
+  };
 
   // `background` is in the units of the plain sums, as its base-2 logarithm.
   Totals(const Moments& moments, const Columns& weights, const Columns& twins, double background)
@@ -84,16 +88,21 @@ class Totals final : public engine::Sink {
     }
   }
 
-  std::vector<double> means(Index rows) const {
+  Means means(Index rows) const {
     std::vector<double> totals(size_ + kExtras, 0.0);
     for (Index start = 0; start < length(parts_); start += stride_) {
       for (Index t = 0; t < length(totals); ++t) totals[t] += parts_[start + t];
     }
     for (double& total : totals) total /= rows;
-    return totals;
+    const double* extra = &totals[size_];
+    return {{totals.begin(), totals.begin() + size_},
+            extra[kBackground],
+            extra[kShareAside],
+            extra[kRowsAside]};
   }
 
  private:
+  enum Extra { kBackground, kShareAside, kRowsAside, kExtras };
   using Vec = simd::Vec;
   static constexpr Index kBand = 512, kLanes = simd::kLanes;
 

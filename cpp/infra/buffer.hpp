@@ -90,4 +90,9 @@ class Columns {
   Buffer<double> data_;
 };
 
+template <class Values>
+Columns column_of(const Values& values) {
+  return Columns(MatrixView{values.data(), length(values), 1, 1, 0});
+}
+
 }  // namespace itl

@@ -1,5 +1,7 @@
 #include "infra/vectors.hpp"
 
+#include <numeric>
+
 #include "infra/eigen.hpp"
 
 namespace itl {
@@ -35,6 +37,12 @@ Vector product(Vector a, const Vector& b) {
 Vector plus(Vector a, const Vector& b, double multiple) {
   entries(a) += multiple * entries(b);
   return a;
+}
+
+std::vector<Index> first_indices(Index count) {
+  std::vector<Index> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
 }
 
 }  // namespace itl

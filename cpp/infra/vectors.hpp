@@ -17,4 +17,6 @@ Vector scaled(Vector values, double factor);
 Vector product(Vector a, const Vector& b);                    // Entry by entry.
 Vector plus(Vector a, const Vector& b, double multiple = 1);  // a + multiple b
 
+std::vector<Index> first_indices(Index count);  // 0, 1, 2, ...
+
 }  // namespace itl

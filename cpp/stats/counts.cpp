@@ -21,6 +21,12 @@ Amounts amounts_of(const double* weights, Index count) {
   return counts ? Amounts{std::move(values), {}} : Amounts{{}, std::move(values)};
 }
 
+Amounts amounts_at(const double* weights, const std::vector<Index>& positions) {
+  std::vector<double> picked(weights ? positions.size() : 0);
+  for (Index k = 0; k < length(picked); ++k) picked[k] = weights[positions[k]];
+  return amounts_of(picked.data(), length(picked));
+}
+
 double Amounts::common_factor() const {
   std::int64_t factor = 0;
   for (Index i = 0; factor != 1 && i < length(counts); ++i) {

@@ -48,6 +48,9 @@ struct Amounts {
 // each row is one observation, and the largest mass is 1. The weights are positive, or null.
 Amounts amounts_of(const double* weights, Index count);
 
+// The same for the weights at these positions, in that order.
+Amounts amounts_at(const double* weights, const std::vector<Index>& positions);
+
 // The total of the counts, or Kish's effective size of a sample of `rows` with masses.
 double sample_size(const Amounts& amounts, Index rows);
 

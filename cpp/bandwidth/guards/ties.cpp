@@ -99,7 +99,7 @@ void weigh(const Amounts& amounts, const Buffer<double>& twins, DistinctRows& ro
 
 DistinctRows rows_of(const Reading& column) {
   DistinctRows rows;
-  rows.points = Columns(MatrixView{column.values.data(), column.size(), 1, 1, 0});
+  rows.points = column_of(column.values);
   report(column, rows);
   Buffer<double> all_by_chance = column.is_barely_tied ? column.amounts.counts : Buffer<double>();
   for (double& twins : all_by_chance) --twins;

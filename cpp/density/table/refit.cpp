@@ -37,14 +37,10 @@ double sum_over(Index rows, Term term) {
   return simd::sum(i < rows ? even + odd + term(i) : even + odd);
 }
 
-Columns counts_of(const Holding& held) {
-  return Columns(MatrixView{held.counts.data(), length(held.counts), 1, 1, 0});
-}
-
 Moments moments_of(const Holding& held, const Layout& layout, const Coded& coded) {
   const Index n = length(held.rows), d = layout.dims();
   Columns places = coded.places.gather(held.rows.data(), n), weighted(n, 1);
-  const Columns counts = counts_of(held);
+  const Columns counts = column_of(held.counts);
   Moments found{total(held.counts), Vector(d), Columns(d, d, 0.0)};
   for (Index a = 0; a < d; ++a) {
     double *x = places.col(a), *w = weighted.col(0);
@@ -131,7 +127,7 @@ void set_chances(const Holding& held, const Layout& layout, const Coded& coded, 
 void match_cut_moments(const Holding& held, const Layout& layout, const Coded& coded,
                        double imagined, KernelView<double> kernel) {
   const Index n = length(held.rows);
-  const Columns places = coded.places.gather(held.rows.data(), n), counts = counts_of(held);
+  const Columns places = coded.places.gather(held.rows.data(), n), counts = column_of(held.counts);
   const Columns smooth = coded.smooth.gather(held.rows.data(), n);
   Columns trends(n, 1);
   for (Index a = 0; a < kernel.dims; ++a) {
@@ -183,8 +179,7 @@ class Refit {
       : layout_(layout), sample_(sample), prior_(prior), context_(context) {}
 
   Mixture run(Index kernels) {
-    Holding all{std::vector<Index>(sample_.counts.size()), sample_.counts};
-    std::iota(all.rows.begin(), all.rows.end(), 0);
+    Holding all{first_indices(length(sample_.counts)), sample_.counts};
     std::vector<Holding> holdings{std::move(all)};
     if (kernels == 1) return maximised(holdings, true);
     // The early rounds only place the kernels roughly, which a part of many rows does as well.

@@ -64,8 +64,7 @@ Dealt deal(const MatrixView& table, const stats::Amounts& amounts, double cells,
     merged.append(in_order, sorted.starts[run], sorted.starts[run + 1]);
   Dealt dealt{{}, {}, Vector(table.rows), 0, stats::sample_size(merged, sorted.distinct())};
   dealt.members = sorted.distinct() > kManyRows ? 4 : kMembers;
-  std::vector<Index> order(sorted.distinct());
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<Index> order = first_indices(sorted.distinct());
   Random random(0);
   shuffle(order, random);
   double squares = 0;

@@ -1,11 +1,11 @@
 #include "measures/dependence/tails.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "infra/eigen.hpp"
 #include "infra/random.hpp"
 #include "infra/sampling.hpp"
+#include "infra/vectors.hpp"
 #include "stats/decompositions.hpp"
 #include "stats/normal.hpp"
 
@@ -64,8 +64,7 @@ double combined_area(const Vector& areas, const Vector& weights, const Columns& 
   double least = kInfinity;
   for (Index k = 0; k < count; ++k) least = std::min(least, areas[k] / weights[k]);
   // In an order of the data's own, so that swapping the sides meets the same draws.
-  std::vector<Index> order(count);
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<Index> order = first_indices(count);
   const auto key = [&](Index k) { return std::pair(weights[k], static_cast<float>(areas[k])); };
   std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return key(a) < key(b); });
   Vector limits;

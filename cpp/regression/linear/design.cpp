@@ -45,11 +45,7 @@ DistinctRows distinct_rows(const MatrixView& x, const double* y, const double* w
   }
   const double* masses = weights ? relative.data() : nullptr;
   const stats::SortedRows sorted = stats::sort_rows(x, y, masses, context);
-  Vector given;
-  for (Index k = 0; weights && k < length(sorted.order); ++k) {
-    given.push_back(weights[sorted.order[k]]);
-  }
-  const stats::Amounts amounts = stats::amounts_of(given.data(), length(given));
+  const stats::Amounts amounts = stats::amounts_at(weights, sorted.order);
   DistinctRows rows{sorted.firsts(), Vector(sorted.distinct()), Vector(sorted.distinct())};
   for (Index run = 0; run < sorted.distinct(); ++run) {
     double sum = 0, squares = 0;

@@ -34,10 +34,7 @@ stats::SortedRows in_order(const MatrixView& table, const double* targets, const
 }
 
 stats::Amounts amounts_by_run(const stats::SortedRows& sorted, const double* weights) {
-  Vector ordered(weights ? sorted.order.size() : 0);
-  for (Index k = 0; k < length(ordered); ++k) ordered[k] = weights[sorted.order[k]];
-  const stats::Amounts each =
-      stats::amounts_of(weights ? ordered.data() : nullptr, length(ordered));
+  const stats::Amounts each = stats::amounts_at(weights, sorted.order);
   stats::Amounts runs;
   runs.counts.reserve(sorted.distinct());
   for (Index run = 0; run < sorted.distinct(); ++run) {

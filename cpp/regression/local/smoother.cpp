@@ -1,7 +1,6 @@
 #include "regression/local/smoother.hpp"
 
 #include <cmath>
-#include <numeric>
 
 #include "infra/simd.hpp"
 #include "regression/local/tuning.hpp"
@@ -35,16 +34,6 @@ class StoredSums final : public engine::Sink {
 Index product_term(Index slopes, Index a, Index b) { return 1 + slopes + a * (a + 1) / 2 + b; }
 
 }  // namespace
-
-Columns column_of(const Vector& values) {
-  return Columns({values.data(), length(values), 1, 1, 0});
-}
-
-std::vector<Index> first_indices(Index count) {
-  std::vector<Index> indices(count);
-  std::iota(indices.begin(), indices.end(), 0);
-  return indices;
-}
 
 Smoother::Smoother(const Layout& layout, const Columns& places, const Vector& weights,
                    const Vector& means, double needed)

@@ -56,9 +56,6 @@ class Smoother {
   Vector ranges_;
 };
 
-Columns column_of(const Vector& values);
-std::vector<Index> first_indices(Index count);
-
 // The gradient, in the logarithms of the widths, of
 //   sum_i by_precision[i] precisions[i] + by_numerator[i] numerators[i]
 // for the fits that `at_sites` gave. It visits every pair: the engine's terms would need a third

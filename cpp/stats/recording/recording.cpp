@@ -62,8 +62,7 @@ Recording read_recording(const Tally& tally, std::optional<double> resolution) {
   Vector gaps;
   for (const Index k : mirrored_sample(tally.size() - 1)) gaps.push_back(tally.gap(k));
   std::sort(gaps.begin(), gaps.end());
-  Series all{tally, kFarGaps * gaps[length(gaps) / 4], std::vector<Index>(tally.size())};
-  std::iota(all.positions.begin(), all.positions.end(), 0);
+  Series all{tally, kFarGaps * gaps[length(gaps) / 4], first_indices(tally.size())};
   const double step = resolution ? *resolution : even_step(gaps);
   if (step > 0) found.lattices = {{step, 1}}, found.rounded.assign(tally.size(), true);
   resolution == 0 ? find_atoms(all, false, total, found) : read_series(all, step, total, found);

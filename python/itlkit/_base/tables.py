@@ -9,7 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .containers import as_array, column_names, level_columns
-from .validation import FloatArray, as_floats, as_matrix, as_samples, column_label, is_missing
+from .validation import (
+    FloatArray,
+    as_floats,
+    as_matrix,
+    as_samples,
+    column_label,
+    is_missing,
+    says_auto,
+)
 
 UNSEEN = -1  # The code of a level that is not among the known ones.
 Levels = NDArray[Any]  # Ascending: float64, or objects with any numbers before the strings.
@@ -35,7 +43,7 @@ def read_table(X: Any, name: str, discrete: object = "auto", *, min_rows: int = 
     """
     numbers, words = _split(X, name, min_rows)
     values = as_matrix(numbers)
-    if isinstance(discrete, str) and discrete == "auto":
+    if says_auto(discrete):
         marked = _has_two_values(values)
         marked[level_columns(X)] = True
     else:

@@ -121,15 +121,20 @@ def as_table(X: ArrayLike) -> NDArray[Any]:
     """Return an estimator's input as float64 or float32, or refuse it in scikit-learn's words."""
     single = type(X) is np.ndarray and X.dtype == np.float32 and X.flags.aligned
     inputs = np.asarray(X) if single else as_floats(X, "X")
-    if inputs.ndim != 2:
+    check_table_shape(inputs.shape)
+    return inputs
+
+
+def check_table_shape(shape: tuple[int, ...]) -> None:
+    """Refuse an X that is no table, or an empty one, in scikit-learn's words."""
+    if len(shape) != 2:
         raise ValueError(
-            f"X must have shape (n, d); got {inputs.shape}. Reshape your data with "
+            f"X must have shape (n, d); got {shape}. Reshape your data with "
             "X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row"
         )
-    if inputs.size == 0:
-        found = "0 feature(s)" if len(inputs) else "0 sample(s)"
-        raise ValueError(f"X has {found} (shape={inputs.shape}) while a minimum of 1 is required.")
-    return inputs
+    if 0 in shape:
+        found = "0 feature(s)" if shape[0] else "0 sample(s)"
+        raise ValueError(f"X has {found} (shape={shape}) while a minimum of 1 is required.")
 
 
 def as_matrix(samples: FloatArray) -> FloatArray:
@@ -224,6 +229,11 @@ def as_choice(value: object, name: str, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
     return value
+
+
+def says_auto(value: object) -> bool:
+    """Say whether a setting is "auto". It may be an array, which `==` compares by cell."""
+    return isinstance(value, str) and value == "auto"
 
 
 def is_auto(value: object, name: str = "bandwidth") -> bool:

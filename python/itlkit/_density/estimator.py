@@ -31,6 +31,7 @@ from .._base.validation import (
     as_samples,
     check_finite,
     finite_rows,
+    says_auto,
 )
 from .._engine.ordering import sorted_if_one_column
 from .._engine.width import as_result, as_width
@@ -394,12 +395,12 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
         named = isinstance(self.bandwidth, str)
         rule = as_choice(self.bandwidth, "bandwidth", ("auto", *RULES)) if named else None
         free = as_number(self.adjust, "adjust") == 1 and rule == "auto"
-        adaptive = free if _is_auto(self.adaptive) else as_flag(self.adaptive, "adaptive")
+        adaptive = free if says_auto(self.adaptive) else as_flag(self.adaptive, "adaptive")
         if adaptive and not free:
             raise ValueError(
                 "adaptive=True fits its own widths, so it takes no bandwidth or adjust"
             )
-        if not adaptive and not _is_auto(self.discrete) and _names_any(self.discrete):
+        if not adaptive and not says_auto(self.discrete) and _names_any(self.discrete):
             raise ValueError("discrete needs the adaptive estimate: a single width has no levels")
         return adaptive
 
@@ -432,10 +433,6 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
         if not self._omits():
             check_finite(samples, "X", X)
         return targets
-
-
-def _is_auto(setting: object) -> bool:
-    return isinstance(setting, str) and setting == "auto"
 
 
 def _names_any(columns: object) -> bool:

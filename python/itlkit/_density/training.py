@@ -11,11 +11,12 @@ from .._base.validation import (
     as_floats,
     as_matrix,
     as_samples,
-    as_table,
     as_weights,
     check_finite,
+    check_table_shape,
     column_label,
     finite_rows,
+    says_auto,
 )
 
 
@@ -81,15 +82,15 @@ def read_training(
 
 
 def _not_empty(cells: NDArray[Any]) -> NDArray[Any]:
-    if cells.ndim == 2 and cells.size == 0:
-        as_table(np.empty(cells.shape))
+    if cells.ndim == 2:
+        check_table_shape(cells.shape)
     return cells
 
 
 def _with_used_levels(found: Training, X: Any, discrete: object) -> Training:
     """Rows that are left out have no say in which columns are discrete, or in their levels."""
     cells, marked = decoded(found.used()[0], found.levels), found.discrete
-    if isinstance(discrete, str) and discrete == "auto":
+    if says_auto(discrete):
         marked |= read_table(cells, "X").discrete
     levels = read_table(cells, "X", marked).levels
     return found._replace(rows=read_like(X, "X", levels).copy(), levels=levels)

@@ -17,12 +17,13 @@ from .._base.validation import (
     as_count,
     as_flag,
     as_floats,
-    as_table,
     as_threads,
     as_weights,
     check_finite,
+    check_table_shape,
     column_label,
     is_auto,
+    says_auto,
 )
 from .._native import smoothing
 
@@ -207,7 +208,7 @@ class KernelRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignore[mis
         return list(np.broadcast_to(as_bandwidth(self.bandwidth, columns), columns))
 
     def _adapts(self, by_default: bool, is_curve: bool) -> bool:
-        if isinstance(self.adaptive, str) and self.adaptive == "auto":
+        if says_auto(self.adaptive):
             return by_default and is_curve
         if not as_flag(self.adaptive, "adaptive"):
             return False
@@ -222,7 +223,7 @@ def _check_shape(X: Any) -> None:
     """Refuse what is no table, in scikit-learn's words."""
     shape = getattr(X, "shape", ())
     if len(shape) != 2 or 0 in shape:
-        as_table(np.broadcast_to(0.0, as_array(X, "X").shape))
+        check_table_shape(as_array(X, "X").shape)
 
 
 def _counts_of(levels: tuple[Levels | None, ...]) -> list[int]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..._base.containers import column_names
 from ..._base.tables import Table, as_column_mask, read_table
-from ..._base.validation import FloatArray, as_choice, check_finite
+from ..._base.validation import FloatArray, as_choice, check_finite, says_auto
 from ..._native import measures
 
 Ranks = NDArray[np.int32]
@@ -63,7 +63,7 @@ def read_group(values: Any, name: str, discrete: object, nan_policy: str) -> Gro
 
 def read_groups(named: Mapping[str, Any], discrete: object, nan_policy: str) -> list[Group]:
     """Read tables of paired rows. `discrete` speaks of their columns, laid side by side."""
-    auto = isinstance(discrete, str) and discrete == "auto"
+    auto = says_auto(discrete)
     groups = [read_group(v, name, auto and "auto", nan_policy) for name, v in named.items()]
     check_paired(list(named), groups)
     if auto:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from ..._base.validation import FloatArray, as_floats, as_table, column_label
+from ..._base.validation import FloatArray, as_floats, as_table, check_table_shape, column_label
 from ..._native import stats
 from .memory import require_memory
 from .network import Inputs, Labels, Sparse
@@ -36,8 +36,7 @@ def read_inputs(X: Any) -> Inputs:
     """Return an array of floats, or compressed rows with each non-zero cell once, in order."""
     if type(X) is np.ndarray or not sparse.issparse(X):
         return as_table(X)
-    if X.ndim != 2 or 0 in X.shape:
-        as_table(np.broadcast_to(0.0, X.shape))  # Refuses it.
+    check_table_shape(X.shape)
     try:
         rows = sparse.csr_array(_sound(X.copy()))
         if X.format != "csr":
