@@ -29,5 +29,5 @@ def run_page(page: Path, root: Path) -> None:
 
 
 if __name__ == "__main__":
-    for page in map(Path, sys.argv[1:] or sorted(DOCS.glob("*.md"))):
+    for page in map(Path, sys.argv[1:] or sorted(DOCS.rglob("*.md"))):
         run_page(page, page.parent)

@@ -2,9 +2,11 @@
 
 import ast
 import doctest
-import importlib.util
+import importlib
+import inspect
 import re
 import runpy
+from collections import Counter
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -14,13 +16,36 @@ import pytest
 import itlkit as itl
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-HAS_TORCH = importlib.util.find_spec("torch") is not None
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))]
 PACKAGE = Path(itl.__file__).parent
+run_page = runpy.run_path(str(DOCS / "draw_pictures.py"))["run_page"]
 
 
-def code_of(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def prose_of(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors_of(page):
+    """The anchors that GitHub and MyST make of the headings."""
+    anchors, seen = set(), Counter()
+    for heading in re.findall(r"^#+ (.+)", prose_of(page), re.MULTILINE):
+        slug = re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+        anchors.add(f"{slug}-{seen[slug]}" if seen[slug] else slug)
+        seen[slug] += 1
+    return anchors
+
+
+def broken_links(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", re.sub(r"`[^`]*`", "", prose_of(page))):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors_of(target)):
+            yield link
 
 
 @pytest.fixture(autouse=True)
@@ -31,20 +56,26 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=lambda page: page.name)
-def test_the_code_of_each_page_runs(page):
-    blocks = code_of(page)
-    if "import torch" in "".join(blocks):
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=name_of
+)
+def test_the_code_of_each_page_runs(page, tmp_path):
+    if "import torch" in page.read_text("utf-8"):
         pytest.importorskip("torch")
-    namespace = {"__name__": "__main__"}
-    for number, block in enumerate(blocks, start=1):
-        exec(compile(block, f"{page.name}, block {number}", "exec"), namespace)
+    run_page(page, tmp_path / page.parent.relative_to(ROOT))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert list(broken_links(page)) == []
+
+
+def test_a_missing_file_or_heading_is_a_broken_link(tmp_path):
+    page = tmp_path / "page.md"
+    links = ["#the-fit-step", "page.md#the-fit-step-1", "#comment", "page.md#fit", "other.md"]
+    headings = "# The `fit` step\n## The fit: step\n```python\n# Comment\n```\n"
+    page.write_text(headings + " ".join(f"[text]({link})" for link in links), "utf-8")
+    assert list(broken_links(page)) == links[2:]
 
 
 def docstrings_with_examples():
@@ -66,14 +97,20 @@ def test_docstring_examples(name, text):
     assert outcome.failed == 0 < outcome.attempted
 
 
-@pytest.mark.skipif(not HAS_TORCH, reason="the reference covers itlkit.torch")
-def test_the_api_reference_is_current():
-    maker = runpy.run_path(str(ROOT / "docs" / "make_api.py"))
-    assert maker["PAGE"].read_text("utf-8") == maker["page"](), "run python docs/make_api.py"
+@pytest.mark.parametrize("prefix", ["", "filters.", "plot.", "torch."])
+def test_the_api_reference_lists_every_public_name(prefix):
+    """`itlkit.reference` needs no list: its page takes in all that it holds."""
+    if prefix == "torch.":
+        pytest.importorskip("torch")
+    module = importlib.import_module(f"itlkit.{prefix}".rstrip("."))
+    public = {name for name in module.__all__ if not inspect.ismodule(getattr(module, name))}
+    entry = rf"^(?:   |\.\. py:\w+:: ){re.escape(prefix)}(\w+)$"
+    page = (DOCS / "api" / "index.md").read_text("utf-8")
+    assert set(re.findall(entry, page, re.MULTILINE)) == public
 
 
 def test_the_readmes_example(capsys, tmp_path):
-    runpy.run_path(str(ROOT / "docs" / "examples" / "bandwidth.py"))
+    runpy.run_path(str(DOCS / "examples" / "bandwidth.py"))
     width = float(re.match(r"bandwidth: ([\d.]+)", capsys.readouterr().out)[1])
     assert 0.1 < width < 0.3  # Above the rounding step, and well below the gap between the modes.
     assert plt.imread(tmp_path / "bandwidth.png").std() > 0
