@@ -1,4 +1,4 @@
-"""Adaptive filters that tune their own step and kernel width, and a robust Kalman filter.
+"""Adaptive filters that tune their own step size and bandwidth, and a robust Kalman filter.
 
 Each adaptive filter is an update rule combined with a criterion:
 
@@ -10,9 +10,9 @@ Correntropy      `MCC`                       `RecursiveMCC`
 Error entropy    `MEE`
 ===============  ==========================  ==========================
 
-Start with `RecursiveMCC` for up to about 64 weights: it ignores impulses, and the input's colour,
-offset and units do not slow it. `MCC` is for longer filters. With their defaults, all work at any
-signal level, and keep their weights through pauses and bursts of noise.
+Start with `RecursiveMCC` for up to about 64 weights: it ignores outliers, and the input's
+correlation, offset and units do not slow it. `MCC` is for longer filters. With their defaults, all
+work at any signal level, and keep their weights through pauses and bursts of noise.
 
 `CorrentropyKalman` tracks the state of a known model through outliers.
 """
@@ -98,10 +98,10 @@ class LMS(_GradientFilter):
     n_taps : int
         The number of weights for each channel.
     step : float, optional
-        A fixed step: larger is quicker and noisier. By default the step tunes itself: the weights
+        A fixed step size: larger is quicker and noisier. By default it tunes itself: the weights
         move by the share of the error that their uncertainty explains, beside the present noise.
     normalize : bool
-        Divide a fixed step by |x|² + ε, so that it has no unit; ε follows the input's mean energy.
+        Divide a fixed step size by ‖x‖² + ε, so that it has no unit; ε follows the input's mean energy.
         False gives the textbook recursion, whose default step suits an input of unit power.
     n_channels : int
         The number of input signals.

@@ -58,8 +58,8 @@ class CorrentropyKalman(Stream[streams.Kalman]):
         measurements alone decide. The extended filter needs both.
     bandwidth : "auto" or float
         "auto" learns a mixture of kernel widths for each sensor. A number σ divides a sensor's
-        noise variance by exp(−ν² / 2σ²), where ν is its innovation in standard deviations.
-        ``math.inf`` is the plain Kalman filter.
+        noise variance by exp(−ν² / 2σ²), where ν is its measurement less the prediction, in
+        standard deviations. ``math.inf`` is the plain Kalman filter.
     control_matrix : array of shape (n_states, n_controls), optional
         B. Without it, a linear model adds `control` to the state as it is: so if B varies,
         give each step's B u as the control.

@@ -49,7 +49,7 @@ class Tracker(Stream[streams.Tracker]):
 class OnlineBandwidth(Tracker):
     """The kernel width of a stream's density, by Paiva and Príncipe's fixed-point update.
 
-    With ``robust=False`` it is their eqs. 11 and 12. Each sample x gives the term
+    With ``robust=False`` it is their online rule. Each sample x gives the term
     Σ k_i (x − x_i)² / Σ k_i, with k_i = exp(−(x − x_i)² / 2σ²) over the ``window − 1`` samples
     before it, and σ² is the mean of the last `window` terms.
 
@@ -60,9 +60,9 @@ class OnlineBandwidth(Tracker):
     init : float, optional
         The width until the samples give one; 1 by default. It affects no later width.
     robust : bool
-        Evaluate the terms at a pilot width taken from the window's order statistics. The level on
-        normal data is the same, but it follows a change within two windows, ignores impulses, and
-        stays positive on quantised signals and in silence.
+        Compute the terms at a width taken from the spacing of the window's sorted values, in place
+        of the last σ. The result on normal data is the same, but it follows a change within two
+        windows, ignores outliers, and stays positive on rounded signals and in silence.
 
     Examples
     --------
@@ -101,7 +101,7 @@ class GradientBandwidth(Tracker):
     Parameters
     ----------
     step : float
-        The step size, in the signal's units squared: it suits one signal level only.
+        The step size, in the signal's units squared: it suits one size of signal only.
     window : int
         How many samples describe the present.
     init : float
