@@ -42,7 +42,8 @@ def main() -> None:
     for suite in arguments.suites or SUITES:
         print(f"\n{suite}")
         cases = importlib.import_module(f"bench.speed.suites.{suite}").cases()
-        results += run_cases(case for case in cases if arguments.match in case.name)
+        chosen = (case for case in cases if arguments.match in case.name)
+        results += run_cases(chosen, targets=True)
     draw(results, arguments.chart)
 
 

@@ -1,9 +1,21 @@
-"""Information theoretic learning, with kernel widths that tune themselves.
+"""Information theoretic learning: methods for messy data, with no kernel width to tune.
 
-Start with `select_bandwidth` or `KernelDensity` for a sample, `OnlineBandwidth` or `filters` for a
-stream, and `ZEDMClassifier`, `CorrentropyRegressor` or `torch` for learning from messy targets.
-`mutual_information` and `independence_test` find what depends on what in a table, and
-`KernelRegressor` draws the curve.
+=========================================  ===================================================
+To                                         Call
+=========================================  ===================================================
+Estimate a density, or find outliers       `KernelDensity`
+Choose a kernel's bandwidth                `select_bandwidth`; for a stream, `OnlineBandwidth`
+Find what depends on what                  `mutual_information`, `mutual_information_scores`
+Test for dependence, or for drift          `independence_test`, `two_sample_test`
+Measure entropy or divergence              `shannon_entropy`, `cs_divergence`
+Draw a curve through a scatter plot        `KernelRegressor`
+Fit a linear model despite gross errors    `CorrentropyRegressor`
+Classify when some labels are wrong        `ZEDMClassifier`
+Train a network on bad targets             `itlkit.torch`
+Filter or track a signal through impulses  `itlkit.filters`
+Sum Gaussian kernels over many rows        `kernel_sum`
+Plot the results                           `itlkit.plot`
+=========================================  ===================================================
 """
 
 import importlib

@@ -3,6 +3,8 @@
 import importlib.metadata
 import os
 import platform
+import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -13,7 +15,7 @@ import sklearn.exceptions
 
 import itlkit as itl
 from itlkit import _native
-from itlkit.bench import Case, run_cases
+from itlkit.bench import Case, harness, run_cases
 
 EMULATOR = shutil.which("qemu-x86_64-static")
 
@@ -42,14 +44,14 @@ def test_both_names_filter_every_warning_about_convergence(rng):
 
 
 @pytest.mark.process
-def test_the_import_and_the_benchmarks_need_numpy_alone():
+def test_the_import_and_the_cores_benchmarks_need_numpy_alone():
     others = ["sklearn", "scipy", "torch", "dask", "matplotlib", "pandas", "narwhals", "tqdm"]
     script = f"""
 import sys
 sys.modules.update(dict.fromkeys({others}))
 import itlkit
-from itlkit.bench import pair_sums, streams, zedm
-for topic in (pair_sums, streams, zedm):
+from itlkit.bench import measures, pair_sums, streams, zedm
+for topic in (measures, pair_sums, streams, zedm):
     case = next(topic.cases())
     case.ours(), case.peers["NumPy"]()()
 print(round(itlkit.select_bandwidth([0, 1], robust=False).bandwidth, 6))
@@ -122,3 +124,22 @@ def test_the_harness_names_a_missing_peer_and_leaves_it_out(capsys):
     (result,) = run_cases([Case("work", int, {"here": lambda: float, "absent": absent})])
     assert list(result.peers) == ["here"]
     assert "left out: absent" in capsys.readouterr().out
+
+
+def test_the_harness_shows_targets_only_when_asked(capsys):
+    cases = [Case("work", int, {"peer": lambda: float}, target=1e9)]
+    run_cases(cases)
+    assert not re.search("target|MISSED", capsys.readouterr().out)
+    run_cases(cases, targets=True)
+    assert "1e+09x MISSED" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_the_users_benchmark_prints_times_and_ratios_only(capsys, monkeypatch):
+    monkeypatch.setattr(harness, "_ROUNDS", 0)
+    runpy.run_module("itlkit.bench", run_name="__main__")
+    rows = capsys.readouterr().out.partition("beside\n")[2].splitlines()
+    time = r"[\d.]+ [mun]?s"
+    row = rf".{{52}} +{time}( +[\d.,]+x  NumPy {time})?"
+    assert len(rows) > 20
+    assert [text for text in rows if not re.fullmatch(row, text)] == []

@@ -1,4 +1,4 @@
-"""Microbenchmarks of the core beside `itlkit.reference`: run ``python -m itlkit.bench``."""
+"""Short benchmarks of the library, beside `itlkit.reference`: run ``python -m itlkit.bench``."""
 
 from .harness import Case, Result, run_cases
 

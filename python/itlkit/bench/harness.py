@@ -84,7 +84,12 @@ def format_seconds(seconds: float) -> str:
     return f"{seconds / 1e-9:.3g} ns"
 
 
-def _row(result: Result) -> str:
+def _line(work: str, ours: str, ratio: str, verdict: str | None, peers: str) -> str:
+    column = "" if verdict is None else f"{verdict:<13} "
+    return f"{work:<52} {ours:>9} {ratio:>8}  {column}{peers}".rstrip()
+
+
+def _row(result: Result, targets: bool) -> str:
     ranked = sorted(result.peers.items(), key=lambda peer: peer[1])
     peers = ", ".join(f"{name} {format_seconds(seconds)}" for name, seconds in ranked)
     if result.case.peer_share < 1:
@@ -96,12 +101,15 @@ def _row(result: Result) -> str:
         ratio, verdict = "", ""
     remark = f" [{result.remark}]" if result.remark else ""
     ours = format_seconds(result.ours)
-    return f"{result.case.name:<52} {ours:>9} {ratio:>8}  {verdict:<13} {peers}{remark}"
+    return _line(result.case.name, ours, ratio, verdict if targets else None, peers + remark)
 
 
-def run_cases(cases: Iterable[Case]) -> list[Result]:
-    """Time each case and print its row at once. A peer that is not installed is named."""
-    print(f"{'work':<52} {'itlkit':>9} {'ratio':>8}  {'target':<13} beside", flush=True)
+def run_cases(cases: Iterable[Case], *, targets: bool = False) -> list[Result]:
+    """Time each case and print its row at once. A peer that is not installed is named.
+
+    `targets` adds a column for developers: whether each case meets its target.
+    """
+    print(_line("work", "itlkit", "ratio", "target" if targets else None, "beside"), flush=True)
     results, missing = [], set()
     for case in cases:
         calls = {"itlkit": case.ours}
@@ -114,7 +122,7 @@ def run_cases(cases: Iterable[Case]) -> list[Result]:
         ours = seconds.pop("itlkit")
         peers = {name: spent / case.peer_share for name, spent in seconds.items()}
         results.append(Result(case, ours, peers, case.remark(values) if case.remark else ""))
-        print(_row(results[-1]), flush=True)
+        print(_row(results[-1], targets), flush=True)
     if missing:
         print(f"Not installed, and left out: {', '.join(sorted(missing))}")
     return results

@@ -1,4 +1,4 @@
-"""Kernel sums and eq. 10 beside the NumPy reference."""
+"""Kernel sums and the choice of a bandwidth, beside the NumPy reference."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import reference
-from .._bandwidth.likelihood import fixed_point_step
+from .._bandwidth.selection import select_bandwidth
 from .._engine.sums import kernel_sum
 from .harness import Case
 
@@ -27,14 +27,12 @@ def beside_reference(
 
 
 def cases() -> Iterator[Case]:
+    """Yield exact and near-linear sums, and the choice of a bandwidth."""
     rng = np.random.default_rng(0)
-    for rows, columns in ((5000, 1), (5000, 3), (2000, 16)):
-        X, name = rng.normal(size=(rows, columns)), f"n={rows}, d={columns}"
-        yield beside_reference(
-            f"exact self-sums, {name}", kernel_sum, X, bandwidth=1, method="exact"
-        )
-    X = rng.normal(size=10_000)
-    yield beside_reference("fast self-sums, n=10000, d=1", kernel_sum, X, bandwidth=0.2)
-    for rows, target in ((200, 10), (2000, 20)):
-        name = f"one exact pass of eq. 10, n={rows}"
-        yield beside_reference(name, fixed_point_step, X[:rows], 0.3, method="exact", target=target)
+    for rows, columns in ((5000, 1), (2000, 16)):
+        X, name = rng.normal(size=(rows, columns)), f"kernel_sum, exact, {rows:,} x {columns}"
+        yield beside_reference(name, kernel_sum, X, bandwidth=1, method="exact")
+    x = rng.normal(size=1_000_000)
+    yield beside_reference("kernel_sum, 5,000 x 1", kernel_sum, x[:5000], bandwidth=0.2)
+    for rows in (5000, len(x)):
+        yield Case(f"select_bandwidth, {rows:,} x 1", partial(select_bandwidth, x[:rows]), {})

@@ -1,4 +1,4 @@
-"""The online width and a filter, beside the NumPy reference."""
+"""The online bandwidth, an adaptive filter and the Kalman filter, beside the NumPy reference."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -41,19 +41,30 @@ def cases() -> Iterator[Case]:
         partial(make, robust=False) for make in (OnlineBandwidth, reference.OnlineBandwidth)
     )
     yield Case(
-        "eqs. 11 and 12, window 100, 5,000 samples",
+        "OnlineBandwidth, robust=False, 5,000 samples",
         fresh_run(ours, x),
         {"NumPy": partial(fresh_run, theirs, x)},
         target=50,
     )
     yield Case(
-        "eqs. 11 and 12, 5,000 calls of update",
+        "OnlineBandwidth, robust=False, 5,000 updates",
         _one_by_one(ours(), x.tolist()),
         {"NumPy": partial(_one_by_one, theirs(), x.tolist())},
         target=15,
     )
     yield Case(
-        "MCC, 32 taps, auto, 5,000 samples",
+        "MCC, 32 taps, 5,000 samples",
         fresh_run(partial(filters.MCC, 32), x, d),
         {"NumPy": partial(fresh_run, partial(reference.MCC, 32), x, d)},
+    )
+    # A position and its velocity, of which the position is measured.
+    model = np.array([[1.0, 1], [0, 1]]), np.array([[1.0, 0]]), 0.01 * np.eye(2), np.eye(1)
+    kalman, plain = (
+        partial(make, *model, state=np.zeros(2), covariance=np.eye(2))
+        for make in (filters.CorrentropyKalman, reference.CorrentropyKalman)
+    )
+    yield Case(
+        "CorrentropyKalman, 2 states, 1,000 steps",
+        fresh_run(kalman, d[:1000, None]),
+        {"NumPy": partial(fresh_run, plain, d[:1000, None])},
     )
