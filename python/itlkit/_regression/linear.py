@@ -59,10 +59,10 @@ class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignor
 
     Attributes
     ----------
-    coef_ : ndarray of shape (n_features_in_,)
+    coef_ : ndarray of shape (d,)
         A constant column gets 0, and dependent columns share their effect.
     intercept_ : float
-    coef_stderr_ : ndarray of shape (n_features_in_,)
+    coef_stderr_ : ndarray of shape (d,)
         Standard errors, which allow for unequal noise and for few rows: ``coef_ ± 1.96 *
         coef_stderr_`` is a 95% interval. NaN if there are no more inliers than coefficients.
     intercept_stderr_ : float
@@ -76,7 +76,7 @@ class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignor
     n_iter_ : int
         The steps of the climb.
     n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (d,)
         Only when X has names for its columns.
 
     Examples

@@ -61,7 +61,7 @@ class KernelRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignore[mis
 
     Attributes
     ----------
-    bandwidth_ : ndarray of shape (n_features_in_,)
+    bandwidth_ : ndarray of shape (d,)
         Far above a column's range if that was smoothed away. For an adaptive fit, the best single
         width.
     scale_ : float
@@ -71,7 +71,7 @@ class KernelRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignore[mis
     inlier_mask_ : ndarray of shape (n,)
         Whether a row kept more than half.
     n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (d,)
         Only when X has names for its columns.
 
     Examples

@@ -110,7 +110,7 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         Each layer's weights, shaped (inputs, units), and biases. They act on the scaled inputs:
         the columns, and then a flag for each column that had missing cells in training.
     n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (d,)
         Only when X has names for its columns.
 
     Examples

@@ -108,7 +108,7 @@ class _Filter:
 
 
 class MCC(_Filter):
-    """w += step · exp(−e² / 2σ²) · e · x, over |x|² + ε if normalised."""
+    """w += step · exp(−e² / 2σ²) · e · x, over ‖x‖² + ε if normalised."""
 
     def __init__(
         self,
