@@ -26,6 +26,8 @@ myst_heading_anchors = 4
 # The pages whose lists of links make up the navigation.
 section_pages = ["index", "guides", "methods/index", "accuracy/index", "about"]
 
+# Docstrings quote string arguments, which curly quotes would spoil.
+smartquotes = False
 default_role = "py:obj"
 autodoc_typehints = "none"
 autodoc_member_order = "groupwise"
@@ -52,4 +54,8 @@ html_css_files = ["manual.css"]
 html_show_copyright = False
 html_show_sourcelink = False
 html_sidebars = {"index": []}
-html_theme_options = {"header_links_before_dropdown": 6, "navbar_align": "left"}
+html_theme_options = {
+    "header_links_before_dropdown": 6,
+    "navbar_align": "left",
+    "secondary_sidebar_items": {"**": ["page-toc"], "index": []},
+}
