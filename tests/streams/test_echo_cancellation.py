@@ -8,12 +8,12 @@ import pytest
 from scipy.io import wavfile
 from scipy.signal import lfilter
 
-SCRIPT = Path(__file__).parents[2] / "docs" / "examples" / "echo_cancellation.py"
+SCRIPT = Path(__file__).parents[2] / "docs" / "tools" / "echo_cancellation.py"
 
 
 @pytest.fixture
 def cancel(tmp_path, capsys):
-    """Runs the example, and returns the dB of echo that MCC and NLMS remove."""
+    """Runs the tool, and returns the dB of echo that MCC and NLMS remove."""
 
     def run(*arguments):
         plot = tmp_path / "echo.png"
@@ -29,7 +29,7 @@ def real_signals(data_dir):
     return *sorted(folder.glob("speech_*.wav")), "--echo-path", folder / "g168_echo_paths.csv"
 
 
-def test_example_takes_any_wav_file(rng, tmp_path, cancel):
+def test_the_tool_takes_any_wav_file(rng, tmp_path, cancel):
     stereo = lfilter([1], [1, -0.8], rng.normal(size=(30_000, 2)), axis=0)
     wavfile.write(tmp_path / "sound.wav", 16_000, (128 + 10 * stereo).astype(np.uint8))
     mcc, nlms = cancel(tmp_path / "sound.wav")
