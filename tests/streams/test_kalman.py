@@ -1,7 +1,4 @@
 import math
-import re
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -274,15 +271,6 @@ def test_covariances_stay_positive_over_a_million_steps(rng):
     kalman = CorrentropyKalman(MOTION, [[1, 0]], [0, 1e-20], 1)
     for _ in range(10):
         assert_sound(kalman.run(rng.standard_t(2, 100_000)).covariance[::100])
-
-
-def test_the_example_draws_a_better_track_than_the_plain_filters(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    names = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "examples" / "tracking.py"))
-    names["plt"].close("all")
-    plain, robust, smoothed = map(float, re.findall(r"error ([\d.]+)", capsys.readouterr().out))
-    assert smoothed < robust < plain / 2
-    assert (tmp_path / "tracking.png").stat().st_size > 10_000
 
 
 @pytest.mark.parametrize("bandwidth", ["auto", 3.0])

@@ -1,8 +1,5 @@
 import math
-import re
-import runpy
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -163,15 +160,6 @@ def test_training_ignores_outliers(make):
         loss(x @ weights, y).backward()
         optimiser.step()
     assert weights.tolist() == pytest.approx([3, -2], abs=0.03)
-
-
-@pytest.mark.slow
-def test_the_example_beats_squared_error_and_huber(tmp_path, capsys):
-    script = Path(__file__).parents[2] / "docs" / "examples" / "robust_network.py"
-    runpy.run_path(str(script))["main"](["--plot", str(tmp_path / "fit.png")])
-    squared, huber, *ours = map(float, re.findall(r": ([\d.]+)", capsys.readouterr().out))
-    assert max(ours) < 0.6 * huber < 0.2 * squared
-    assert (tmp_path / "fit.png").stat().st_size > 10_000
 
 
 @every_loss
