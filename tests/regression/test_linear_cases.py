@@ -31,6 +31,28 @@ def test_one_quantity_in_two_units_shares_its_effect(rows, standardised, rng):
     assert_allclose(model.coef_ / units, 1, atol=0.07)
 
 
+@pytest.mark.parametrize("size", [1e4, 1e5, 1e6])
+def test_two_units_in_float32_share_their_effect_far_from_zero(size, rng):
+    z = rng.normal(size=500)
+    feet = (size + z).astype(np.float32)
+    model = fit(np.c_[feet, feet * np.float32(0.3048)], 2 * z + rng.normal(size=500))
+    assert_allclose(model.coef_ * [1, 0.3048], 1, atol=0.15)
+
+
+def test_few_rows_do_not_find_an_effect_in_rounding_by_chance(rng):
+    largest = [
+        np.abs(fit(np.c_[c, c + np.float32(273.15)], 2 * c + rng.normal(size=15)).coef_).max()
+        for c in rng.normal(15, 8, (1000, 15)).astype(np.float32)
+    ]
+    assert np.sum(np.greater(largest, 2)) <= 2
+
+
+def test_a_cubic_in_raw_years_is_kept(rng):
+    years = np.arange(2000.0, 2020)
+    X, truth = np.vander(years, 4)[:, :3], (years - 2010) ** 3 / 25
+    assert_allclose(fit(X, truth + rng.normal(size=20)).predict(X), truth, atol=2)
+
+
 def test_a_faint_difference_between_columns_is_kept_if_it_matters(rng):
     common, faint = rng.normal(size=(2, 300))
     model = fit(np.c_[common, common + 3e-6 * faint], faint + rng.normal(size=300))

@@ -12,6 +12,7 @@
 #include "stats/recording/codes.hpp"
 #include "stats/recording/recording.hpp"
 #include "stats/scale.hpp"
+#include "stats/tuning.hpp"
 
 namespace itl::regression {
 namespace {
@@ -22,9 +23,9 @@ using stats::kScaleRows;
 constexpr double kFarthestInput = 1e6;
 constexpr double kPeaked = 20;  // A column is peaked if it has values this many spreads out.
 constexpr double kFarthestTarget = 1e60;
-// Columns that differ by less than this share of their spread may differ by rounding alone, as two
-// units of one quantity do in float32. The target must depend on that by so many standard errors.
-constexpr double kFaintAxis = 1e-4, kClearEffect = 4;
+// Columns that differ by less than the first share of their spread may differ by rounding alone, as
+// two units of one quantity do. Float32 values far from 0 may by more, up to the second share.
+constexpr double kLeastRounding = 1e-4, kMostRounding = 0.1;
 
 struct DistinctRows {
   std::vector<Index> positions;
@@ -83,6 +84,11 @@ ColumnScale scale_of(ValueOf value_of, const std::vector<Index>& order,
                     tied > kTiedShare * (weights.empty() ? length(values) : total(weights))};
   if (scale.spread == 0) scale.spread = farthest(value_of, order, centre);
   if (scale.spread < 1e-305) scale.spread = kInfinity;
+  const auto is_float32 = [](double x) { return std::abs(x) < 1e38 && static_cast<float>(x) == x; };
+  const double noise =
+      std::all_of(values.begin(), values.end(), is_float32) ? stats::kFloatNoise / 2 : 0;
+  scale.rounding =
+      std::clamp(noise * std::abs(centre) / scale.spread, kLeastRounding, kMostRounding);
   return scale;
 }
 
@@ -123,8 +129,10 @@ void Design::choose_axes_and_sample(Context& context) {
 
   Vector shrinkage = std::move(norms);
   for (double& entry : shrinkage) entry = 1 / std::max(1.0, entry / (4.0 * p));
+  double rounding = 0;
+  for (const ColumnScale& column : columns_) rounding = std::max(rounding, column.rounding);
   basis_ = whitening(standard, scaled(product(shrinkage, rows_.weights), 1 / total(rows_.weights)),
-                     context);
+                     context, rounding);
   rows_.set_x(times(standard, basis_, context));
   const auto leverages = [&] { return product(squared_norms(rows_.x()), shrinkage); };
   sample_ = draw_sample(rows_, counts_, leverages);
@@ -144,7 +152,7 @@ Columns Design::standardise(const MatrixView& x, const double* y, const std::vec
     columns_.push_back(scale_of(value_of, order, picks, weights, intercept_));
     if (ColumnScale& column = columns_.back(); scaling == Scaling::kByRange) {
       const double range = std::min(farthest(value_of, order, column.centre), 8e307);
-      if (column.spread < kInfinity) column = {column.centre, range, true};
+      if (column.spread < kInfinity) column = {column.centre, range, true, column.rounding};
     }
   }
   target_ = scale_of([&](Index i) { return 0.5 * y[i]; }, order, picks, weights, intercept_);
@@ -195,23 +203,30 @@ Columns Design::standardise(const MatrixView& x, const double* y, const std::vec
   return result;
 }
 
-bool Design::drop_faint_axes(const Estimate& fit) {
-  const double error = fit.scale / std::sqrt(sample_.rows.count());
-  const Columns axes = transposed(basis_);
-  const Vector stretches = squared_norms(axes);
-  std::vector<Index> kept;
-  for (Index c = 0; c < basis_.cols(); ++c) {
-    const bool is_faint = stretches[c] * kFaintAxis * kFaintAxis > 1;
-    if (!is_faint || std::abs(fit.coefficients[c]) > kClearEffect * error) kept.push_back(c);
+std::vector<Index> Design::faint_axes() const {
+  std::vector<Index> faint;
+  for (Index k = 0; k < basis_.cols(); ++k) {
+    double rounding = 0;  // Its variance along the axis, on which the rows have a variance of 1.
+    for (Index c = 0; c < basis_.rows(); ++c) {
+      const double share = c < length(columns_) ? columns_[c].rounding : kLeastRounding;
+      rounding += std::pow(basis_(c, k) * share, 2);
+    }
+    if (rounding > 1) faint.push_back(k);
   }
-  if (length(kept) == basis_.cols() || kept.empty()) return false;
+  return length(faint) < basis_.cols() ? faint : std::vector<Index>();
+}
+
+void Design::drop_axes(const std::vector<Index>& axes) {
+  std::vector<Index> kept;
+  for (Index k = 0; k < basis_.cols(); ++k) {
+    if (!std::binary_search(axes.begin(), axes.end(), k)) kept.push_back(k);
+  }
   const auto of_kept = [&](const Columns& matrix) {
     return transposed(transposed(matrix).gather(kept.data(), length(kept)));
   };
   basis_ = of_kept(basis_);
   rows_.set_x(of_kept(rows_.x()));
   sample_.rows.set_x(of_kept(sample_.rows.x()));
-  return true;
 }
 
 Columns Design::contrasts() const {

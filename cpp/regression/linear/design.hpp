@@ -13,6 +13,7 @@ struct ColumnScale {
   double centre = 0;
   double spread = 1;
   bool is_tied = false;  // One value holds much of the weight, as in an indicator column.
+  double rounding = 0;   // The share of the spread by which rounding alone may move its values.
 };
 
 // By its bulk, a column's far values are suspect. By its whole range, none counts as far.
@@ -39,9 +40,9 @@ class Design {
   // then only standardised.
   const std::optional<Cholesky>& even_scatter() const { return even_scatter_; }
 
-  // Removes the axes along which the columns barely vary, unless the fit to the sample clearly
-  // depends on them. Says whether there were any.
-  bool drop_faint_axes(const Estimate& fit);
+  // The columns of rows() along which the inputs vary no more than their rounding might.
+  std::vector<Index> faint_axes() const;
+  void drop_axes(const std::vector<Index>& axes);  // Ascending.
   // Takes the weight from one of the sample's rows, in rows() alone.
   void leave_out(Index row) { rows_.weights[sample_.positions[row]] = 0; }
 

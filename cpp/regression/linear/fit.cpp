@@ -17,6 +17,7 @@ namespace {
 
 constexpr double kLeastComparedScale = 1e-8;  // Two exact fits differ by rounding.
 constexpr double kPredictionRounding = 2e-15;
+constexpr double kClearEffect = 4;  // The standard errors by which a faint axis must matter.
 
 // With no more rows than coefficients, the fit passes through each and none can be told wrong.
 Vector interpolate(const WeightedRows& rows, Context& context) {
@@ -50,13 +51,52 @@ Inliers robust_start(const Design& design, const FarCluster& cluster, Refitter& 
   return find_inliers(central, tight, least_scale, refitter, context);
 }
 
+// Whether least squares with these weights shows a clear effect, by Student's likelihood ratio.
+bool shows_effect(const WeightedRows& rows, const Vector& weights, Index axis, Context& context) {
+  const Index p = rows.x().cols();
+  const double freedom = rows.count() - std::count(weights.begin(), weights.end(), 0.0) - p;
+  const Cholesky factor(gram(rows.x(), weights, context));
+  const Vector found = factor.solve(transposed_times(rows.x(), product(weights, rows.y), context));
+  const Vector residuals = rows.residuals(found, context);
+  const double explained = found[axis] * found[axis] / factor.inverse()(axis, axis);
+  const double left = dot(product(weights, residuals), residuals);
+  return freedom < 1 || freedom * std::log1p(explained / left) > kClearEffect * kClearEffect;
+}
+
+// The faint axes on which the target does not clearly depend.
+std::vector<Index> idle_axes(const Design& design, const FarCluster& cluster, const Inliers& start,
+                             Context& context) {
+  const std::vector<Index> faint = design.faint_axes();
+  const auto effect = [&](Index k) { return std::abs(start.fit.coefficients[k]); };
+  const double error = start.fit.scale / std::sqrt(design.sample().rows.count());
+  std::vector<Index> idle;
+  for (const Index k : faint) {
+    if (!(effect(k) > kClearEffect * error)) idle.push_back(k);
+  }
+  if (!idle.empty() || faint.empty() || !has_spare_rows(design)) return idle;
+  // The start may have picked inliers that suit an axis by chance. So the weakest must also show
+  // among the rows that a fit without it accepts.
+  const Index weakest = *std::min_element(faint.begin(), faint.end(),
+                                          [&](Index a, Index b) { return effect(a) < effect(b); });
+  Design without = design;
+  without.drop_axes({weakest});
+  Refitter refitter(without.sample().rows.x(), std::nullopt, context);
+  Vector weights = robust_start(without, cluster, refitter, context).weights;
+  for (Index i = 0; i < length(weights); ++i) weights[i] = std::max(weights[i], start.weights[i]);
+  if (!shows_effect(design.sample().rows, weights, weakest, context)) idle.push_back(weakest);
+  return idle;
+}
+
 // In the design's units. A width of 0 asks for one to be chosen.
 Maximum fit_design(Design& design, double width, Stopping stopping, Context& context) {
   const WeightedRows& rows = design.rows();
   const FarCluster cluster = far_cluster(design.sample());
   Refitter refitter(design.sample().rows.x(), design.even_scatter(), context);
   const Inliers start = robust_start(design, cluster, refitter, context);
-  if (design.drop_faint_axes(start.fit)) return fit_design(design, width, stopping, context);
+  if (const std::vector<Index> idle = idle_axes(design, cluster, start, context); !idle.empty()) {
+    design.drop_axes(idle);
+    return fit_design(design, width, stopping, context);
+  }
   if (!has_spare_rows(design)) return {start.fit, kCut, 1, true, {}, {}, {}};
 
   Vector residuals = rows.residuals(start.fit.coefficients, context);

@@ -252,7 +252,7 @@ Vector quadratic_forms(const Columns& gram, const Columns& columns, Context& con
   return forms;
 }
 
-Columns whitening(const Columns& x, const Vector& weights, Context& context) {
+Columns whitening(const Columns& x, const Vector& weights, Context& context, double faint) {
   if (x.rows() < x.cols()) {  // Find a basis of the rows first, from their smaller Gram matrix.
     const Columns turned = transposed(x);
     const Columns span = times(turned, whitening(turned, Vector(x.cols(), 1), context), context);
@@ -262,7 +262,9 @@ Columns whitening(const Columns& x, const Vector& weights, Context& context) {
   const Index p = x.cols();
   const Columns scatter = gram(x, weights, context);
   const Cholesky factor(scatter, 0);
-  if (factor.smallest_pivot() > kClearlyFullRank) return factor.inverse_transposed();
+  if (factor.smallest_pivot() > std::max(kClearlyFullRank, p * faint * faint)) {
+    return factor.inverse_transposed();
+  }
   // These axes lie in the span of the rows, so dependent columns share their effect.
   const auto [variances, axes] = stats::spectrum_of(scatter.view());
   const Index rank = variances.end() - std::upper_bound(variances.begin(), variances.end(),

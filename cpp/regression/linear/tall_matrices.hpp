@@ -31,7 +31,8 @@ Columns rough_gram(const Columns& x, const Vector& weights, Context& context);
 Vector quadratic_forms(const Columns& gram, const Columns& columns, Context& context);
 
 // A matrix B of full column rank such that X B spans what X does and (X B)ᵀ W (X B) = I.
-Columns whitening(const Columns& x, const Vector& weights, Context& context);
+// If x varies by less than `faint` in some direction, the axes are its principal ones.
+Columns whitening(const Columns& x, const Vector& weights, Context& context, double faint = 0);
 
 // xᵀ G⁻¹ x for each row x; infinite if it points in a direction that G knows nothing of.
 Vector leverages_of(const Columns& rows, const Cholesky& gram, Context& context);
