@@ -204,8 +204,8 @@ void bind_density(py::module_ module) {
       .def("log_density", each_value(&Curve::log_density))
       .def("held_out_log_density", each_value(&Curve::held_out_log_density))
       .def("cdf", each_value(&Curve::cdf))
-      .def("quantile",
-           each_value([](const Curve& curve, double p) { return curve.quantile({p, 1 - p}); }));
+      .def("quantile", each_value(&Curve::quantile))
+      .def("draw", each_value(&Curve::draw));
   py::class_<Ensemble>(module, "Ensemble", py::module_local())
       .def(py::init(&ensemble_of))
       .def_property_readonly("uniforms", &Ensemble::uniforms)

@@ -206,9 +206,14 @@ def test_an_edge_at_which_the_density_is_infinite(rng):
     assert np.mean([fitted(rng.gamma(0.1, size=1000)).cdf(0) for _ in range(5)]) < 0.005
 
 
-def test_samples_on_the_log_scale_are_positive_and_finite(rng):
-    drawn = fitted(rng.exponential(size=100), log_scale=True).sample(10**6, 0)
-    assert 0 < drawn.min() < drawn.max() < np.inf
+@pytest.mark.parametrize("columns", [1, 2])
+@pytest.mark.parametrize("log_scale", [False, True])
+def test_a_large_sample_has_the_moments_of_the_rows(rng, log_scale, columns):
+    X = rng.lognormal(0, 0.5, (100, columns))
+    drawn = fitted(X, log_scale=log_scale).sample(200_000, 0)
+    assert_allclose(drawn.mean(axis=0), X.mean(axis=0), rtol=0.06)
+    assert_allclose(drawn.std(axis=0), X.std(axis=0), rtol=0.25)
+    assert drawn.max() < 4 * X.max()
 
 
 def test_rounding_and_heaps_leave_no_comb(rng):

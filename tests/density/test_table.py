@@ -42,7 +42,9 @@ def test_the_density_integrates_to_one_and_the_samples_follow_it(rng, bounds):
     grid = np.stack(np.meshgrid(*[(e[1:] + e[:-1]) / 2 for e in edges], indexing="ij"), axis=-1)
     masses = np.exp(kde.score_samples(grid.reshape(-1, 2))).reshape(grid.shape[:2])
     masses *= np.outer(*map(np.diff, edges))
-    assert masses.sum() == pytest.approx(1, abs=0.004)
+    # The rest, a few rows' worth, lies in the tails, from which nothing is drawn.
+    assert 1 - (0.004 if bounds else 0.012) < masses.sum() < 1.001
+    masses /= masses.sum()
     counted = np.histogram2d(*drawn.T, edges)[0] / len(drawn)
     assert np.abs((masses - counted).cumsum(0).cumsum(1)).max() < 0.006
 

@@ -137,14 +137,18 @@ double Curve::cdf(double x) const {
   return std::min(smooth_below(place) + atoms_before_[count_up_to(p.atoms, x)], 1.0);
 }
 
-Split Curve::split_at(double x) const {
+double Curve::table_quantile(double below) const {
   const CurveParts& p = parts_;
-  const Index passed = count_up_to(p.atoms, x),
-              before = passed - (passed && p.atoms[passed - 1] == x);
-  const double below = smooth_below(x);
-  const double above =
-      x >= p.knots.back() ? tail_beyond(1, x - p.knots.back()) : below_.back() - below + tails_[1];
-  return {below + atoms_before_[before], above + (atoms_before_.back() - atoms_before_[passed])};
+  const Index k = std::clamp<Index>(count_up_to(below_, below) - 1, 0, length(below_) - 2);
+  const double held = below_[k + 1] - below_[k], rise = p.logs[k + 1] - p.logs[k];
+  double share = held > 0 ? std::clamp((below - below_[k]) / held, 0.0, 1.0) : 1;
+  // Measured from the higher end, where nothing overflows.
+  const auto along = [](double mass, double fall) {
+    return fall < 1e-12 ? mass : std::min(-std::log1p(mass * std::expm1(-fall)) / fall, 1.0);
+  };
+  share = rise > 0 ? 1 - along(1 - share, rise) : along(share, -rise);
+  return std::clamp(p.knots[k] + share * (p.knots[k + 1] - p.knots[k]), p.extremes[0],
+                    p.extremes[1]);
 }
 
 double Curve::smooth_quantile(Split place) const {
@@ -156,27 +160,31 @@ double Curve::smooth_quantile(Split place) const {
   };
   if (place.below < tails_[0]) return p.knots.front() - into_tail(0, place.below);
   if (place.above < tails_[1]) return p.knots.back() + into_tail(1, place.above);
-  const Index k = std::clamp<Index>(count_up_to(below_, place.below) - 1, 0, length(below_) - 2);
-  const double held = below_[k + 1] - below_[k], rise = p.logs[k + 1] - p.logs[k];
-  double share = held > 0 ? std::clamp((place.below - below_[k]) / held, 0.0, 1.0) : 1;
-  // Measured from the higher end, where nothing overflows.
-  const auto along = [](double mass, double fall) {
-    return fall < 1e-12 ? mass : std::min(-std::log1p(mass * std::expm1(-fall)) / fall, 1.0);
-  };
-  share = rise > 0 ? 1 - along(1 - share, rise) : along(share, -rise);
-  return std::clamp(p.knots[k] + share * (p.knots[k + 1] - p.knots[k]), p.extremes[0],
-                    p.extremes[1]);
+  return table_quantile(place.below);
 }
 
-double Curve::quantile(Split place) const {
+// The atom at this share of the mass, or else `smooth` of its place among the mass of no atom.
+template <class Smooth>
+double Curve::atom_or(double share, Smooth smooth) const {
   const CurveParts& p = parts_;
-  const Index passed = count_up_to(atom_starts_, place.below);
+  const Index passed = count_up_to(atom_starts_, share);
   const double before = atoms_before_[passed];
-  if (passed && place.below <= atom_starts_[passed - 1] + (before - atoms_before_[passed - 1])) {
+  if (passed && share <= atom_starts_[passed - 1] + (before - atoms_before_[passed - 1])) {
     return p.atoms[passed - 1];
   }
-  const Split smooth{place.below - before, place.above - (atoms_before_.back() - before)};
-  return std::clamp(smooth_quantile(smooth), p.bounds[0], p.bounds[1]);
+  const Split place{share - before, (1 - share) - (atoms_before_.back() - before)};
+  return std::clamp(smooth(place), p.bounds[0], p.bounds[1]);
+}
+
+double Curve::quantile(double share) const {
+  return atom_or(share, [&](Split place) { return smooth_quantile(place); });
+}
+
+double Curve::draw(double uniform) const {
+  return atom_or(uniform, [&](Split place) {
+    const double share = place.below / (below_.back() + tails_[1]);
+    return table_quantile(tails_[0] + share * (below_.back() - tails_[0]));
+  });
 }
 
 }  // namespace itl::density

@@ -40,9 +40,10 @@ class Curve {
   double held_out_log_density(double x) const;  // Without one row at x.
 
   double cdf(double x) const;  // Takes infinities.
-  // The masses strictly on either side of x, before `extremes` gathers any.
-  Split split_at(double x) const;
-  double quantile(Split place) const;
+  double quantile(double share) const;
+  // The value for a uniform number. The tails are there to keep far scores finite, and have no
+  // mean, so their share is drawn from the table.
+  double draw(double uniform) const;
 
  private:
   Index segment_of(double x) const;
@@ -50,7 +51,10 @@ class Curve {
   double with_atoms(double x, double smooth, double left_out) const;
   double tail_beyond(Index end, double distance) const;
   double smooth_below(double x) const;
+  double table_quantile(double below) const;
   double smooth_quantile(Split place) const;
+  template <class Smooth>
+  double atom_or(double share, Smooth smooth) const;
 
   CurveParts parts_;
   double log_total_;

@@ -86,7 +86,9 @@ void Ensemble::draw_row(const MatrixView& uniforms, Index row, Vector& places, d
       out[c] = scale.atoms[code];
       places[a++] = scale.place_of(out[c]).u;
     } else {
-      const double deviation = kernel.deviation(a), low = layout_.lows[a], high = layout_.highs[a];
+      // As for one column, the tails serve the scores and are not drawn from.
+      const double low = layout_.row_lows[a], high = layout_.row_highs[a];
+      const double deviation = kernel.deviation(a);
       double mean = kernel.intercept(a);
       for (Index b = 0; b < a; ++b) mean += kernel.slopes(a)[b] * places[b];
       mean = std::clamp(mean, low - kFarthestMean * deviation, high + kFarthestMean * deviation);

@@ -41,18 +41,13 @@ double Scale::limit(bool upper) const { return place_of(bounds[upper]).u; }
 
 double Scale::value_at(double u) const {
   const double low = (fences[0] - centre) / spread, high = (fences[1] - centre) / spread;
-  const bool upper = u > within_ends(*this, ends[1]).u;
-  const double past = (upper ? 1 : -1) * (u - within_ends(*this, ends[upper]).u);
   double x = centre + spread * std::clamp(u, low, high);
-  if (past > 0) {
-    const double share = std::min(past / sliver(*this, upper), 1 - 1e-12);
-    x = ends[upper] + (upper ? 1 : -1) * tail_scales[upper] * share / (1 - share);
-  } else if (const double beyond = u - std::clamp(u, low, high); beyond != 0) {
+  if (const double beyond = u - std::clamp(u, low, high); beyond != 0) {
     const double soft = (high - low) / 4;
     x += std::copysign(spread * soft * std::expm1(std::abs(beyond) / soft), beyond);
   }
   // The outer half of a step belongs to the value at its middle.
-  if (past <= 0) x = std::clamp(x, extremes[0], extremes[1]);
+  x = std::clamp(x, extremes[0], extremes[1]);
   const auto nearer = [x](double a, double b) { return std::abs(a - x) < std::abs(b - x); };
   if (!values.empty()) return *std::min_element(values.begin(), values.end(), nearer);
   return std::clamp(x, bounds[0], bounds[1]);
@@ -68,6 +63,8 @@ Layout::Layout(std::vector<ColumnLayout> given) : columns(std::move(given)) {
       if (length(*pair) != 2) throw std::invalid_argument("a column's scale lacks a pair of ends");
     }
     lows.push_back(scale.limit(false)), highs.push_back(scale.limit(true));
+    row_lows.push_back(scale.place_of(scale.ends[0]).u);
+    row_highs.push_back(scale.place_of(scale.ends[1]).u);
     rounding_variances.push_back(std::pow(scale.step / scale.spread, 2) / 12);
   }
 }

@@ -25,8 +25,8 @@ struct Scale {
     double u, log_stretch;  // The logarithm of du/dx, which is -inf out of bounds.
   };
   Place place_of(double x) const;
-  double value_at(double u) const;
-  double limit(bool upper) const;  // Of u.
+  double value_at(double u) const;  // Between the ends.
+  double limit(bool upper) const;   // Of u.
 };
 
 // A column has a scale, or a number of levels, which are coded from 0. Any other code is unseen.
@@ -56,6 +56,7 @@ struct Layout {
   std::vector<ColumnLayout> columns;
   // What follows from them. A block of codes starts at each offset; the last is their number.
   Vector lows, highs, rounding_variances;
+  Vector row_lows, row_highs;  // The limits without the slivers.
   std::vector<Index> offsets{0};
 
   explicit Layout(std::vector<ColumnLayout> given);  // Throws if a scale lacks a pair.

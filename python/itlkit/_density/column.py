@@ -38,7 +38,7 @@ class ColumnDensity:
         return self._curve.quantile(shares, options)
 
     def sample(self, count: int, random: Random, options: Options) -> FloatArray:
-        return self.quantile(random.random(count), options)[:, None]
+        return self._curve.draw(random.random(count), options)[:, None]
 
     def landmarks(self) -> FloatArray:
         return np.union1d(self.parts()["knots"], self.atoms(0))

@@ -312,7 +312,8 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
     def sample(self, n_samples: int = 1, random_state: object = None) -> NDArray[Any]:
         """Draw rows of shape (n_samples, d), with a seed, a Generator or a RandomState.
 
-        The array holds objects if any level is a string.
+        The default estimate draws from the range of its rows and a small margin, and not from the
+        slow tails that keep far scores finite. The array holds objects if any level is a string.
         """
         check_fitted(self)
         is_generator = isinstance(random_state, np.random.Generator)

@@ -41,8 +41,7 @@ class TableDensity:
         return self.landmarks()[np.searchsorted(self._running_shares(options), shares)]
 
     def sample(self, count: int, random: Random, options: Options) -> FloatArray:
-        drawn = self._ensemble.draw(random.random((count, self._ensemble.uniforms)), options)
-        return np.nan_to_num(drawn, copy=False, nan=np.nan)  # A tail may pass the range of float64.
+        return self._ensemble.draw(random.random((count, self._ensemble.uniforms)), options)
 
     def landmarks(self) -> FloatArray:
         return np.arange(self.parts()["columns"][0]["levels"], dtype=np.float64)
