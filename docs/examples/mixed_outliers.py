@@ -8,8 +8,8 @@ other rows predict it.
 """
 
 # %%
-# The table holds the time and the fare of 840 journeys between Sydney, Canberra and Melbourne
-# (Greene and Hensher, 1997). We give 30 of them the wrong mode of travel.
+# The table holds the time and the fare of 840 possible journeys between Sydney, Canberra and
+# Melbourne (Greene and Hensher, 1997). We give 30 of them the wrong mode of travel.
 
 import matplotlib.pyplot as plt
 import numpy as np
