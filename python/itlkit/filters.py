@@ -101,8 +101,8 @@ class LMS(_GradientFilter):
         A fixed step size: larger is quicker and noisier. By default it tunes itself: the weights
         move by the share of the error that their uncertainty explains, beside the present noise.
     normalize : bool
-        Divide a fixed step size by ‖x‖² + ε, so that it has no unit; ε follows the input's mean energy.
-        False gives the textbook recursion, whose default step suits an input of unit power.
+        Divide a fixed step size by ‖x‖² + ε, so that it has no unit; ε follows the input's mean
+        energy. False gives the textbook recursion, whose default step suits an input of unit power.
     n_channels : int
         The number of input signals.
 
