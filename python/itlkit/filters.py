@@ -102,7 +102,7 @@ class LMS(_GradientFilter):
         move by the share of the error that their uncertainty explains, beside the present noise.
     normalize : bool
         Divide a fixed step size by ‖x‖² + ε, so that it has no unit; ε follows the input's mean
-        energy. False gives the textbook recursion, whose default step suits an input of unit power.
+        energy. False gives the textbook recursion, whose default step suits input of unit power.
     n_channels : int
         The number of input signals.
 

@@ -9,9 +9,10 @@ from scipy.io import wavfile
 from scipy.signal import lfilter, resample_poly
 
 from itlkit import reference
-from itlkit.filters import LMS, MCC, RLS, RecursiveMCC
+from itlkit.filters import LMS, MCC, MEE, RLS, RecursiveMCC
 from systems import (
     FILTERS,
+    NOISES,
     ROBUST,
     TAPS,
     decibels,
@@ -134,7 +135,7 @@ def test_weights_learnt_in_loud_noise_survive_a_glitch(rng, kind, fixed):
     assert adaptive.run(x[4990:], d[4990:]).output[0] == pytest.approx(expected)
 
 
-@least_squares
+@each_filter
 def test_a_trend_is_predicted_better_than_by_its_last_value(rng, kind):
     for level in (0, 1e3):
         series = level + np.exp(np.cumsum(lfilter([0.005], [1, -0.5], 1 + rng.normal(size=250))))
@@ -142,9 +143,9 @@ def test_a_trend_is_predicted_better_than_by_its_last_value(rng, kind):
         assert decibels(error[50:]) < decibels(np.diff(series)[50:]) - 1
 
 
-@least_squares
+@each_filter
 @pytest.mark.parametrize("design", ["units", "years", "dummy", "offset"])
-def test_least_squares_take_any_columns(rng, kind, design):
+def test_columns_may_have_any_units_and_offsets(rng, kind, design):
     one, (a, b) = np.ones(1000), rng.normal(size=(2, 1000))
     rows, weights = {
         "units": (np.c_[one, 1e-3 * a, 1e3 * b], [1, 1e3, 1e-3]),
@@ -155,6 +156,41 @@ def test_least_squares_take_any_columns(rng, kind, design):
     clean = rows @ weights
     left = kind(3).run(rows, clean + 0.05 * rng.normal(size=1000)).output - clean
     assert left[300:].var() < 0.01 * clean[300:].var()
+
+
+@pytest.mark.parametrize("kind", [LMS, MCC, MEE])
+@pytest.mark.parametrize("design", ["signal", "table", "late"])
+def test_units_and_offsets_are_handled_as_in_the_reference(rng, kind, design):
+    a, b = rng.normal(size=(2, 400))
+    rows = {
+        "signal": rows_of(30 + a, 3),
+        "table": np.c_[np.ones(400), 20 + a, 300 * b],
+        "late": rows_of(a + 3 * (np.abs(np.arange(400) - 140) < 50), 3),
+    }[design]
+    d = rows @ [0.5, -0.3, 0.001] + 0.03 * rng.normal(size=400)
+    expected = getattr(reference, kind.__name__)(3).run(rows, d)
+    assert_allclose(kind(3).run(rows, d), expected, 1e-6, 1e-6)
+
+
+@pytest.mark.parametrize("kind", [MCC, MEE])
+@pytest.mark.parametrize("offset", [1, 1e4])
+@pytest.mark.parametrize("change", ["none", "the offset ends", "a pause"])
+def test_a_long_filter_learns_beside_an_offset(rng, kind, offset, change):
+    n = np.arange(8000)
+    x = rng.normal(size=8000) * ((np.abs(n - 5000) > 1000) | (change != "a pause"))
+    x += offset * ((n < 4000) | (change != "the offset ends"))
+    y = lfilter(rng.normal(size=64) / 8, 1, x)
+    left = kind(64).run(x, y + NOISES["impulses"](rng, 8000)).output - y
+    assert decibels(left[6500:]) < -30
+
+
+@each_filter
+@pytest.mark.parametrize("turn", [1, 1j])
+def test_long_channels_may_have_any_units(rng, kind, turn):
+    x = rng.normal(size=(4000, 2)) + turn * rng.normal(size=(4000, 2))
+    y = sum(lfilter(rng.normal(size=32) / 8, 1, channel) for channel in x.T)
+    noise = 0.03 * rng.normal(size=4000)
+    assert removed(kind(32, n_channels=2), x * [1e-6, 1e3], y, noise, slice(3000, None)) > 35
 
 
 @pytest.mark.parametrize("kind", ROBUST)

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "streams/filters/inverse_correlation.hpp"
+#include "streams/filters/survey.hpp"
 #include "streams/filters/tuning.hpp"
 
 namespace itl::streams {
@@ -23,8 +24,9 @@ struct Whitened {
 
 struct Variances {
   double own;
-  double scout;    // For the whitened regressor.
-  bool restarted;  // P is new, and earlier variances say nothing of it.
+  double scout;                  // For the whitened regressor.
+  bool restarted;                // P is new, and earlier variances say nothing of it.
+  bool began_on_offset = false;  // Just found out: the prior did not allow for it.
 };
 
 // One sample's Kalman step: weights += pull.weight × pull.error × P direction / (variance + noise).
@@ -38,25 +40,108 @@ struct Move {
   double scout_amount;
 };
 
-// One variance for each weight, at O(taps) a sample. It is not exact on coloured input, so the
-// scout whitens that for itself.
+// One variance for each weight, D, at O(taps) a sample. It is not exact on coloured input, so the
+// scout whitens that for itself. Faint columns start with larger variances.
+//
+// An offset m that the columns share would take up the whole step. Then only the share `kept` of
+// the variance along m remains: P = D - (1 - kept) D m mᵀ D / mᵀ D m.
 class DiagonalCovariance {
  public:
   static constexpr bool kExact = false;
 
   explicit DiagonalCovariance(Layout layout)
-      : size_(layout.size()), variances_(round_up(size_, kMaxLanes), 0.0) {
+      : size_(layout.size()),
+        survey_(layout),
+        variances_(round_up(size_, kMaxLanes), 0.0),
+        current_(variances_),
+        previous_(variances_),
+        direction_(variances_) {
     restart();
   }
 
-  void restart() { std::fill_n(variances_.begin(), size_, 1.0); }
+  void restart() {
+    std::fill_n(variances_.begin(), size_, 1.0);
+    survey_.restart();
+  }
 
   // What turns the size of the first errors into the deviation.
   static double prior_per_error(double mean_energy) {
     return std::sqrt(tuning::kPriorShare / mean_energy);
   }
+  // The input's energy, as far as P leaves it.
+  ITL_INLINE double energy_of(const Sample& sample) {
+    return survey_.offset() ? energy_beside_offset(sample.regressor) : sample.energy;
+  }
 
-  ITL_INLINE Variances read(const Sample&, const Whitened& regressor) const {
+  ITL_INLINE Variances read(const Sample& sample, const Whitened& regressor) {
+    Survey::News news;
+    if (survey_.add(sample)) news = survey_.review(variances_.data());
+    if (!survey_.offset()) return diagonal_variances(regressor, news.changed);
+    const Variances found = read_beside_offset(regressor, news.changed);
+    return {found.own, found.scout, news.changed, news.began_on_offset};
+  }
+
+  // Returns the factor by which P was rescaled.
+  ITL_INLINE double move(const Move& move) {
+    Whitened regressor = move.regressor;
+    const double* direction = move.pull.direction;
+    if (survey_.offset()) {
+      const bool own = direction == regressor.current;
+      if (!own) deflate(direction, along_offset(direction), kept_, direction_);
+      direction = own ? current_.data() : direction_.data();
+      regressor = {current_.data(), previous_.data(), regressor.whitening};
+    }
+    // A pull on several samples must not overshoot them together.
+    const double reach = move.pull.misfit > kSilence
+                             ? product(direction, move.pull.direction) / move.pull.misfit
+                             : 0;
+    const double gain =
+        move.pull.weight * (1 / (std::max(move.variance, reach) + move.noise + kSilence));
+    const double amount = gain * move.pull.error, shrinkage = tuning::kNovelty * gain;
+    double* variances = variances_.data();
+    for_each_vector(size_, [&](Index i, auto load) {
+      const Vec variance = simd::load(variances + i), x = load(regressor.current);
+      add_to(move.weights + i, amount * (variance * load(direction)));
+      add_to(move.scout + i, move.scout_amount * (variance * regressor.at(load)));
+      simd::store(variances + i, variance - (variance * x * x * shrinkage) * variance);
+    });
+    return 1;
+  }
+
+  // Brings the largest variance, in its column's unit, back to 1, and returns that factor.
+  double normalize() {
+    Vec largest{};
+    for (Index i = 0; i < size_; i += kLanes) {
+      largest = simd::max(largest, simd::load(variances_.data() + i) / survey_.boosts_at(i));
+    }
+    const double factor = 1 / std::max(simd::largest(largest), kSilence);
+    for_each_vector(size_, [&](Index i, auto load) {
+      const Vec scaled = simd::max(load(variances_.data()) * factor, kLeast * survey_.boosts_at(i));
+      simd::store(variances_.data() + i, scaled);
+    });
+    return factor;
+  }
+
+  void exchange(Archive& archive) {
+    archive.field("variances", variances_.data(), size_);
+    archive.field("kept", kept_);
+    archive.part("survey", survey_);
+  }
+
+ private:
+  static constexpr double kLeast = 1e-12;
+  static constexpr double kLeastKept = 1e-14;  // Or the rounding of a constant input would count.
+
+  // aᵀ D b
+  ITL_INLINE double product(const double* a, const double* b) const {
+    Vec total{};
+    for_each_vector(size_, [&](Index i, auto load) {
+      total += simd::load(variances_.data() + i) * load(a) * load(b);
+    });
+    return simd::sum(total);
+  }
+
+  ITL_INLINE Variances diagonal_variances(const Whitened& regressor, bool restarted) const {
     Vec own{}, scout{};
     for_each_vector(size_, [&](Index i, auto load) {
       const Vec variance = simd::load(variances_.data() + i);
@@ -64,44 +149,57 @@ class DiagonalCovariance {
       own += variance * x * x;
       scout += variance * whitened * whitened;
     });
-    return {simd::sum(own), simd::sum(scout), false};
+    return {simd::sum(own), simd::sum(scout), restarted};
   }
 
-  // Returns the factor by which P was rescaled.
-  ITL_INLINE double move(const Move& move) {
-    const double gain = move.pull.weight * (1 / (move.variance + move.noise + kSilence));
-    const double amount = gain * move.pull.error, shrinkage = tuning::kNovelty * gain;
-    double* variances = variances_.data();
+  // The multiple of the offset that is nearest to x.
+  [[gnu::noinline]] double along_offset(const double* x) const {
+    return product(survey_.offset(), x) / offset_variance_;
+  }
+
+  // Leaves the share `kept` of that multiple in x, so that P x = D result.
+  [[gnu::noinline]] void deflate(const double* x, double multiple, double kept,
+                                 Buffer<double>& result) const {
     for_each_vector(size_, [&](Index i, auto load) {
-      const Vec variance = simd::load(variances + i), x = load(move.regressor.current);
-      add_to(move.weights + i, amount * (variance * load(move.pull.direction)));
-      add_to(move.scout + i, move.scout_amount * (variance * move.regressor.at(load)));
-      simd::store(variances + i, variance - (variance * x * x * shrinkage) * variance);
+      const Vec part = multiple * load(survey_.offset());
+      simd::store(result.data() + i, (load(x) - part) + kept * part);
     });
-    return 1;
   }
 
-  // Brings the largest variance back to 1, and returns that factor.
-  double normalize() {
-    Vec largest{};
-    for (Index i = 0; i < size_; i += kLanes) {
-      largest = simd::max(largest, simd::load(variances_.data() + i));
-    }
-    const double factor = 1 / std::max(simd::largest(largest), kSilence);
-    for_each_vector(size_, [&](Index i, auto load) {
-      const Vec scaled = simd::max(load(variances_.data()) * factor, simd::broadcast(kLeast));
-      simd::store(variances_.data() + i, scaled);
-    });
-    return factor;
+  [[gnu::noinline]] double energy_beside_offset(const double* x) {
+    offset_variance_ = product(survey_.offset(), survey_.offset()) + kSilence;
+    deflate(x, along_offset(x), std::sqrt(kept_), current_);
+    return product(current_.data(), current_.data()) + kSilence;
   }
 
-  void exchange(Archive& archive) { archive.field("variances", variances_.data(), size_); }
+  [[gnu::noinline]] Variances read_beside_offset(Whitened regressor, bool changed) {
+    offset_variance_ = product(survey_.offset(), survey_.offset()) + kSilence;
+    const double now = along_offset(regressor.current), before = along_offset(regressor.previous);
+    deflate(regressor.current, now, 0, current_);
+    const double matching =
+        product(current_.data(), current_.data()) /
+        (static_cast<double>(size_ - 1) * (now * now * offset_variance_ + kSilence));
+    const double pace = changed ? kInfinity : tuning::kOffsetPace;
+    kept_ = std::clamp(limited(matching, kept_ / pace, kept_ * pace), kLeastKept, 1.0);
 
- private:
-  static constexpr double kLeast = 1e-12;
+    deflate(regressor.current, now, kept_, current_);
+    deflate(regressor.previous, before, kept_, previous_);
+    Variances found =
+        diagonal_variances({current_.data(), previous_.data(), regressor.whitening}, changed);
+    const double rest = kept_ * (1 - kept_) * offset_variance_;
+    const double whitened = now - regressor.whitening * before;
+    found.own += rest * now * now;
+    found.scout += rest * whitened * whitened;
+    return found;
+  }
 
   Index size_;
+  Survey survey_;
   Buffer<double> variances_;
+  double kept_ = 1;
+  // Scratch, from `read` to `move`: mᵀ D m, and three deflated vectors.
+  double offset_variance_ = 1;
+  Buffer<double> current_, previous_, direction_;
 };
 
 // The whole matrix, at O(taps²) a sample. The deviation is kept at or below the noise, so that no
@@ -115,6 +213,7 @@ class FullCovariance {
 
   void restart() { age_ = 0; }
   static double prior_per_error(double) { return 1; }
+  double energy_of(const Sample& sample) const { return sample.energy; }
 
   // A sample that dwarfs all the information starts the matrix afresh at its level. While that
   // loses little, one that is merely louder does so too.

@@ -115,6 +115,7 @@ class ErrorEntropy {
         regressors_(size_ * stride_, 0.0),
         desired_(size_, 0.0),
         energies_(round_up(size_, kMaxLanes), 0.0),
+        differences_(energies_),
         shares_(energies_),
         gradient_(stride_, 0.0) {}
 
@@ -149,6 +150,12 @@ class ErrorEntropy {
       simd::store(gradient_.data() + i, gradient * (1 / unit));
       simd::store(newest + i, regressor);
     });
+    Vec pairs{};
+    for_each_vector(count_, [&](Index, auto load) {
+      pairs += (load(shares_.data()) * (1 / unit)) * (load(differences_.data()) * (1 / unit));
+    });
+    const double scaled = own.error / unit;
+    const double misfit = fiducial_ * own.weight * scaled * scaled + simd::sum(pairs);
     Vec earlier_energy{};
     for (Index j = 0; j < count_; j += kLanes) earlier_energy += simd::load(energies_.data() + j);
     const double energy =
@@ -158,7 +165,7 @@ class ErrorEntropy {
     energies_[next_] = sample.energy;
     next_ = next_ + 1 == size_ ? 0 : next_ + 1;
     count_ = std::min(count_ + 1, size_);
-    return {gradient_.data(), unit, 1, energy};
+    return {gradient_.data(), unit, 1, energy, misfit};
   }
 
  private:
@@ -172,12 +179,12 @@ class ErrorEntropy {
       for (Index i = 0; i < taps_; i += kLanes) {
         output += simd::load(weights + i) * simd::load(regressor + i);
       }
-      shares_[j] = sample.error - (desired_[j] - simd::sum(output));
+      differences_[j] = sample.error - (desired_[j] - simd::sum(output));
     }
     const double inverse_width = 1 / std::max(width(), kSmallestWidth);
     Vec total{}, largest{};
     for_each_vector(count_, [&](Index j, auto load) {
-      const Vec difference = load(shares_.data()), z = difference * inverse_width;
+      const Vec difference = load(differences_.data()), z = difference * inverse_width;
       const Vec share = per_pair * difference * gaussian(0.5 * z * z);
       simd::store(shares_.data() + j, share);
       total += share;
@@ -194,6 +201,7 @@ class ErrorEntropy {
   Buffer<double> regressors_;  // (size, stride)
   Buffer<double> desired_;
   Buffer<double> energies_;
+  Buffer<double> differences_;  // The newest error less each earlier one.
   Buffer<double> shares_;
   Buffer<double> gradient_;
   Index next_ = 0;

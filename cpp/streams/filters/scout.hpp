@@ -66,6 +66,8 @@ class Scout {
     return {sample.regressor, sample.previous, whitening_};
   }
   void skip() { follows_on_ = 0; }
+  // After P has changed its shape.
+  void forget_input() { seen_ = whitening_ = 0; }
 
   // Returns the step along P × regressor.
   ITL_INLINE double amount(const Whitened& regressor, double desired, double output,

@@ -15,12 +15,19 @@ struct Sample {
   double desired;
   bool adapt;
   bool first_part = true;
+  const double* taps = regressor;  // These two are as the input gave them, with both parts.
+  const double* earlier_taps = previous;
 
   double energy = 0;  // |regressor|²
   double output = 0;
   double error = 0;
   double size = 0;   // Of the error, with both its parts.
   double noise = 0;  // The recent errors' deviation, where the rule tunes itself.
+
+  // Whether the taps are the earlier ones moved along by one `frame`, as in a delay line.
+  bool is_shifted(Index frame, Index count) const {
+    return std::equal(taps + frame, taps + count, earlier_taps);
+  }
 };
 
 // A criterion's verdict: its gradient is weight × error × direction.
@@ -29,6 +36,8 @@ struct Pull {
   double error;
   double weight;
   double energy;  // Of the regressors that it is made of.
+  // The sum of their weighted squared errors, over error². 0 for a single regressor.
+  double misfit = 0;
 };
 
 // A rule's answer: weights += amount × direction.

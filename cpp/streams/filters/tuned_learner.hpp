@@ -78,6 +78,7 @@ class TunedLearner {
       sample.noise = std::max(sample.noise, deviation_ * std::sqrt(variances.own));
     }
     const Pull pull = criterion_.pull(sample, weights_.data());
+    if (variances.began_on_offset) return start_from_scout();
     const double scout_amount =
         scout_.amount(reading.regressor, sample.desired, reading.scout_output, variances);
     if (variances.restarted) trial_.rescale(0);
@@ -130,6 +131,18 @@ class TunedLearner {
 
   void restart() {
     covariance_.restart();
+    start_afresh();
+  }
+
+  // The first errors were mostly the offset's, and say nothing of the other directions. The scout
+  // has learnt the offset by now.
+  [[gnu::noinline]] void start_from_scout() {
+    std::copy_n(scout_.weights(), size_, weights_.begin());
+    start_afresh();
+    scout_.forget_input();
+  }
+
+  void start_afresh() {
     scout_.start_from(weights_);
     trial_.restart();
     noise_level_ = {};
@@ -166,10 +179,11 @@ class TunedLearner {
   }
 
   // At first the weights are taken to be as uncertain as the errors are large.
-  void guess_deviation(const Sample& sample) {
+  ITL_INLINE void guess_deviation(const Sample& sample) {
     const bool settled = ++age_ > tuning::kNoiseWindow / 4;
     largest_noise_ = settled ? std::max(largest_noise_, noise_) : noise_;
-    mean_energy_ = age_ == 1 ? sample.energy : mean_energy_ + (sample.energy - mean_energy_) / age_;
+    const double energy = covariance_.energy_of(sample);
+    mean_energy_ = age_ == 1 ? energy : mean_energy_ + (energy - mean_energy_) / age_;
     const double prior = largest_noise_ * Covariance::prior_per_error(mean_energy_);
     const double before = std::exchange(prior_, std::clamp(prior, kSmallestWidth, kLargestWidth));
     set_deviation(age_ == 1 ? prior_ : deviation_ / before * prior_);

@@ -25,6 +25,16 @@ inline constexpr double kStill = 0.2;
 // learnt 3 dB slower than at 1/4.
 inline constexpr double kNovelty = 1.0 / 3;
 
+// A diagonal covariance surveys its input: over this many samples, and again after each period.
+inline constexpr Index kSurveyMemory = 64, kSurveyPeriod = 16;
+// A column is faint if another has this many times its variance, which chance seldom gives.
+inline constexpr double kFaint = 10;
+// An offset counts once its energy is this share of the rest, and until it is a quarter of that.
+inline constexpr double kLeastOffset = 0.5;
+// The variance along an offset follows the median of what would match it to the other directions,
+// by this factor a sample.
+inline constexpr double kOffsetPace = 1.1;
+
 // The scout's step is about 1 / (1 + damping). The damping goes back to its least when the error
 // exceeds kRise times its recent mean, and otherwise moves by kAnnealing a filter length.
 inline constexpr double kLeastDamping = 0.5, kMostDamping = 64;

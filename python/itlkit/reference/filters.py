@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base.validation import FloatArray
 from .._streams.adaptive_filter import FilterResult
-from .self_tuning import Diagonal, Full, SelfTuning
+from .self_tuning import Diagonal, Full, Pull, SelfTuning
 
 
 def _push(window: FloatArray, value: float, size: int) -> FloatArray:
@@ -74,9 +74,8 @@ class _Filter:
 
         self._tuning = covariance and SelfTuning(n_taps, covariance, robust=bandwidth != math.inf)
 
-    def _pull(self, x: FloatArray, d: float, error: float) -> tuple[FloatArray, float, float]:
-        """Return the gradient as a vector and a weight, and the energy of the input in it."""
-        return error * x, _kernel(error, self.bandwidth), float(x @ x)
+    def _pull(self, x: FloatArray, d: float, error: float) -> Pull:
+        return error * x, _kernel(error, self.bandwidth), float(x @ x), 0.0
 
     def _correction(self, x: FloatArray, d: float, error: float) -> FloatArray:
         raise NotImplementedError
@@ -126,7 +125,7 @@ class MCC(_Filter):
         self._mean_energy = self._output_power = self._error_power = 0.0
 
     def _correction(self, x: FloatArray, d: float, error: float) -> FloatArray:
-        vector, weight, energy = self._pull(x, d, error)
+        vector, weight, energy, _ = self._pull(x, d, error)
         gradient = weight * vector
         if not (self.normalize and energy):
             return self.step * gradient
@@ -153,16 +152,19 @@ class MEE(MCC):
         self.fiducial = fiducial
         self._earlier: deque[tuple[FloatArray, float]] = deque(maxlen=window - 1)
 
-    def _pull(self, x: FloatArray, d: float, error: float) -> tuple[FloatArray, float, float]:
-        vector, weight, energy = super()._pull(x, d, error)
+    def _pull(self, x: FloatArray, d: float, error: float) -> Pull:
+        vector, weight, energy, _ = super()._pull(x, d, error)
         gradient, energy = self.fiducial * weight * vector, (1 + self.fiducial) / 2 * energy
+        misfit = self.fiducial * weight * error**2
         for earlier_x, earlier_d in self._earlier:
             share = (1 - self.fiducial) / 2 / len(self._earlier)
             gap = error - (earlier_d - self.weights @ earlier_x)
-            gradient += share * _kernel(gap, math.sqrt(2) * self.bandwidth) * gap * (x - earlier_x)
+            pull = share * _kernel(gap, math.sqrt(2) * self.bandwidth) * gap
+            gradient += pull * (x - earlier_x)
+            misfit += pull * gap
             energy += share * float(earlier_x @ earlier_x)
         self._earlier.append((x, d))
-        return gradient, 1.0, energy
+        return gradient, 1.0, energy, misfit
 
 
 class RecursiveMCC(_Filter):

@@ -7,24 +7,90 @@ import numpy as np
 
 from .._base.validation import FloatArray
 
+# A criterion's gradient as a vector and a weight, the energy of the input in it, and the weighted
+# sum of the squared errors that it would reduce (0 for one sample).
+Pull = tuple[FloatArray, float, float, float]
+
 
 class Diagonal:
-    """The weights' covariance, with one variance each."""
+    """The weights' covariance: one variance each, less most of that along the input's offset."""
 
     def __init__(self, n_taps: int) -> None:
-        self.matrix = np.eye(n_taps)
+        self.n_taps = n_taps
+        self.restart()
 
     def restart(self) -> None:
-        self.matrix = np.eye(len(self.matrix))
+        self.variances, self.boosts = np.ones(self.n_taps), np.zeros(self.n_taps)
+        self.means, self.spreads = np.zeros((2, self.n_taps))
+        self.offset: FloatArray | None = None
+        self.seen, self.due, self.kept = 0, 16, 1.0
+        self.delay_line, self.reviewed, self.began_on_offset = True, False, False
+
+    def _matrix_keeping(self, kept: float) -> FloatArray:
+        if self.offset is None:
+            return np.diag(self.variances)
+        reach = self.variances * self.offset
+        matrix = np.diag(self.variances) - (1 - kept) * np.outer(reach, reach) / (
+            reach @ self.offset
+        )
+        return np.asarray(matrix)
+
+    @property
+    def matrix(self) -> FloatArray:
+        return self._matrix_keeping(self.kept)
+
+    def energy(self, x: FloatArray) -> float:
+        return float(x @ x if self.offset is None else x @ self.matrix @ x)
 
     def prior(self, error: float, mean_energy: float) -> float:
         return 0.1 * error**2 / mean_energy
 
-    def meet(self, x: FloatArray) -> bool:
-        return False
+    def meet(self, x: FloatArray, shifted: bool) -> bool:
+        """Survey the input, and say whether that has changed the matrix abruptly."""
+        self.delay_line &= shifted or not 0 < self.seen < 16
+        self.seen = min(self.seen + 1, max(64, self.n_taps))
+        change = x - self.means
+        self.means += change / self.seen
+        self.spreads += ((1 - 1 / self.seen) * change**2 - self.spreads) / self.seen
+        self.due -= 1
+        changed = self.began_on_offset = False
+        if self.due == 0:
+            self.due = max(16, self.n_taps // 4 * self.delay_line)
+            changed = (not self.delay_line or self.seen >= self.n_taps) and self._review()
+        if self.offset is not None:
+            rest = x @ self._matrix_keeping(0) @ x
+            matching = rest / (self.n_taps - 1) / (x @ (self.variances * x) - rest)
+            paced = matching if changed else np.clip(matching, self.kept / 1.1, self.kept * 1.1)
+            self.kept = float(np.clip(paced, 1e-14, 1))
+        return changed
+
+    def _review(self) -> bool:
+        columns = np.arange(self.n_taps) * (not self.delay_line)
+        means, spreads, boosted = self.means[columns], self.spreads[columns], False
+        for j in np.argsort(spreads == 0, kind="stable"):
+            if self.boosts[j] or not spreads.any() or not (spreads[j] or means[j]):
+                continue
+            offsets = (self.boosts * means**2)[spreads > 0].sum()
+            needed = spreads.max() if spreads[j] else max(spreads.max(), offsets)
+            ratio = needed / (spreads[j] or means[j] ** 2)
+            self.boosts[j] = ratio if ratio > 10 else 1
+            self.variances[j] *= self.boosts[j]
+            boosted |= ratio > 10
+        level, spread = np.maximum(self.boosts, 1) @ np.c_[means**2, spreads]
+        had = self.offset is not None
+        has = self.n_taps > 1 and level > (0.125 if had else 0.5) * spread
+        self.offset = means if has else None
+        self.began_on_offset, self.reviewed = (
+            has and not self.reviewed and level > 10 * spread,
+            True,
+        )
+        return bool(boosted or had != has)
 
     def narrow(self, x: FloatArray, gain: float) -> None:
-        self.matrix = self.matrix - np.diag(gain / 3 * (self.matrix @ x) ** 2)
+        self.variances = self.variances - gain / 3 * (self.matrix @ x) ** 2
+
+    def rescale(self, factor: float) -> None:
+        self.variances = self.variances * factor
 
 
 class Full:
@@ -39,7 +105,10 @@ class Full:
     def prior(self, error: float, mean_energy: float) -> float:
         return error**2
 
-    def meet(self, x: FloatArray) -> bool:
+    def energy(self, x: FloatArray) -> float:
+        return float(x @ x)
+
+    def meet(self, x: FloatArray, shifted: bool) -> bool:
         """Start afresh if the sample dwarfs the information, and say so."""
         n = len(x)
         self.peaks = np.maximum(x**2, (1 - 1 / (100 + 10 * n)) * self.peaks)
@@ -53,6 +122,9 @@ class Full:
     def narrow(self, x: FloatArray, gain: float) -> None:
         reach = self.matrix @ x
         self.matrix = self.matrix - gain * np.outer(reach, reach)
+
+    def rescale(self, factor: float) -> None:
+        self.matrix = self.matrix * factor
 
 
 def _deviation(sizes: deque[float], size: float, robust: bool = True) -> float:
@@ -98,10 +170,10 @@ class SelfTuning:
         self.previous: tuple[FloatArray, float] | None = None
         self.damping, self.whitening = 0.5, 0.0
         self.seen = self.mean_variance = self.usual_error = 0.0
+        self.last_x: FloatArray = np.zeros(n_taps)
         self._restart(np.zeros(n_taps))
 
     def _restart(self, weights: FloatArray) -> None:
-        self.covariance.restart()
         self.scout = self.rival = weights
         self.sizes: deque[float] = deque(maxlen=16)
         self.trial: list[list[float]] = []
@@ -121,16 +193,21 @@ class SelfTuning:
         weights: FloatArray,
         x: FloatArray,
         d: float,
-        pull: tuple[FloatArray, float, float] | None,
+        pull: Pull | None,
     ) -> FloatArray:
         """Return the new weights. Without a `pull`, the sample is skipped."""
+        shifted, self.last_x = np.array_equal(x[1:], self.last_x[:-1]), x
         if pull is None:
             self.previous = None
             return weights
         if self.age < max(32, self.n_taps):
-            self._set_prior(float(x @ x))
-        if restarted := self.covariance.meet(x):
+            self._set_prior(self.covariance.energy(x))
+        if restarted := self.covariance.meet(x, shifted):
             self.trial = [[*row[:3], 0.0] for row in self.trial]
+        if isinstance(self.covariance, Diagonal) and self.covariance.began_on_offset:
+            self.seen = self.whitening = 0
+            self._restart(self.scout)
+            return self.scout
         matrix = self.covariance.matrix
         variance = float(x @ matrix @ x)
         scout = self._scout_after(x, d, restarted)
@@ -148,11 +225,14 @@ class SelfTuning:
             ratio, self.input_level = self.input_level / size, size
             if self.age > 1:
                 self.previous = None
+                self.covariance.restart()
                 self._restart(weights * ratio**2)
                 return self.scout
 
-        vector, weight, energy = pull
-        gain = 1 / (variance * max(energy / float(x @ x), 1) + self.noise**2 / self.level)
+        vector, weight, energy, misfit = pull
+        together = float(vector @ matrix @ vector) / misfit if misfit else 0
+        variance = max(variance * max(energy / float(x @ x), 1), together)
+        gain = 1 / (variance + self.noise**2 / self.level)
         weights, self.scout = weights + gain * weight * matrix @ vector, scout
         self.covariance.narrow(x, gain * weight)
         if isinstance(self.covariance, Full) and self.noise**2 < self.level:
@@ -172,7 +252,7 @@ class SelfTuning:
         self.prior = prior
 
     def _rescale(self, factor: float) -> None:
-        self.covariance.matrix = self.covariance.matrix * factor
+        self.covariance.rescale(factor)
         self.level /= factor
         self.trial = [[*row[:3], row[3] * factor] for row in self.trial]
 
@@ -220,5 +300,7 @@ class SelfTuning:
             self.scout = weights
         self.rival = self.scout
         if isinstance(self.covariance, Diagonal):
-            self._rescale(1 / self.covariance.matrix.max())
+            self._rescale(
+                1 / (self.covariance.variances / np.maximum(self.covariance.boosts, 1)).max()
+            )
         return weights
