@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+from sphinx_gallery.sorting import ExplicitOrder
+
 import itlkit
 
 sys.path.insert(0, str(Path(__file__).parent / "_extensions"))
@@ -35,14 +37,33 @@ autodoc_inherit_docstrings = False
 numpydoc_show_class_members = False
 toc_object_entries_show_parents = "hide"
 
+# In the order of the guides. The star stands for any others.
+examples = [
+    "overview.py",
+    "heavy_tails.py",
+    "mixed_outliers.py",
+    "bandwidth.py",
+    "feature_ranking.py",
+    "drift.py",
+    "smoothing.py",
+    "linear_regression.py",
+    "wrong_labels.py",
+    "robust_network.py",
+    "noise_cancellation.py",
+    "tracking.py",
+    "*",
+]
 sphinx_gallery_conf = {
     "examples_dirs": "examples",
     "gallery_dirs": "gallery",
     "filename_pattern": r"\.py$",
-    "within_subsection_order": "FileNameSortKey",
+    "within_subsection_order": ExplicitOrder(examples),
     "abort_on_example_error": True,
     "capture_repr": (),
     "download_all_examples": False,
+    "min_reported_time": float("inf"),
+    "show_signature": False,
+    "thumbnail_size": (500, 350),
     "remove_config_comments": True,
     "write_computation_times": False,
 }
@@ -57,5 +78,5 @@ html_sidebars = {"index": []}
 html_theme_options = {
     "header_links_before_dropdown": 6,
     "navbar_align": "left",
-    "secondary_sidebar_items": {"**": ["page-toc"], "index": []},
+    "secondary_sidebar_items": {"**": ["page-toc", "sg_download_links"], "index": []},
 }
