@@ -48,6 +48,14 @@ inline constexpr double kTemper = 2;  // A fit weighs exp(merit / this). Flat fr
 // The search ends this far below its best, and a climb when it can gain no more than this.
 inline constexpr double kPatience = 6, kSettled = 0.1;
 
+// Inner edges. A place is tried if the density on one side, over so many of the narrowest kernels,
+// is this many times the other's, which heaps alone cannot cause.
+inline constexpr double kEdgeSpan = 5.9, kLeastJump = 1.47;
+// The two sides must beat one flat density by the first cost, and the estimate by the second. The
+// edge then costs the third. Densities: about 1% of their samples get an edge that they lack.
+inline constexpr double kEdgeContrast = 7, kEdgeGain = 8, kEdgeCost = 6;
+inline constexpr Index kMostPieces = 16;  // Speed.
+
 // The correction's widths, as shares of its axis. One costs the root of the widest over it, less 1.
 // Columns; without the cost, uniform samples ripple.
 inline constexpr double kWidestCorrection = 0.16, kFinestCorrection = 0.007;

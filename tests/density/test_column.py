@@ -137,6 +137,24 @@ def test_edges_are_found_and_leave_finite_scores(rng, step):
     assert_allclose(np.exp(kde.score_samples([1, 99])), 0.01, rtol=0.3)
 
 
+@pytest.mark.parametrize("steps", [100, 10**12])
+@pytest.mark.parametrize(
+    "heights", [[1, 0, 1], [3, 1, 1], [1, 4, 1]], ids=["gap", "step", "plateau"]
+)
+def test_an_inner_edge_is_sharp_and_leaves_no_ripples(rng, heights, steps):
+    shares = np.divide(heights, sum(heights))
+    x = rng.choice(3, 20_000, p=shares) + (rng.integers(steps, size=20_000) + 0.5) / steps
+    places = np.arange(3)[:, None] + np.linspace(0.012, 0.988, 200)
+    found = np.exp(fitted(x).score_samples(places.ravel())).reshape(places.shape)
+    assert np.abs(found - shares[:, None]).max() < 0.1 * shares.max()
+
+
+def test_one_far_row_does_not_blunt_an_edge(rng):
+    kde = fitted(np.append(rng.exponential(size=5000), -3))
+    assert kde.cdf(0) < 0.001
+    assert_allclose(kde.score_samples([0.005, 0.05, 0.2]), [-0.005, -0.05, -0.2], atol=0.08)
+
+
 def test_declared_bounds_are_hard_also_for_an_atom_on_them(rng):
     kde = fitted(rain(rng, 1000), bounds=(0, None))
     assert kde.score_samples([-1e-12])[0] == -np.inf

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "density/column/correction.hpp"
+#include "density/column/edges.hpp"
 #include "density/column/search.hpp"
 #include "density/tuning.hpp"
 
@@ -11,6 +12,8 @@ namespace {
 
 constexpr double kFaintShare = 1e-3;  // A fit with less of the best one's weight is left out.
 constexpr double kCyclesPerCell = 4e3;
+constexpr double kEmptyRows = 0.47;  // A piece with fewer gets no kernel.
+constexpr double kEdgeRise = 0.01;   // The run of a jump, in distances between knots.
 
 // The axis along which the kernels are Gaussian: the data's own, or the logarithm of the distance
 // from a pole that lies `gap` below the lowest edge.
@@ -68,7 +71,25 @@ Vector knots_of(const Mesh& mesh) {
   return knots;
 }
 
-Heights averaged_fits(const Mesh& mesh, const ColumnRows& rows, Context& context) {
+// `share` is that of the column's rows which the fit saw, and by which it priced its kernels.
+std::vector<KernelSpan> spans_of(const Candidate& candidate, double share) {
+  const Cells& cells = candidate.fit.cells();
+  std::vector<KernelSpan> spans;
+  for (const Kernel& kernel : candidate.fit.kernels()) {
+    spans.push_back({cells.find(kernel.origin - kernel.unit),
+                     cells.find(kernel.origin + kernel.unit),
+                     candidate.costs[spans.size()] - kSearchCost * std::log(share)});
+  }
+  return spans;
+}
+
+Piece averaged_fits(const Mesh& mesh, const ColumnRows& rows, Context& context) {
+  const Vector knots = knots_of(mesh);
+  const Vector zeros(knots.size(), 0.0);
+  Heights result{knots, zeros, zeros};
+  for (Index k = 0; k < length(knots); ++k) result.heights[k] = background_at(knots[k], rows);
+  if (total(mesh.counts) < kEmptyRows) return {mesh, result, {}};
+
   const std::vector<Axis> axes = axes_for(mesh);
   std::vector<Cells> cells(axes.size());
   std::vector<std::vector<Candidate>> found(axes.size());
@@ -76,22 +97,22 @@ Heights averaged_fits(const Mesh& mesh, const ColumnRows& rows, Context& context
     found[a] = search_kernels(cells[a] = cells_on(axes[a], mesh, rows), context);
     for (Candidate& candidate : found[a]) candidate.merit -= axes[a].is_logarithmic() * kPoleCost;
   });
-  double best = -kInfinity;
+  const Candidate* best = &found[0][0];
   for (const auto& candidates : found) {
-    for (const Candidate& candidate : candidates) best = std::max(best, candidate.merit);
+    for (const Candidate& candidate : candidates) {
+      if (candidate.merit > best->merit) best = &candidate;
+    }
   }
 
-  const Vector knots = knots_of(mesh);
-  const Vector zeros(knots.size(), 0.0);
-  Heights result{knots, zeros, zeros};
+  Vector heights = zeros;
   double sum = 0;
   for (Index a = 0; a < length(axes); ++a) {
     Vector places = knots, stretches = knots;
     for (Index k = 0; k < length(knots); ++k) {
       places[k] = axes[a].at(knots[k]), stretches[k] = axes[a].stretch(knots[k]);
     }
-    for (const auto& [fit, merit] : found[a]) {
-      const double weight = std::exp((merit - best) / kTemper);
+    for (const auto& [fit, merit, costs] : found[a]) {
+      const double weight = std::exp((merit - best->merit) / kTemper);
       if (!(weight > kFaintShare)) continue;
       sum += weight;
       Vector own = zeros;
@@ -99,16 +120,56 @@ Heights averaged_fits(const Mesh& mesh, const ColumnRows& rows, Context& context
       const Vector leverages = fit.leverages();
       for (Index k = 0; k < length(knots); ++k) {
         const double leverage = leverages[std::min(k / kKnotsPerCell, mesh.size() - 1)];
-        result.heights[k] += own[k] * stretches[k];
+        heights[k] += own[k] * stretches[k];
         result.own_shares[k] += own[k] * stretches[k] * std::min(leverage, 1.0);
       }
     }
   }
   for (Index k = 0; k < length(knots); ++k) {
-    result.heights[k] = result.heights[k] / sum + background_at(knots[k], rows);
+    result.heights[k] += heights[k] / sum;
     result.own_shares[k] /= sum * result.heights[k];
   }
-  return result;
+  return {mesh, std::move(result), spans_of(*best, total(mesh.counts) / total(rows.counts))};
+}
+
+// Cuts the mesh at each inner edge for which separate fits on both sides are worth their cost.
+std::vector<Piece> pieces_of(const Mesh& mesh, const ColumnRows& rows, Context& context) {
+  std::vector<Piece> pieces;
+  pieces.push_back(averaged_fits(mesh, rows, context));
+  for (Index k = 0; k < length(pieces) && length(pieces) < kMostPieces;) {
+    const Piece& whole = pieces[k];
+    std::vector<Piece> sides;
+    double gain = whole.cost() - kEdgeCost;
+    if (const std::optional<double> edge = likely_edge(rows, whole)) {
+      for (const Mesh& cells : split(whole.mesh, rows, *edge)) {
+        const Piece& side = sides.emplace_back(averaged_fits(cells, rows, context));
+        gain += log_likelihood(cells, side.estimate) - log_likelihood(cells, whole.estimate) -
+                side.cost();
+      }
+    }
+    if (sides.empty() || !(gain > 0)) {
+      ++k;
+      continue;
+    }
+    pieces[k] = std::move(sides[0]);
+    pieces.insert(pieces.begin() + k + 1, std::move(sides[1]));
+  }
+  return pieces;
+}
+
+Heights corrected_and_joined(std::vector<Piece> pieces, double narrowest) {
+  Heights all;
+  for (auto& [mesh, estimate, kernels] : pieces) {
+    correct(mesh, narrowest, estimate);
+    // The two heights at an edge need a knot each.
+    if (const Index n = length(all.knots); n > 0) {
+      all.knots[n - 1] -= kEdgeRise * (all.knots[n - 1] - all.knots[n - 2]);
+    }
+    for (const auto part : {&Heights::knots, &Heights::heights, &Heights::own_shares}) {
+      (all.*part).insert((all.*part).end(), (estimate.*part).begin(), (estimate.*part).end());
+    }
+  }
+  return all;
 }
 
 // Where the table ends. A bound is taken if chance explains the gap to it.
@@ -122,8 +183,7 @@ double end_of(const ColumnRows& rows, bool upper, double bound) {
 // The table of the rest, with the mass that the atoms and the tails leave to it.
 CurveParts tabulate(const ColumnRows& rows, double low, double high, Context& context) {
   const Mesh mesh = mesh_of(rows, end_of(rows, false, low), end_of(rows, true, high));
-  Heights estimate = averaged_fits(mesh, rows, context);
-  correct(mesh, rows.narrowest, estimate);
+  Heights estimate = corrected_and_joined(pieces_of(mesh, rows, context), rows.narrowest);
 
   CurveParts parts;
   parts.knots = std::move(estimate.knots);

@@ -125,4 +125,20 @@ Mesh mesh_of(const ColumnRows& rows, double low, double high) {
   return mesh;
 }
 
+std::array<Mesh, 2> split(Mesh mesh, const ColumnRows& rows, double place) {
+  Vector &edges = mesh.edges, &counts = mesh.counts;
+  Index k = std::lower_bound(edges.begin(), edges.end(), place) - edges.begin();
+  k -= place - edges[k - 1] < edges[k] - place;
+  const double both = counts[k - 1] + counts[k];
+  edges[k] = place;
+  counts[k - 1] = std::min(rows.between(edges[k - 1], place), both);
+  counts[k] = both - counts[k - 1];
+  const auto cells = [&](Index from, Index to) {
+    return Mesh{{edges.begin() + from, edges.begin() + to + 1},
+                {counts.begin() + from, counts.begin() + to},
+                {mesh.trust.begin() + from, mesh.trust.begin() + to}};
+  };
+  return {cells(0, k), cells(k, mesh.size())};
+}
+
 }  // namespace itl::density

@@ -89,6 +89,16 @@ double ColumnRows::quantile(double share) const {
   return values[i];
 }
 
+double ColumnRows::between(double from, double to) const {
+  double count = 0;
+  Index i = std::lower_bound(values.begin(), values.end(), from - step / 2) - values.begin();
+  for (; i < length(values) && values[i] - step / 2 < to; ++i) {
+    const double inside = std::min(to - values[i], step / 2) + std::min(values[i] - from, step / 2);
+    count += counts[i] * (step > 0 ? inside / step : 1);
+  }
+  return count;
+}
+
 void ColumnRows::mirror() {
   for (Vector* part : {&values, &counts, &variances}) std::reverse(part->begin(), part->end());
   values = scaled(std::move(values), -1);

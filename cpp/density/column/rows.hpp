@@ -28,6 +28,7 @@ struct ColumnRows {
   // The outermost value if the margin is just the other half of its step, and otherwise infinite.
   double extreme(bool upper) const;
   double quantile(double share) const;
+  double between(double from, double to) const;  // The count there. A value fills its step.
 
   void mirror();  // Negates the values.
 };

@@ -144,10 +144,12 @@ class Search {
 
   double consider(KernelFit& fit) {
     fit.settle(context_);
-    double merit = fit.log_likelihood();
-    for (const Kernel& kernel : fit.kernels()) merit -= cost_of(kernel);
-    const auto [place, is_new] = by_size_.try_emplace(length(fit.kernels()), Candidate{fit, merit});
-    if (!is_new && merit > place->second.merit) place->second = {fit, merit};
+    Vector costs;
+    for (const Kernel& kernel : fit.kernels()) costs.push_back(cost_of(kernel));
+    const double merit = fit.log_likelihood() - total(costs);
+    const auto [place, is_new] =
+        by_size_.try_emplace(length(fit.kernels()), Candidate{fit, merit, costs});
+    if (!is_new && merit > place->second.merit) place->second = {fit, merit, costs};
     best_ = std::max(best_, merit);
     return merit;
   }

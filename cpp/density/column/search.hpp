@@ -8,6 +8,7 @@ namespace itl::density {
 struct Candidate {
   KernelFit fit;
   double merit;  // The log likelihood, less what the kernels would have gained from noise.
+  Vector costs;  // That, for each kernel.
 };
 
 // Adds kernels where the counts ask for them until that stops paying, then takes away those that
