@@ -1,4 +1,4 @@
-"""KernelRegressor beside other smoothers: on known curves, with outliers, and on real pairs."""
+"""KernelRegressor beside other smoothers: on known curves and surfaces, and on real pairs."""
 
 import argparse
 
@@ -7,8 +7,10 @@ import numpy as np
 import itlkit as itl
 from bench.accuracy.curves import CURVES, PACKAGES, real_pairs, sample
 from bench.accuracy.smoothers import PEERS, line, ours, peer_predictions
+from bench.accuracy.surfaces import SURFACES, sample_surface
 
 SEEDS = {100: 12, 1000: 4, 10_000: 2}
+SURFACE_SEEDS = {100: 20, 400: 10, 2000: 6}
 KINDS = ("smooth", "spiky", "skewed")
 # These two fit the same estimator in quadratic time. Above these sizes ours with robust=False,
 # which is that estimator too, stands in for them.
@@ -69,6 +71,30 @@ def known_curves(sizes, peers):
     print_row("all", *map(geometric_mean, np.transpose(overall)), "")
 
 
+def band_on(surface, name, n):
+    """The share of true values in the band, and its half-width over the least even one for 95%."""
+    misses, reaches, needed = [], [], []
+    for seed in range(SURFACE_SEEDS[n]):
+        X, y, queries, truth, discrete = sample_surface(surface, name, n, seed)
+        fitted, errors = itl.KernelRegressor(discrete=discrete).fit(X, y).predict(queries, True)
+        misses.append(np.abs(fitted - truth))
+        reaches.append(1.96 * errors)
+        needed.append(np.quantile(misses[-1], 0.95))
+    return np.mean(np.less(misses, reaches)), np.mean(reaches) / np.mean(needed)
+
+
+def known_surfaces(group):
+    print_header(
+        f"The 95% band on the {group} surfaces: what it covers, and its size over that needed",
+        *("Function", "Columns", *(f"{n:,} rows" for n in SURFACE_SEEDS)),
+    )
+    table = []
+    for name, surface in SURFACES[group].items():
+        table.append([band_on(surface, name, n) for n in SURFACE_SEEDS])
+        print_row(name, surface[1], *(f"{share:.0%}; {size:.2f}" for share, size in table[-1]))
+    print_row("Mean", "", *(f"{share:.0%}; {size:.2f}" for share, size in np.mean(table, axis=0)))
+
+
 def real_columns(group, peers):
     pairs = list(real_pairs(group))
     print_header(
@@ -94,10 +120,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="*", type=int, choices=SEEDS, default=list(SEEDS))
     parser.add_argument("--groups", nargs="*", choices=PACKAGES, default=list(PACKAGES))
+    parser.add_argument("--surfaces", nargs="*", choices=SURFACES, default=["held out"])
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     arguments = parser.parse_args()
     if arguments.sizes:
         known_curves(arguments.sizes, arguments.peers)
+    for group in arguments.surfaces:
+        known_surfaces(group)
     for group in arguments.groups:
         real_columns(group, arguments.peers)
 

@@ -11,24 +11,32 @@ local::Layout layout_for(const MatrixView& table, const std::vector<Index>& leve
   return {levels, degree};
 }
 
-// One row for each of the model's columns: the places' axes, the weights, means and variances.
+// The model's values by site are packed as rows: the places' axes, and then this many more.
+constexpr Index kSiteValues = 5;
+
 py::array_t<double> packed(const local::Model& model) {
   const Index axes = model.places.cols(), sites = model.places.rows();
-  py::array_t<double> rows({axes + 3, sites});
+  py::array_t<double> rows({axes + kSiteValues, sites});
   double* out = rows.mutable_data();
   for (Index a = 0; a < axes; ++a) out = std::copy_n(model.places.col(a), sites, out);
-  for (const Vector* row : {&model.weights, &model.means, &model.variances}) {
+  for (const Vector* row : {&model.weights, &model.means, &model.variances, &model.biases.weights,
+                            &model.biases.squares}) {
     out = std::copy(row->begin(), row->end(), out);
   }
   return rows;
 }
 
-local::Model unpacked(const MatrixView& rows) {
-  const Index axes = rows.rows - 3, sites = rows.cols;
+local::Model unpacked(const MatrixView& rows, const Vector& offsets) {
+  const Index axes = rows.rows - kSiteValues, sites = rows.cols;
   const auto row = [&](Index k) {
     return Vector(rows.data + k * sites, rows.data + (k + 1) * sites);
   };
-  return {Columns({rows.data, sites, axes, 1, sites}), row(axes), row(axes + 1), row(axes + 2)};
+  return {Columns({rows.data, sites, axes, 1, sites}),
+          row(axes),
+          row(axes + 1),
+          row(axes + 2),
+          {row(axes + 3), row(axes + 4)},
+          offsets};
 }
 
 py::dict fit_local(const StridedArray& inputs, const Array& targets,
@@ -44,8 +52,8 @@ py::dict fit_local(const StridedArray& inputs, const Array& targets,
   const local::Fit fit = run_released(threads, py::none(), [&](Context& context) {
     return local::fit(x, y, w, layout, {widths, robust, adaptive}, context);
   });
-  return record("sites"_a = packed(fit.model), "nodes"_a = array_of(fit.curve.nodes),
-                "values"_a = array_of(fit.curve.at.values),
+  return record("sites"_a = packed(fit.model), "offsets"_a = array_of(fit.model.offsets),
+                "nodes"_a = array_of(fit.curve.nodes), "values"_a = array_of(fit.curve.at.values),
                 "errors"_a = array_of(fit.curve.at.errors), "widths"_a = array_of(fit.widths),
                 "margins"_a = array_of(fit.margins), "centre"_a = fit.centre, "unit"_a = fit.unit,
                 "noise"_a = fit.noise, "spread"_a = fit.spread, "kept"_a = array_of(fit.kept));
@@ -53,13 +61,14 @@ py::dict fit_local(const StridedArray& inputs, const Array& targets,
 
 py::tuple predict_local(const Array& sites, const StridedArray& inputs,
                         const std::vector<Index>& levels, int degree, const Vector& widths,
-                        bool with_errors, double spread, int threads) {
+                        const Vector& offsets, bool with_errors, double spread, int threads) {
   const MatrixView x = view_of(inputs), rows = view_of(sites);
   const local::Layout layout = layout_for(x, levels, degree);
-  require(rows.rows == layout.axes() + 3 && rows.cols > 0 && length(widths) == x.cols,
+  require(rows.rows == layout.axes() + kSiteValues && length(offsets) == layout.axes() &&
+              rows.cols > 0 && length(widths) == x.cols,
           "the model does not fit the columns");
   const local::Predictions found = run_released(threads, py::none(), [&](Context& context) {
-    return local::predict(unpacked(rows), layout, widths, x, with_errors, spread, context);
+    return local::predict(unpacked(rows, offsets), layout, widths, x, with_errors, spread, context);
   });
   return py::make_tuple(array_of(found.values), array_of(found.errors));
 }
@@ -84,7 +93,7 @@ void bind_smoothing(py::module_ module) {
   module.def("fit", fit_local, "inputs"_a, "targets"_a, "weights"_a, py::kw_only(), "levels"_a,
              "degree"_a, "widths"_a, "robust"_a, "adaptive"_a, "threads"_a);
   module.def("predict", predict_local, "sites"_a, "inputs"_a, py::kw_only(), "levels"_a, "degree"_a,
-             "widths"_a, "with_errors"_a, "spread"_a, "threads"_a);
+             "widths"_a, "offsets"_a, "with_errors"_a, "spread"_a, "threads"_a);
   module.def("interpolate", interpolate_curve, "nodes"_a, "values"_a, "inputs"_a, "threads"_a);
 }
 

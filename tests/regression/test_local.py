@@ -67,6 +67,13 @@ def test_the_adaptive_curve_matches_the_reference(rng, robust, power):
     assert_allclose(found, reference.adaptive_regression(X[:, 0], y, robust), atol=1e-5)
 
 
+def test_a_jump_and_a_steep_end_match_the_reference(rng):
+    x = np.linspace(0, 1, 150) + 0.001 * rng.random(150)
+    y = 1 / (x + 0.015) + 9 * (x > 0.5) + 0.3 * rng.normal(size=150)
+    found = KernelRegressor().fit(x[:, None], y).predict(x[:, None])
+    assert_allclose(found, reference.adaptive_regression(x, y), atol=1e-4)
+
+
 def test_the_fast_sums_match_direct_ones(rng):
     X, y = wave(rng, 30_000, 2)
     queries, widths = rng.random((30_000, 2)), np.array([0.05, 0.4])

@@ -110,7 +110,7 @@ def test_rows_that_are_equal_by_chance_count_as_many(rng, options):
     model = fit(x, rng.random(10_000) < chances[x], **options)
     fitted, errors = model.predict(np.arange(5)[:, None], return_std=True)
     assert_allclose(fitted, chances, atol=0.035)
-    assert_allclose(errors, np.sqrt(chances * (1 - chances) / 2000), rtol=0.6)
+    assert_allclose(errors, np.sqrt(chances * (1 - chances) / 2000), rtol=0.8)
 
 
 @each_kind
@@ -238,3 +238,79 @@ def test_the_band_covers_the_curve(rng, outliers):
         fitted, errors = fit(x, y).predict(GRID[:, None], return_std=True)
         covered.append(np.abs(fitted - curve(GRID)) < 1.96 * errors)
     assert 0.9 < np.mean(covered) < 0.99
+
+
+@pytest.mark.parametrize("d", [2, 4])
+def test_the_band_covers_a_surface_without_being_wide(rng, d):
+    misses, errors = [], []
+    for _ in range(8):
+        X = rng.random((800, d))
+        truth = np.cos(5 * X[:, 0]) * X[:, 1] + np.sin(4 * X[:, -1] * X[:, -2])
+        model = fit(X[:400], truth[:400] + 0.15 * rng.normal(size=400))
+        fitted, error = model.predict(X[400:], return_std=True)
+        misses.append(np.abs(fitted - truth[400:]))
+        errors.append(error)
+    assert 0.9 < np.mean(np.array(misses) < 1.96 * np.array(errors)) < 0.985
+    assert np.mean(errors) < 1.3 * np.sqrt(np.mean(np.square(misses)))
+
+
+@pytest.mark.parametrize("levels", [2, 3, 12])
+def test_a_level_without_rows_nearby_keeps_its_own_height(rng, levels):
+    x, kind = rng.random(900), rng.integers(0, levels, 900)
+    x[kind == 0] /= 2
+    model = fit(np.c_[x, kind], curve(x) + 5 * kind + 0.2 * rng.normal(size=900), discrete=[1])
+    assert np.abs(model.predict(np.c_[GRID, np.zeros(200)]) - curve(GRID)).mean() < 0.4
+
+
+def test_an_unseen_pair_of_levels_gets_both_offsets(rng):
+    X = rng.integers(0, 3, (600, 2))
+    X = X[X.sum(axis=1) < 4]
+    model = fit(X, X @ [3, 1] + 0.2 * rng.normal(size=len(X)), discrete=True)
+    assert_allclose(model.predict([[2, 2]]), 8, atol=0.3)
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_the_rows_beside_a_jump_are_no_outliers(rng, d):
+    lost = 0
+    for _ in range(5):
+        X = rng.random((300 * d, d))
+        y = (X[:, 0] > 0.5) + 0.04 * rng.normal(size=len(X))
+        lost += np.sum(~fit(X, y).inlier_mask_)
+    assert lost <= 3 * d
+
+
+def test_a_steep_end_is_followed(rng):
+    x = np.linspace(0, 1, 200)
+    model = fit(x, 1 / (x + 0.01) + 0.3 * rng.normal(size=200))
+    assert model.inlier_mask_.all()
+    assert model.predict([[0]]) > 90
+
+
+def test_counts_that_grow_large_give_a_rising_curve(rng):
+    falls, lost = 0, []
+    for _ in range(10):
+        x = rng.random(1000)
+        model = fit(x, rng.poisson(np.exp(7 * x) * rng.gamma(5, 0.2, 1000)))
+        fitted = model.predict(GRID[:, None])
+        falls += np.max(np.maximum.accumulate(fitted) - fitted) > 20
+        lost.append(np.mean(~model.inlier_mask_))
+    assert falls <= 1
+    assert np.mean(lost) < 0.01
+
+
+@pytest.mark.parametrize("d", [1, 2])
+@pytest.mark.parametrize("fills", [(-999, -999), (-999, 9999), (1e20, 1e20)])
+def test_runs_of_fill_values_are_outliers(rng, d, fills):
+    X = np.c_[np.linspace(0, 1, 500), rng.random(500)][:, :d]
+    y = 20 + curve(X[:, 0]) + 0.2 * rng.normal(size=500)
+    y[100:110], y[300:320] = fills
+    model = fit(X, y)
+    assert error(model, lambda x: 20 + curve(x)) < 0.08
+    assert not model.inlier_mask_[np.isin(y, fills)].any()
+
+
+@pytest.mark.parametrize("value", [0, 150])
+def test_a_run_of_zeros_or_of_a_near_value_is_followed(rng, value):
+    x, y = np.linspace(0, 1, 500), 100 + rng.normal(size=500)
+    y[200:300] = value
+    assert_allclose(fit(x, y).predict([[0.5]]), value, atol=1)

@@ -18,8 +18,8 @@ constexpr double kOctaveCost = 3.7, kLineCost = 2;
 constexpr double kWindow = 1.2;
 // Where a blend has several rungs to choose from, half a row's precision is enough.
 constexpr double kBlendPrecision = 0.5;
-// Errors are judged against a mix of the local and the overall variance. The local one alone would
-// take a peak that was missed for noise.
+// Errors are judged against the local variance, with this share of the overall one where that is
+// larger, since a local variance is often too small by chance.
 constexpr double kOverallShare = 0.5;
 
 // sum_j values[j] (1 + t) exp(-t), with t = |x_i - x_j| / scale, at each of the ascending places.
@@ -87,7 +87,7 @@ class Ladder {
     const double overall = least / sites_.total_say() + 1e-14;
     Vector units(n_, 1 / overall);
     for (Index s = 0; s < length(variances); ++s) {
-      units[s] = 1 / ((1 - kOverallShare) * variances[s] + kOverallShare * overall);
+      units[s] = 1 / (variances[s] + kOverallShare * std::max(overall - variances[s], 0.0));
     }
     const Columns shares = shares_of(scores(scaled(std::move(units), 1 / caution)));
     for (Index k = kLine; k < length(rungs_); ++k) {

@@ -7,6 +7,7 @@
 #include "regression/local/blend.hpp"
 #include "regression/local/criterion.hpp"
 #include "regression/local/noise.hpp"
+#include "regression/local/offsets.hpp"
 #include "regression/local/tuning.hpp"
 
 namespace itl::regression::local {
@@ -34,13 +35,6 @@ Vector usable(Vector widths, const Rows& rows) {
                            kGreatestWidth * rows.extents[c].range);
   }
   return widths;
-}
-
-double deviation_of(const Sites& sites) {
-  const double weight = total(sites.weights), mean = dot(sites.weights, sites.means) / weight;
-  double squares = 0;
-  for (Index s = 0; s < sites.count(); ++s) squares += LeftOut{mean, 0}.loss(sites, s);
-  return std::sqrt(squares / sites.total_say());
 }
 
 double margin_of(double width, const Extent& extent) { return std::min(width, extent.range) / 2; }
@@ -117,7 +111,7 @@ Sites with_nodes(const Sites& sites, double margin, double width, std::vector<In
 // A line would carry the slope at the edge of a gap far into it. So beyond a width from the rows on
 // both sides the curve runs straight across, and its error grows to the targets' deviation.
 void bridge_gaps(const Sites& nodes, Blend& blend) {
-  const double spread = deviation_of(nodes);
+  const double spread = nodes.deviation();
   const double* x = nodes.places.col(0);
   Vector &values = blend.curve.values, &errors = blend.curve.errors;
   for (Index right = 0, left = -1; right < nodes.count(); ++right) {
@@ -138,13 +132,30 @@ void bridge_gaps(const Sites& nodes, Blend& blend) {
   }
 }
 
+// How many sites in a row have lost most of their weight, from the first on and from the last.
+std::pair<Index, Index> lost_at_ends(const Sites& sites) {
+  const auto is_kept = [](double weight) { return weight > 0.5; };
+  const Vector& w = sites.weights;
+  return {std::find_if(w.begin(), w.end(), is_kept) - w.begin(),
+          std::find_if(w.rbegin(), w.rend(), is_kept) - w.rbegin()};
+}
+
 void fit_curve(const Rows& rows, const Layout& layout, Noise& noise, Fit& found, Context& context) {
   const Extent& extent = rows.extents[0];
   // A coarse ladder finds the noise and the outliers, and a fine one the curve.
   Sites sites = noise.sites();
-  const Blend rough = blend_of(layout, sites, extent, 2, 0, {}, 1, context);
-  noise.update(sites, rough.left_out, {rough.best_width}, context);
-  sites = noise.sites();
+  Blend rough;
+  // The medians lag behind a steep end, whose rows then come back one after the other.
+  for (Index round = 0; round < kMostRounds; ++round) {
+    rough = blend_of(layout, sites, extent, 2, 0, {}, 1, context);
+    noise.update(sites, rough.left_out, {rough.best_width}, context);
+    const auto before = lost_at_ends(sites);
+    sites = noise.sites();
+    const auto now = lost_at_ends(sites);
+    if (!(0 < now.first && now.first < before.first) &&
+        !(0 < now.second && now.second < before.second))
+      break;
+  }
   found.widths = LeftOutError(layout, sites, rows.extents, kSearchPrecision)
                      .best_from({{rough.best_width}}, kLeastGain, context);
 
@@ -198,11 +209,16 @@ Fit fit(const MatrixView& table, const double* targets, const double* weights, c
 
   Sites sites = noise.sites();
   found.centre = rows.centre, found.unit = rows.unit;
-  found.noise = noise.deviation(), found.spread = deviation_of(sites);
+  found.noise = noise.deviation(), found.spread = sites.deviation();
   if (!options.adaptive) {
-    Vector variances = sites.variances_of_sums(noise.variances());
+    Vector variances = sites.variances_of_sums(noise.cautious_variances());
+    Vector offsets = options.robust ? level_offsets(layout, sites, found.widths,
+                                                    found.noise * found.noise, context)
+                                    : Vector(layout.axes(), 0.0);
+    sites.means = plus(std::move(sites.means), offsets_at(sites.places, offsets), -1);
+    Biases biases = biases_of(layout, sites, found.widths, context);
     found.model = {std::move(sites.places), std::move(sites.weights), std::move(sites.means),
-                   std::move(variances)};
+                   std::move(variances),    std::move(biases),        std::move(offsets)};
   }
   found.kept.assign(table.rows, 1.0);
   for (Index i = 0; options.robust && i < rows.count(); ++i) {
@@ -225,11 +241,17 @@ Predictions predict(const Model& model, const Layout& layout, const Vector& widt
   for (Index first = 0; first < table.rows; first += batch) {
     MatrixView part = table;
     part.data += first * table.row_stride, part.rows = std::min(batch, table.rows - first);
+    const Columns queries = layout.places_of(part);
     const Predictions found =
-        widened_fits(smoother, layout.places_of(part), widths, noise ? &*noise : nullptr, context);
-    all.values.insert(all.values.end(), found.values.begin(), found.values.end());
-    for (Index i = 0; with_errors && i < part.rows; ++i)
-      all.errors.push_back(std::hypot(found.errors[i], spread * found.blind[i]));
+        widened_fits(smoother, queries, widths, noise ? &*noise : nullptr, context);
+    const Vector values = plus(offsets_at(queries, model.offsets), found.values);
+    all.values.insert(all.values.end(), values.begin(), values.end());
+    if (!with_errors) continue;
+    const Vector biases =
+        squared_biases(smoother, model.biases, queries, found.values, widths, context);
+    for (Index i = 0; i < part.rows; ++i)
+      all.errors.push_back(
+          std::hypot(found.errors[i], std::sqrt(biases[i]), spread * found.blind[i]));
   }
   return all;
 }

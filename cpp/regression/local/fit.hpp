@@ -1,7 +1,7 @@
 // KernelRegressor's fit, and its predictions.
 #pragma once
 
-#include "regression/local/widening.hpp"
+#include "regression/local/bias.hpp"
 
 namespace itl::regression::local {
 
@@ -14,8 +14,10 @@ struct Options {
 // All that `predict` needs. Targets are in the units of Fit.
 struct Model {
   Columns places;
-  Vector weights, means;
-  Vector variances;  // Of the weighted sums of targets.
+  Vector weights, means;  // The means are without their offsets.
+  Vector variances;       // Of the weighted sums of targets.
+  Biases biases;
+  Vector offsets;  // Of the levels, by axis.
 };
 
 // An adaptive fit, to be interpolated between ascending nodes.

@@ -1,14 +1,19 @@
 #include "regression/local/layout.hpp"
 
-#include <cmath>
+#include <algorithm>
 
 namespace itl::regression::local {
 
-Layout::Layout(std::vector<Index> levels, int degree) : levels_(std::move(levels)) {
+Layout::Layout(std::vector<Index> levels, int degree)
+    : levels_(std::move(levels)), degree_(degree) {
   for (Index c = 0; c < columns(); ++c) {
     if (degree == 1 && levels_[c] <= 2) slopes_.push_back(axes());
     column_of_.insert(column_of_.end(), levels_[c] <= 2 ? 1 : levels_[c], c);
   }
+}
+
+Layout Layout::numbers_only() const {
+  return {std::vector<Index>(std::count(levels_.begin(), levels_.end(), 0), 0), degree_};
 }
 
 Columns Layout::places_of(const MatrixView& table) const {
@@ -18,7 +23,7 @@ Columns Layout::places_of(const MatrixView& table) const {
     level = a > 0 && column_of_[a - 1] == c ? level + 1 : 0;
     for (Index i = 0; i < table.rows; ++i) {
       const double cell = table(i, c);
-      places(i, a) = levels > 2               ? (cell == level) * std::sqrt(0.5)
+      places(i, a) = levels > 2               ? (cell == level) * kLevelPlace
                      : levels > 0 && cell < 0 ? (levels - 1) / 2.0
                                               : cell;
     }

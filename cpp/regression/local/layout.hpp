@@ -13,6 +13,9 @@ namespace itl::regression::local {
 
 class Layout {
  public:
+  // Where a level lies on its own axis: the root of a half.
+  static constexpr double kLevelPlace = 0.70710678118654752;
+
   // `levels` is each column's number of levels, or 0 for a column of numbers.
   Layout(std::vector<Index> levels, int degree);
 
@@ -25,6 +28,7 @@ class Layout {
   const std::vector<Index>& slopes() const { return slopes_; }
 
   Layout without_slopes() const { return {levels_, 0}; }
+  Layout numbers_only() const;
 
   // Levels come as codes from 0 on. A negative code is equally far from every level.
   Columns places_of(const MatrixView& table) const;
@@ -32,6 +36,7 @@ class Layout {
 
  private:
   std::vector<Index> levels_, column_of_, slopes_;
+  int degree_;
 };
 
 }  // namespace itl::regression::local

@@ -19,13 +19,16 @@ constexpr double kLeastNoise = 1e-7;
 // since those that are left are then more likely the curve's own peaks.
 constexpr double kMultiple = 3, kLeniency = 0.5, kContaminated = 0.06;
 constexpr double kStrictMultiple = 2.5;
+// In deviations of the noise. A row nearer than this keeps over 95% of its weight.
+constexpr double kDoubtfulFrom = 2;
 // On the long side of skewed noise, c grows by the exponential of the skewness, up to this.
 constexpr double kMostSkew = 1.5;
-// A local variance rests on at least this many rows.
-constexpr double kNoiseRows = 15;
-// Its kernel is at most a rule of thumb wide, or this for levels: the noise may vary where the mean
-// does not.
+// A local variance's kernel is at most a rule of thumb wide, or this for levels: the noise may vary
+// where the mean does not.
 constexpr double kNoiseLevelWidth = 0.4;
+// It is found again from the rows that it keeps, until the mean square change in those is small.
+constexpr Index kMostRegrowths = 3;
+constexpr double kLeastRegrowth = 1e-3;
 // Below this precision the other rows say little of a place, and a row there may be as far off as
 // this share of the targets' variance allows.
 constexpr double kLeastSupport = 0.1, kUnknownShare = 0.5;
@@ -39,6 +42,11 @@ void transform_lanes(Vector& values, Function function) {
   for (Index i = 0, n = length(values); i < n; i += simd::kLanes) {
     simd::store_first(&values[i], function(simd::load_first(&values[i], n - i)), n - i);
   }
+}
+
+Vector at_least(Vector values, double least) {
+  for (double& value : values) value = std::max(value, least);
+  return values;
 }
 
 // At each site, the median of the targets around it.
@@ -65,7 +73,11 @@ std::vector<LeftOut> running_medians(const Rows& rows, Index rows_aside) {
 }  // namespace
 
 Noise::Noise(const Rows& rows, const Layout& layout, bool robust)
-    : rows_(rows), layout_(layout.without_slopes()), robust_(robust), kept_(rows.count(), 1.0) {
+    : rows_(rows),
+      layout_(layout.without_slopes()),
+      with_slopes_(layout),
+      robust_(robust),
+      kept_(rows.count(), 1.0) {
   for (const double single : rows.singles) voices_.push_back(say_of(single));
   if (!robust) return;
   const Vector says = product(voices_, rows.weights);
@@ -156,7 +168,7 @@ Vector Noise::local_means(const Vector& values, const Vector& kept, Vector width
   return means;
 }
 
-// From a mean of logarithms, which a few outliers barely move and a noisy region moves fully.
+// From a mean of logarithms, which a few outliers barely move and a noisy region moves far.
 Vector Noise::rough_variances(const Vector& residuals, double overall, const Vector& widths,
                               Context& context) const {
   Vector logs = residuals;
@@ -165,6 +177,23 @@ Vector Noise::rough_variances(const Vector& residuals, double overall, const Vec
   transform_lanes(variances, [=](simd::Vec mean) {
     return overall * simd::exp(simd::max(mean - kMeanLogOnePlusSquare, simd::Vec{}));
   });
+  return variances;
+}
+
+// At a jump or a steep end a residual is mostly the fit's own miss, so the bend there is allowed
+// for. It is found only where a row is in doubt.
+Vector Noise::with_bends(Vector variances, const Vector& residuals, const Sites& sites,
+                         const Vector& widths, Context& context) const {
+  std::vector<Index> doubtful;
+  for (Index s = 0; s < sites.count(); ++s) {
+    const double limit = kDoubtfulFrom * kDoubtfulFrom * variances[s];
+    if (std::any_of(residuals.begin() + rows_.starts[s], residuals.begin() + rows_.starts[s + 1],
+                    [=](double r) { return r * r > limit; }))
+      doubtful.push_back(s);
+  }
+  const Smoother smoother(with_slopes_, sites.places, sites.weights, sites.means, 1);
+  const Vector bends = squared_bends(smoother, doubtful, widths, context);
+  for (Index k = 0; k < length(doubtful); ++k) variances[doubtful[k]] += bends[k];
   return variances;
 }
 
@@ -205,13 +234,18 @@ Vector Noise::correntropies(const Vector& residuals, const Vector& variances, do
   return kept;
 }
 
-double Noise::keep(Vector kept) {
+double Noise::change_between(const Vector& before, const Vector& after) const {
   double moved = 0;
   for (Index i = 0; i < rows_.count(); ++i) {
-    moved += rows_.weights[i] * voices_[i] * (kept[i] - kept_[i]) * (kept[i] - kept_[i]);
+    moved += rows_.weights[i] * voices_[i] * (after[i] - before[i]) * (after[i] - before[i]);
   }
-  kept_ = std::move(kept);
   return moved / dot(voices_, rows_.weights);
+}
+
+double Noise::keep(Vector kept) {
+  const double moved = change_between(kept_, kept);
+  kept_ = std::move(kept);
+  return moved;
 }
 
 double Noise::screen(const Sites& sites, const std::vector<LeftOut>& fits, const Vector& widths,
@@ -229,24 +263,35 @@ double Noise::update(const Sites& sites, const std::vector<LeftOut>& fits, const
   const double overall = robust_ ? overall_variance(residuals) : 0;
   if (robust_) residuals = excused(std::move(residuals), overall, fits);
   const Vector squares = product(residuals, residuals);
-  const Vector kept =
-      robust_ ? correntropies(residuals, rough_variances(residuals, overall, widths, context),
-                              kMultiple, kMultiple)
-              : kept_;
+  Vector kept = robust_
+                    ? correntropies(residuals, rough_variances(residuals, overall, widths, context),
+                                    kMultiple, kMultiple)
+                    : kept_;
+  variances_ = local_means(squares, kept, widths, context);
+  // The rough variance of a very noisy region is too small, and so is that of the rows it keeps.
+  for (Index round = 0; robust_ && round < kMostRegrowths; ++round) {
+    Vector next = correntropies(residuals, at_least(variances_, overall), kMultiple, kMultiple);
+    if (change_between(kept, next) < kLeastRegrowth) break;
+    kept = std::move(next);
+    variances_ = local_means(squares, kept, widths, context);
+  }
   const Vector says = product(voices_, rows_.weights);
   const double weight = dot(kept, says);
   deviation_ = std::sqrt(dot(product(kept, says), squares) / weight);
-  variances_ = local_means(squares, kept, widths, context);
+  inflations_.resize(sites.count());
+  for (Index s = 0; s < sites.count(); ++s) {
+    inflations_[s] = 1 + std::max(fits[s].pull, 0.0) / std::max(sites.singles[s], 1.0);
+  }
   if (!robust_) return 0;
 
-  Vector allowed = variances_;
+  Vector allowed = at_least(variances_, overall);
   for (Index s = 0; s < sites.count(); ++s) {
-    allowed[s] = std::max(allowed[s], overall) +
-                 kUnknownShare * (1 - trust(fits[s].support / kLeastSupport));
+    allowed[s] += kUnknownShare * (1 - trust(fits[s].support / kLeastSupport));
   }
   const double in_doubt = 1 - weight / total(says);
   const double multiple = kMultiple * (1 + kLeniency * std::max(0.0, 1 - in_doubt / kContaminated));
   skew_ = evident_skew(residuals, kept, allowed);
+  allowed = with_bends(std::move(allowed), residuals, sites, widths, context);
   return keep(correntropies(residuals, allowed, multiple * std::exp(std::max(-skew_, 0.0)),
                             multiple * std::exp(std::max(skew_, 0.0))));
 }

@@ -148,6 +148,16 @@ Extent extent_of(const double* column, Index count, Context& context) {
 
 }  // namespace
 
+double Sites::deviation() const {
+  const double mean = dot(weights, means) / total(weights);
+  double squares = 0;
+  for (Index s = 0; s < count(); ++s) {
+    squares +=
+        say_of(singles[s]) * (weights[s] * (means[s] - mean) * (means[s] - mean) + scatters[s]);
+  }
+  return std::sqrt(squares / total_say());
+}
+
 Sites Rows::sites(const Vector& values, const Vector& kept) const {
   const Vector zeros(places.rows(), 0.0);
   Sites sites{places, zeros, zeros, zeros, zeros};

@@ -28,6 +28,7 @@ struct Sites {
     for (double& say : says) say = say_of(say);
     return dot(says, weights);
   }
+  double deviation() const;  // Of the targets.
   // The variance of each site's weighted sum of targets, from that of the noise there.
   Vector variances_of_sums(const Vector& noise) const {
     return product(product(noise, weights), singles);

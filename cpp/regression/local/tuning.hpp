@@ -13,7 +13,10 @@ inline constexpr double kRtol = 1e-10, kRidge = 1e-9;
 // the kernel varies by 1 in 2,000 across the data, or gives the next value a weight of 2e-10.
 inline constexpr double kWidest = 30, kNarrowest = 0.15;
 
-// Medians come from this many rows.
+// Medians, and the typical bias, come from this many rows.
 inline constexpr Index kSampledRows = 2048;
+
+// A local variance rests on at least this many rows.
+inline constexpr double kNoiseRows = 15;
 
 }  // namespace itl::regression::local

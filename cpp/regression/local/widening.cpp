@@ -103,6 +103,31 @@ std::vector<LeftOut> left_out_fits(const Smoother& smoother, const Sites& sites,
   return found;
 }
 
+Vector squared_bends(const Smoother& smoother, const std::vector<Index>& listed, Vector widths,
+                     Context& context) {
+  Vector bends(listed.size(), 0.0), left(listed.size(), 1.0);
+  const auto slope = [](const LocalFits& fits, Index k, Index a) {
+    return fits.of_targets(k, a) - fits.of_one(k, a) * fits.numerators[k] / fits.precisions[k];
+  };
+  const auto take = [&](const std::vector<Index>& open, const Vector& rung) {
+    std::vector<Index> wanted;
+    for (const Index i : open) wanted.push_back(listed[i]);
+    const LocalFits fits = smoother.at_sites(wanted, rung, context);
+    const LocalFits wider = smoother.at_sites(wanted, scaled(rung, 2), context);
+    for (Index k = 0; k < length(open); ++k) {
+      const double share = left[open[k]] * trust(fits.precisions[k] / smoother.needed());
+      if (share == 0 || wider.precisions[k] == 0) continue;
+      for (Index a = 0; a < fits.of_one.cols(); ++a) {
+        const double change = slope(fits, k, a) - slope(wider, k, a) / 2;
+        bends[open[k]] += share * change * change;
+      }
+      left[open[k]] -= share;
+    }
+  };
+  if (!smoother.layout().slopes().empty()) climb_rungs(smoother, left, std::move(widths), take);
+  return bends;
+}
+
 Predictions widened_fits(const Smoother& smoother, const Columns& queries, const Vector& widths,
                          const engine::Engine* noise, Context& context) {
   const Index count = queries.rows();

@@ -51,6 +51,11 @@ std::vector<LeftOut> left_out_fits(const Smoother& smoother, const Sites& sites,
                                    const std::vector<Index>& listed, Vector widths,
                                    Context& context);
 
+// How sharply the targets bend at the sites listed: the squared difference between the slopes at
+// these widths and at twice them, per width. It is 0 on a plane, and (J / 5)² at a jump of J.
+Vector squared_bends(const Smoother& smoother, const std::vector<Index>& listed, Vector widths,
+                     Context& context);
+
 struct Predictions {
   Vector values, errors;
   Vector

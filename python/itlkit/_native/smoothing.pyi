@@ -4,6 +4,7 @@ from .._base.validation import FloatArray
 
 class LocalFit(TypedDict):
     sites: FloatArray
+    offsets: FloatArray
     nodes: FloatArray
     values: FloatArray
     errors: FloatArray
@@ -34,6 +35,7 @@ def predict(
     levels: list[int],
     degree: int,
     widths: list[float],
+    offsets: list[float],
     with_errors: bool,
     spread: float,
     threads: int,

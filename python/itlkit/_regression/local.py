@@ -26,6 +26,7 @@ from .._base.validation import (
     says_auto,
 )
 from .._native import smoothing
+from .fill_values import fill_rows
 
 _LEAST_RANGE, _GREATEST_RANGE = 1e-280, 1e280  # Widths far from a range must fit in float64 too.
 
@@ -35,20 +36,20 @@ class KernelRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignore[mis
     """A smoother with no width to set, which ignores outliers in the target.
 
     At each place it fits a line, or a constant, to the rows, weighted by a Gaussian kernel. Each
-    column gets the width that minimises the leave-one-out error, so an irrelevant one is smoothed
-    away. The kernel widens where rows are scarce, and the fit levels off beyond the data. The
-    result does not depend on the order of the rows or the units of the columns.
+    column gets the width that best predicts each row from the others, so an irrelevant one is
+    smoothed away. The kernel widens where rows are scarce, and the fit levels off beyond the data.
+    The result does not depend on the order of the rows or the units of the columns.
 
     Parameters
     ----------
     bandwidth : "auto", float or array of shape (d,), default="auto"
-        The kernel's standard deviation, in each column's units. Levels lie 1 apart, so a width h
-        gives the rows of other levels a weight of exp(−1 / 2h²).
+        The kernel's standard deviation, or width, in each column's units. Levels lie 1 apart, so a
+        width h gives the rows of other levels a weight of exp(−1 / 2h²).
     degree : {1, 0}, default=1
         Local lines or local constants.
     robust : bool, default=True
-        Discount each row by the correntropy of its leave-one-out residual, in the fit and in the
-        choice of width. The kernel of that follows the local size of the noise.
+        Discount the rows whose targets lie far from what the other rows predict, given the noise
+        nearby, both in the fit and in the choice of width. False gives the textbook estimator.
     discrete : "auto", bool, mask or list of columns, default="auto"
         The columns that are unordered levels. "auto" takes booleans, categories, strings and
         columns of two values. An unseen level is equally far from all known ones.
@@ -124,6 +125,11 @@ class KernelRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignore[mis
         weights = None
         if sample_weight is not None:
             weights = as_weights(sample_weight, rows, "sample_weight")
+        fills = None
+        if robust and all(known is None for known in levels):
+            fills = fill_rows(inputs, targets, weights)
+        if fills is not None:
+            weights = np.where(fills, 0.0, 1.0 if weights is None else weights)
         used = slice(None) if weights is None or weights.all() else weights > 0
         box = _box_of(inputs[used], X)
         if not float(targets[used].max()) - float(targets[used].min()) < _GREATEST_RANGE:
@@ -141,6 +147,8 @@ class KernelRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignore[mis
             adaptive=adaptive,
             threads=as_threads(self.n_threads),
         )
+        if fills is not None:
+            found["kept"][fills] = 0
         record_columns(self, X, inputs)
         self.bandwidth_ = np.array(widths) if widths else found["widths"]
         self.scale_ = found["unit"] * found["noise"]
@@ -148,7 +156,7 @@ class KernelRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignore[mis
         self._levels, self._degree, self._widths = levels, degree, found["widths"]
         self._centre, self._unit, self._spread = found["centre"], found["unit"], found["spread"]
         self._box, self._margins = box, np.minimum(found["margins"].reshape(2, -1), box[1] - box[0])
-        self._sites = found["sites"]
+        self._sites, self._offsets = found["sites"], found["offsets"]
         self._curve = np.array([found["nodes"], found["values"], found["errors"]])
         return self
 
@@ -161,9 +169,21 @@ class KernelRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignore[mis
     ) -> FloatArray | tuple[FloatArray, FloatArray]:
         """Return the fitted value of each row, and with `return_std` its standard error too.
 
-        That is the error of the curve, not of a new target. It allows for noise of unequal size,
-        but not for the bias of smoothing, so on several columns a 95% band covers only 70 to 90%.
-        In gaps and beyond the data it grows to the targets' deviation.
+        That is the error of the curve, not of a new target. It allows for noise of unequal size
+        and for the bias of smoothing. In gaps and beyond the data it grows to the targets'
+        deviation.
+
+        Parameters
+        ----------
+        X : array or frame of shape (m, d)
+        return_std : bool, default=False
+            Whether to return the standard errors too.
+
+        Returns
+        -------
+        fitted : ndarray of shape (m,)
+        errors : ndarray of shape (m,)
+            Only with `return_std`. The 95% band reaches 1.96 of them to each side.
         """
         check_fitted(self)
         with_errors, threads = as_flag(return_std, "return_std"), as_threads(self.n_threads)
@@ -186,6 +206,7 @@ class KernelRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignore[mis
                 levels=_counts_of(self._levels),
                 degree=self._degree,
                 widths=self._widths.tolist(),
+                offsets=self._offsets.tolist(),
                 with_errors=with_errors,
                 spread=self._spread,
                 threads=threads,

@@ -1,6 +1,7 @@
 """`KernelRegressor`'s fits, for distinct and equally weighted rows of numbers.
 
-Queries lie within the data. Medians and quantiles are those of small samples.
+No target is a fill value, and queries lie within the data.
+Medians and quantiles are those of small samples.
 """
 
 from typing import NamedTuple
@@ -105,11 +106,30 @@ def _screened_by_medians(X: FloatArray, y: FloatArray, reach: int = 3) -> FloatA
     return _screened_by_medians(X, y, needed) if needed > reach == 3 else kept
 
 
+def _squared_bends(
+    X: FloatArray, y: FloatArray, h: FloatArray, degree: int, kept: FloatArray
+) -> FloatArray:
+    """At each row, how far the other rows' slopes at these widths are from those at twice them."""
+
+    def slopes(i: int, h: FloatArray) -> FloatArray:
+        root = np.sqrt(others[i] * np.exp(-0.5 * np.sum(((X - X[i]) / h) ** 2, axis=1)))
+        design = root[:, None] * np.c_[np.ones(len(y)), X - X[i]]
+        return np.asarray(np.linalg.lstsq(design, root * y, rcond=None)[0][1:])
+
+    others, bends = _without_self(kept), np.zeros(len(y))
+    for share, _ in _widened(X, X, h, degree, others)[:-1]:
+        for i in np.flatnonzero(degree * share).tolist():
+            bends[i] += share[i] * np.sum((h * (slopes(i, h) - slopes(i, 2 * h))) ** 2)
+        h = np.where(h < 2 * np.ptp(X, axis=0), 2 * h, h)
+    return bends
+
+
 def _judged(
     X: FloatArray,
     y: FloatArray,
     residuals: FloatArray,
     support: FloatArray,
+    bends: FloatArray,
     h: FloatArray,
     robust: bool,
 ) -> tuple[FloatArray, FloatArray, float]:
@@ -119,12 +139,19 @@ def _judged(
     overall, rough = _rough_variances(X, residuals, h)
     kept = _correntropy(residuals / np.sqrt(rough) / 3)
     variances = _local_means(X, residuals**2, h, kept)
+    for _ in range(3):
+        again = _correntropy(residuals / np.sqrt(np.maximum(variances, overall)) / 3)
+        if np.mean((again - kept) ** 2) < 1e-3:
+            break
+        kept, variances = again, _local_means(X, residuals**2, h, again)
     unknown = 0.5 * _robust_deviation(y) ** 2 * (1 - _trust(support / 0.1))
-    z = residuals / np.sqrt(np.maximum(variances, overall) + unknown)
+    allowed = np.maximum(variances, overall) + unknown
+    z = residuals / np.sqrt(allowed)
     centred = z - np.average(z, weights=kept)
     skew = np.average(centred**3, weights=kept) / np.average(centred**2, weights=kept) ** 1.5
     evident = np.clip(abs(skew) - 2 * np.sqrt(6 / kept.sum()) - 0.1, 0, 1.5)
     multiple = 3 * (1 + 0.5 * max(0, 1 - (1 - kept.mean()) / 0.06))
+    z = residuals / np.sqrt(allowed + bends * (np.abs(z) > 2))
     return _correntropy(z / multiple / np.exp(evident * (z * skew > 0))), variances, evident
 
 
@@ -134,6 +161,28 @@ def loo_regression_error(
     """The mean squared error of the local fits that leave their own row out, with no widening."""
     fits = _local_fits(X, X, bandwidth, degree, _without_self(np.ones(len(y))))
     return float(np.mean((y - fits.weights @ y) ** 2))
+
+
+def _at_new_places(
+    X: FloatArray, queries: FloatArray, h: FloatArray, degree: int, kept: FloatArray
+) -> tuple[list[tuple[FloatArray, _Fits]], FloatArray]:
+    """Return the shares and fits of a prediction, and how far it has run out of rows."""
+    *lines, (left, _) = _widened(X, queries, h, degree, kept)
+    near = _trust(lines[0][1].mass / 0.2)  # Further from the rows, constants take over.
+    rungs = [(degree * near * share, fits) for share, fits in lines]
+    for share, fits in _widened(X, queries, h, 0, kept):
+        rungs.append(((1 - degree * near * (1 - left)) * share, fits))
+    return rungs, np.maximum(1 - near, rungs[-1][0])
+
+
+def _squared_biases(
+    X: FloatArray, y: FloatArray, queries: FloatArray, h: FloatArray, degree: int, kept: FloatArray
+) -> FloatArray:
+    both = (h, h / np.sqrt(2))
+    here = [_values(_at_new_places(X, queries, g, degree, kept)[0], y) for g in both]
+    at_rows = [_values(_widened(X, X, g, degree, _without_self(kept)), y) for g in both]
+    nearby = _values(_widened(X, queries, 2 * h, 0, kept, 15), (at_rows[0] - at_rows[1]) ** 2)
+    return np.asarray(0.8 * 4 * ((here[0] - here[1]) ** 2 + nearby) / 2)
 
 
 def local_regression(
@@ -150,18 +199,17 @@ def local_regression(
         rungs = _widened(X, X, bandwidth, degree, _without_self(kept))
         pulls = sum(share * kept / fits.precision for share, fits in rungs)
         residuals = (y - _values(rungs, y)) / np.sqrt(1 + pulls)
-        before = kept
-        kept, variances, _ = _judged(X, y, residuals, rungs[0][1].precision, bandwidth, robust)
+        before, support = kept, rungs[0][1].precision
+        bends = _squared_bends(X, y, bandwidth, degree, kept)
+        kept, variances, _ = _judged(X, y, residuals, support, bends, bandwidth, robust)
         if np.mean((kept - before) ** 2) <= 0.02:
             break
-    *lines, (left, _) = _widened(X, queries, bandwidth, degree, kept)
-    near = _trust(lines[0][1].mass / 0.2)  # Further from the rows, constants take over.
-    rungs = [(degree * near * share, fits) for share, fits in lines]
-    for share, fits in _widened(X, queries, bandwidth, 0, kept):
-        rungs.append(((1 - degree * near * (1 - left)) * share, fits))
+    rungs, blind = _at_new_places(X, queries, bandwidth, degree, kept)
+    variances = variances * (1 + pulls)
     errors = sum(share * np.sqrt(fits.weights**2 @ variances) for share, fits in rungs[:-1])
-    unknown = np.maximum(1 - near, rungs[-1][0]) * np.sqrt(np.cov(y, aweights=kept, bias=True))
-    return _values(rungs, y), np.hypot(errors, unknown)
+    unknown = blind**2 * np.cov(y, aweights=kept, bias=True)
+    biases = _squared_biases(X, y, queries, bandwidth, degree, kept)
+    return _values(rungs, y), np.sqrt(errors**2 + biases + unknown)
 
 
 class _Blend(NamedTuple):
@@ -202,7 +250,9 @@ def _blend(
         log_masses.append(np.average(np.log(whole.mass + 1e-100), weights=kept))
 
     best = int(np.argmin(plain_losses))
-    unit = plain_losses[best] if variances is None else (plain_losses[best] + variances) / 2
+    unit = plain_losses[best]
+    if variances is not None:
+        unit = np.maximum(variances, (unit + variances) / 2)
     losses = [kept * (y - rung[1]) ** 2 / (caution * unit) for rung in rungs]
     running, scores = np.zeros(len(y)), [np.full(len(y), -2.0)]
     for k in range(1, len(widths)):
@@ -218,10 +268,20 @@ def _blend(
     return _Blend(values, residuals, supports[best], widths[best], widths[shares.max(1) > 0.01][-1])
 
 
+def _lost_at_ends(x: FloatArray, kept: FloatArray) -> tuple[int, int]:
+    stays = kept[np.argsort(x)] > 0.5
+    return int(stays.argmax()), int(stays[::-1].argmax())
+
+
 def adaptive_regression(x: FloatArray, y: FloatArray, robust: bool = True) -> FloatArray:
     """The blend of local linear fits at many widths, at the values `x` of one column."""
     X = x[:, None]
-    rough = _blend(x, y, _screened_by_medians(X, y) if robust else np.ones(len(y)), 2, 0, None)
-    width = np.array([rough.best_width])
-    kept, variances, skew = _judged(X, y, rough.residuals, rough.support, width, robust)
+    kept = _screened_by_medians(X, y) if robust else np.ones(len(y))
+    for _ in range(6):
+        rough, before = _blend(x, y, kept, 2, 0, None), _lost_at_ends(x, kept)
+        width = np.array([rough.best_width])
+        bends = _squared_bends(X, y, width, 1, kept)
+        kept, variances, skew = _judged(X, y, rough.residuals, rough.support, bends, width, robust)
+        if not any(0 < now < was for now, was in zip(_lost_at_ends(x, kept), before, strict=True)):
+            break
     return _blend(x, y, kept, np.sqrt(2), rough.narrowest / 3, variances, 1 + skew**2).values
