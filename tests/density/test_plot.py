@@ -7,6 +7,7 @@ import pytest
 from matplotlib.path import Path
 from numpy.testing import assert_allclose
 from scipy.integrate import trapezoid
+from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 
 import itlkit as itl
@@ -28,6 +29,30 @@ def test_the_curve_is_the_estimate_and_the_histogram_has_its_area(rng):
     assert bars @ np.diff(edges) == pytest.approx(1)
     assert_allclose(edges % 1, 0.5)
     assert given.get_xlabel() == "height"
+
+
+@pytest.mark.parametrize("options", [{}, {"adaptive": False}])
+def test_the_bars_reach_a_narrow_peak_and_hold_whole_steps(options):
+    ax = itl.plot.density(load_iris().data[:, 2], **options)
+    bars, edges, _ = ax.patches[0].get_data()
+    assert bars.max() > 0.9 * ax.lines[0].get_ydata().max()
+    assert_allclose(10 * edges % 1, 0.5)
+
+
+def test_the_bars_resolve_a_narrow_peak_that_is_not_the_tallest(rng):
+    ax = itl.plot.density(np.r_[rng.normal(size=1900), rng.normal(6, 0.05, 100)], bandwidth=0.05)
+    (grid, heights), (bars, edges, _) = ax.lines[0].get_data(), ax.patches[0].get_data()
+    assert bars[edges[1:] > 5].max() > 0.9 * heights[grid > 5].max()
+    assert np.diff(edges).max() < 0.06
+
+
+@pytest.mark.parametrize(
+    ("draw", "n", "most"),
+    [("normal", 30, 20), ("uniform", 200, 20), ("standard_cauchy", 100_000, 242)],
+)
+def test_few_rows_sharp_ends_and_heavy_tails_do_not_shred_the_bars(rng, draw, n, most):
+    bars, _, _ = itl.plot.density(getattr(rng, draw)(size=n)).patches[0].get_data()
+    assert 5 <= len(bars) <= most
 
 
 def test_outliers_are_counted_and_do_not_squash_the_view(rng):

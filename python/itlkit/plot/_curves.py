@@ -30,7 +30,7 @@ def draw_curve(kde: KernelDensity, view: View, ax: Axes, style: dict[str, Any]) 
     colour = line.get_color()
     counted = view.in_view & ~view.at_atom
     if view.is_smooth:
-        edges = view.bin_edges()
+        edges = view.bin_edges(grid, heights)
         weights = np.ones(len(counted)) if kde.weights_ is None else kde.weights_
         bars = np.histogram(view.places[counted], edges, weights=weights[counted] / weights.sum())[
             0

@@ -32,6 +32,9 @@ def density(
     `log_scale` column gets a logarithmic axis, with the density of its logarithm, so that areas
     stay probabilities. Far rows are counted, not shown. A second call on one Axes widens its view.
 
+    The bins are narrow enough for about four to span each main peak of the curve at half its
+    height. They hold whole steps of rounded values, and number at most about 240.
+
     Parameters
     ----------
     estimate : fitted KernelDensity, or data of shape (n,), (n, 1) or (n, 2)

@@ -8,7 +8,9 @@ from .._density.estimator import KernelDensity
 from ._ticks import label_short_log_axis
 
 DATA_COLOUR = "0.72"
-_MOST_BINS = 120
+_MOST_BINS = 240  # More would be under two pixels wide in a default figure.
+_BINS_PER_PEAK = 4  # The tallest bar then has over 90% of a bell's height, wherever the edges fall.
+_LEAST_PEAK = 0.25  # Of the tallest. Lower peaks are often single rows.
 _FENCE = 1.25  # Rows this many spans of the central 90% beyond it are left out of view.
 
 
@@ -51,12 +53,16 @@ class View:
         values = np.unique(self.to_data(np.interp(np.linspace(0, 2, count), ranks, marks)))
         return values[~np.isin(values, self.atoms)]
 
-    def bin_edges(self) -> FloatArray:
-        """Bins hold whole cells of rounded values, or some would hold one more than others."""
+    def bin_edges(self, grid: FloatArray, heights: FloatArray) -> FloatArray:
+        """Return bins that suit the number of rows, or finer ones if the curve's peaks need them.
+
+        Bins hold whole cells of rounded values, or some would hold one more than others.
+        """
         shown = self.places[self.in_view & ~self.at_atom]
         span, gaps = np.ptp(shown), np.diff(np.unique(shown))
         spread = np.ptp(np.quantile(shown, [0.25, 0.75]))
-        size = max(spread / len(shown) ** (1 / 3), span / _MOST_BINS)
+        detail = _narrowest_peak(self.to_axis(grid), heights) / _BINS_PER_PEAK
+        size = max(min(spread / len(shown) ** (1 / 3), detail), span / _MOST_BINS)
         step = np.quantile(gaps, 0.25) if len(gaps) < 0.9 * len(shown) else 0
         size = np.ceil(size / step) * step if step else span / np.ceil(span / size) * (1 + 1e-9)
         return np.asarray(
@@ -70,6 +76,17 @@ class View:
         ax.set(**{f"{letter}scale": scale, f"{letter}lim": (min(limits), max(limits))})
         if self.logged and max(limits) < 1000 * min(limits):
             label_short_log_axis(getattr(ax, f"{letter}axis"))
+
+
+def _narrowest_peak(places: FloatArray, heights: FloatArray) -> float:
+    """Return the shortest stretch over which a curve stays above half the height of a peak."""
+    padded, ends = np.pad(heights, 1), np.pad(places, 1, mode="edge")
+    is_peak = (heights > padded[:-2]) & (heights >= padded[2:])
+    shortest = np.inf
+    for peak in 1 + np.flatnonzero(is_peak & (heights >= _LEAST_PEAK * heights.max())):
+        below = np.flatnonzero(padded <= padded[peak] / 2)
+        shortest = min(shortest, ends[below[below > peak][0]] - ends[below[below < peak][-1]])
+    return shortest
 
 
 def _width_along(widths: FloatArray, column: int) -> float:
