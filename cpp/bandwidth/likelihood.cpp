@@ -4,7 +4,6 @@
 
 #include "bandwidth/outer_scatter.hpp"
 #include "bandwidth/totals.hpp"
-#include "engine/grid/cells.hpp"
 #include "infra/simd.hpp"
 #include "reflection/folded_sums.hpp"
 #include "stats/scale.hpp"
@@ -87,7 +86,6 @@ Evaluation Likelihood::evaluate_scatter(const Width& width, Context& context) co
   // Below this, the error that the grid allows in the scatter is over 20 rtol of it.
   constexpr double kSmallScatter = 0.05;
   const Evaluation at = evaluate(width, Derivatives::kGradient, context);
-  if (options_.method == engine::Method::kExact || width.dims > engine::kMostGridDims) return at;
   for (Index a = 0; a < width.dims; ++a) {
     if (at.scatter[width.diagonal_index(a)] < kSmallScatter) {
       return sum_over_pairs(width, Derivatives::kGradient, 0, true, context);

@@ -28,11 +28,15 @@ constexpr double kUnderflowRadius = 36;
 
 }  // namespace
 
-double exact_cycles(const Columns& sources, const Columns& weights, const Query& query) {
-  const double n = sources.rows(), pairs = query.targets ? n * query.targets->rows() : n * n / 2;
+double pair_cycles(const Columns& sources, const Columns& weights, const Query& query, double) {
   const double terms = length(query.terms), dims = sources.cols();
   const double reduction = std::max<Index>(1, weights.cols()) * (0.18 + 0.45 * (terms - 1));
-  return pairs * (kPerExp + kPerVector * (0.17 * dims + reduction * (query.targets ? 0.7 : 1)));
+  return kPerExp + kPerVector * (0.17 * dims + reduction * (query.targets ? 0.7 : 1));
+}
+
+double exact_cycles(const Columns& sources, const Columns& weights, const Query& query, double rtol) {
+  const double n = sources.rows(), pairs = query.targets ? n * query.targets->rows() : n * n / 2;
+  return pairs * pair_cycles(sources, weights, query, rtol);
 }
 
 bool far_field_pays(Index targets, Index sources, Index dims) {
@@ -163,7 +167,7 @@ class Estimates {
 Plan plan_for(const Columns& sources, const Columns& weights, bool sorted, bool reused,
               const Query& query, const SumOptions& options) {
   const bool is_free = options.method == Method::kAuto;
-  const double exact = is_free ? exact_cycles(sources, weights, query) : kInfinity;
+  const double exact = is_free ? exact_cycles(sources, weights, query, options.rtol) : kInfinity;
   // Only exact sums spread over a cluster, which may be any number of times this machine.
   const bool spreads = is_free && options.remote && sources.cols() > kMostGridDims;
   if (options.method == Method::kExact || exact < kGridSetup || spreads) return {Plan::kExact, 0};

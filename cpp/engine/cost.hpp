@@ -8,7 +8,8 @@
 
 namespace itl::engine {
 
-double exact_cycles(const Columns& sources, const Columns& weights, const Query& query);
+double pair_cycles(const Columns& sources, const Columns& weights, const Query& query, double rtol);
+double exact_cycles(const Columns& sources, const Columns& weights, const Query& query, double rtol);
 
 // Whether a FarField between these many targets and sources beats direct sums.
 bool far_field_pays(Index targets, Index sources, Index dims);

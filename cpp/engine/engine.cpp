@@ -13,7 +13,7 @@
 namespace itl::engine {
 namespace {
 
-// With more terms than this, the sums of all targets are not held at once.
+// With more terms than this and than a gradient has, the sums of all targets are not held at once.
 constexpr Index kMostHeldTerms = 256;
 
 bool is_one_sorted_column(const Columns& points) {
@@ -69,13 +69,13 @@ void Engine::run_exact(const Query& query, const SumOptions& options, Sink& sink
                        Context& context) const {
   const Columns& targets = query.targets ? *query.targets : points_;
   const Index m = targets.rows(), terms = length(query.terms);
-  const bool held = terms <= kMostHeldTerms || options.remote;
+  const bool held = terms <= std::max(kMostHeldTerms, points_.cols() + 1) || options.remote;
   const double rtol = options.method == Method::kExact ? 0 : options.rtol;
   const Columns all_sums = !held            ? Columns()
                            : options.remote ? options.remote(points_, weights_, query)
                                             : pair_sums(points_, weights_, query, rtol, context);
   const Index band = held ? 4096 : 32, tasks = ceil_div(m, band);
-  const double cycles = held ? 5.0 * m * terms : exact_cycles(points_, weights_, query);
+  const double cycles = held ? 5.0 * m * terms : exact_cycles(points_, weights_, query, 0);
   std::shared_ptr<const Tree> tree;
   for (const WeightColumn& column : columns_) {
     // Sums that the flushing of tiny kernel values, or an overflow, may have spoiled.

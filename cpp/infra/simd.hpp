@@ -125,6 +125,23 @@ ITL_INLINE double reduce(Vec v, Combine combine) {
 ITL_INLINE double sum(Vec v) {
   return reduce(v, [](Vec a, Vec b) { return a + b; });
 }
+// Lane k of the result is the sum of v[k], for kLanes vectors.
+ITL_INLINE Vec sums_of(const Vec* v) {
+#if defined(__AVX512F__)
+  const auto pair = [=](int k) -> Vec {
+    return _mm512_unpacklo_pd(v[k], v[k + 1]) + _mm512_unpackhi_pd(v[k], v[k + 1]);
+  };
+  const auto join = [](Vec a, Vec b) -> Vec {
+    return _mm512_shuffle_f64x2(a, b, 0x88) + _mm512_shuffle_f64x2(a, b, 0xDD);
+  };
+  return join(join(pair(0), pair(2)), join(pair(4), pair(6)));
+#elif defined(__AVX__)
+  const Vec low = _mm256_hadd_pd(v[0], v[1]), high = _mm256_hadd_pd(v[2], v[3]);
+  return _mm256_permute2f128_pd(low, high, 0x20) + _mm256_permute2f128_pd(low, high, 0x31);
+#else
+  return Vec{sum(v[0]), sum(v[1])};
+#endif
+}
 ITL_INLINE double smallest(Vec v) {
   return reduce(v, [](Vec a, Vec b) { return min(a, b); });
 }
