@@ -59,6 +59,16 @@ Likelihood::Likelihood(Columns points, Columns weights, SumOptions options, Boun
       twins_(as_weights(std::move(twins), engine_.weights())),
       mean_log_others_(mean_log_others(engine_.weights(), twins_, engine_.points().rows())) {}
 
+double Likelihood::rough_rtol() const {
+  // It allows single precision, which pays from this size.
+  constexpr double kRoughRtol = 3e-4;
+  constexpr Index kLeastDims = 3, kLeastRows = 200;
+  const bool pays = points().cols() >= kLeastDims && points().rows() >= kLeastRows;
+  return pays && options_.method != engine::Method::kExact && options_.rtol < kRoughRtol
+             ? kRoughRtol
+             : 0;
+}
+
 Evaluation Likelihood::evaluate(const Width& width, Derivatives wanted, Context& context,
                                 double rtol) const {
   return with_pull(width, sum_over_pairs(width, wanted, rtol, false, context));

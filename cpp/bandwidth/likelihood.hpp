@@ -51,6 +51,9 @@ class Likelihood {
   const Columns& weights() const { return engine_.weights(); }  // Scaled to a mean of 1.
   const Columns& twins() const { return twins_; }               // In the units of the weights.
 
+  // An `rtol` that makes a pass much cheaper, and is enough to find the way. 0 if there is none.
+  double rough_rtol() const;
+
   // `rtol` may loosen that of the sum options.
   Evaluation evaluate(const Width& width, Derivatives wanted, Context& context,
                       double rtol = 0) const;

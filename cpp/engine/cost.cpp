@@ -21,20 +21,29 @@ constexpr double kPerMultiplyAdd = 1.0 / (simd::kLanes == 8 ? 13 : simd::kLanes 
 
 constexpr double kGridSetup = 15e3, kTreeSetup = 2e3;
 constexpr double kLikelyReuses = 16;
-// Parts of the fast path run on one thread, where the exact one has none that do.
-constexpr double kGridHandicaps[] = {1.1, 1.15, 1.5};
+// Parts of the fast path run on one thread, and a sample misses much of its fringe in three
+// columns.
+constexpr double kGridHandicaps[] = {1.1, 1.15, 1.9};
 // Beyond this many kernel widths from every source, an exact sum is redone in the log domain.
 constexpr double kUnderflowRadius = 36;
 
 }  // namespace
 
-double pair_cycles(const Columns& sources, const Columns& weights, const Query& query, double) {
-  const double terms = length(query.terms), dims = sources.cols();
-  const double reduction = std::max<Index>(1, weights.cols()) * (0.18 + 0.45 * (terms - 1));
-  return kPerExp + kPerVector * (0.17 * dims + reduction * (query.targets ? 0.7 : 1));
+double pair_cycles(const Columns& sources, const Columns& weights, const Query& query,
+                   double rtol) {
+  // From this tolerance on, single precision serves nearly all rows.
+  constexpr double kSingleRtol = 1e-4;
+  const bool products = sources.cols() >= kProductDims;
+  const double per_axis = products ? 0.1 : 0.17, per_term = products ? 0.35 : 0.45;
+  const double reduction =
+      std::max<Index>(1, weights.cols()) * (0.18 + per_term * (length(query.terms) - 1));
+  const double cycles =
+      kPerExp + kPerVector * (per_axis * sources.cols() + reduction * (query.targets ? 0.7 : 1));
+  return products && rtol >= kSingleRtol ? cycles / 2 : cycles;
 }
 
-double exact_cycles(const Columns& sources, const Columns& weights, const Query& query, double rtol) {
+double exact_cycles(const Columns& sources, const Columns& weights, const Query& query,
+                    double rtol) {
   const double n = sources.rows(), pairs = query.targets ? n * query.targets->rows() : n * n / 2;
   return pairs * pair_cycles(sources, weights, query, rtol);
 }

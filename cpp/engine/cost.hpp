@@ -8,8 +8,13 @@
 
 namespace itl::engine {
 
+// Sums over every pair use inner products from this many columns on.
+inline constexpr Index kProductDims = 3;
+
+// Of such a sum: for one pair, and for the whole query.
 double pair_cycles(const Columns& sources, const Columns& weights, const Query& query, double rtol);
-double exact_cycles(const Columns& sources, const Columns& weights, const Query& query, double rtol);
+double exact_cycles(const Columns& sources, const Columns& weights, const Query& query,
+                    double rtol);
 
 // Whether a FarField between these many targets and sources beats direct sums.
 bool far_field_pays(Index targets, Index sources, Index dims);

@@ -63,10 +63,20 @@ def test_the_fixed_point_solver_is_equation_10(rng):
     assert (fit.n_iter, fit.converged) == (3, False)
 
 
-@pytest.mark.parametrize("d", [1, 3, 5])
+@pytest.mark.parametrize(("d", "most"), [(1, 11), (3, 11), (5, 25)])
 @pytest.mark.parametrize("draw", ["standard_normal", "standard_cauchy", "random", "lognormal"])
-def test_about_ten_passes(rng, d, draw):
-    assert select(getattr(rng, draw)(size=(700, d))).n_iter <= 11
+def test_few_passes(rng, d, most, draw):
+    assert select(getattr(rng, draw)(size=(700, d))).n_iter <= most
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("d", [3, 4, 12])
+@pytest.mark.parametrize("draw", ["standard_normal", "random", "lognormal"])
+def test_rough_early_passes_cost_the_result_no_digits(rng, d, draw, shape):
+    X = getattr(rng, draw)(size=(900, d))
+    found, exact = select(X, shape=shape), select(X, shape=shape, method="exact", tol=1e-10)
+    assert_allclose(found.bandwidth, exact.bandwidth, atol=2e-7 * np.max(exact.bandwidth))
+    assert found.log_likelihood == pytest.approx(exact.log_likelihood, abs=1e-10)
 
 
 @pytest.mark.parametrize("init", [1e-60, 1e-3, 1e3, 1e60])

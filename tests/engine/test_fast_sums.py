@@ -142,7 +142,7 @@ def test_selection_agrees_with_the_exact_path(rng, d, shape):
         for method in ("exact", "fast")
     )
     np.testing.assert_allclose(fast.bandwidth, exact.bandwidth, rtol=1e-6, atol=1e-8)
-    assert fast.n_iter <= exact.n_iter + 1
+    assert fast.n_iter <= exact.n_iter + 3
 
 
 @pytest.mark.parametrize("d", [1, 2])
@@ -192,6 +192,34 @@ def test_single_precision_keeps_within_rtol(rng, family, d):
             exact = sums(method="exact")
             for rtol in (0.1, 1e-4, 1e-5):
                 np.testing.assert_allclose(sums(rtol=rtol), exact, rtol=rtol, atol=1e-280)
+
+
+@pytest.mark.parametrize("rtol", [1e-3, 1e-10])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("n", "d"), [(33, 3), (1300, 6), (250, 300)])
+def test_gradients_by_products_with_a_far_cluster(rng, n, d, weighted, rtol):
+    X, width = rng.normal(size=(n, d)), np.asarray(0.35 * d**0.5)
+    X[: n // 10] += 1e7
+    weights = rng.uniform(0.1, 1, size=(n, 2)) if weighted else np.ones((n, 1))
+    kernels = _native.engine.KernelSums(X, weights if weighted else None, width)
+    for Y in (None, X[::-1] + 0.1):
+        z = ((X if Y is None else Y)[:, None] - X) / width
+        values = np.exp(-0.5 * (z**2).sum(axis=2))
+        sums = values @ weights
+        slopes = -np.einsum("ij,ijk,jc->ick", values, z / width, weights, optimize=True)
+        actual = kernels.gradients(Y, Options(rtol=rtol))
+        np.testing.assert_allclose(actual[:, :, 0], sums, rtol=rtol)
+        assert np.abs((actual[:, :, 1:] - slopes) * width / sums[:, :, None]).max() < rtol
+
+
+def test_single_precision_serves_narrow_kernels_and_redoes_lonely_rows(rng):
+    X = rng.normal(size=(2000, 12))
+    X[:40] *= np.linspace(2, 9, 40)[:, None]
+    sums = partial(itl.kernel_sum, X, bandwidth=0.5, leave_one_out=True, log=True)
+    errors = np.abs(sums(rtol=3e-4) - sums(method="exact"))
+    assert np.median(errors) > 1e-7
+    assert errors.max() < 3e-4
+    assert errors[20:40].max() < 1e-9
 
 
 def test_single_precision_serves_loose_tolerances_only_and_any_number_of_threads(rng):

@@ -109,6 +109,8 @@ def cases():
             "ErrorEntropyLoss", entropy(width), dense_entropy, rows, columns, width, target
         )
     yield beside_dense("ErrorEntropyLoss", entropy(20.0), dense_entropy, 1024, 200, 20.0)
+    yield beside_dense("ErrorEntropyLoss", entropy(8.0), dense_entropy, 1024, 128, 8.0, 3)
+    yield beside_dense("torch.cs_divergence", divergence(8.0), dense_divergence, 1024, 128, 8.0, 3)
     for name, make, dense in [
         ("torch.cs_divergence", divergence, dense_divergence),
         ("torch.quadratic_mutual_information", information, dense_information),

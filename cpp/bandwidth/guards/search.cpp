@@ -71,6 +71,17 @@ double likely_rise(const Width& from, const Step& slopes, const Width& to) {
   return rise / 4;
 }
 
+// The same from how far the criterion at `to` has fallen below the tangent. Near `from` it may bend
+// a third as much as it does on average.
+double rise_before_fall(const Width& from, const Step& slopes, const Width& to, double fall) {
+  double distance = 0;
+  for (Index a = 0; a < (from.shape == Shape::kScalar ? 1 : from.dims); ++a) {
+    distance += std::pow(std::log(to.diagonal(a) / from.diagonal(a)), 2);
+  }
+  const double below = fall + 4 * likely_rise(from, slopes, to);
+  return below > 0 ? 3 * dot(slopes, slopes) * distance / (4 * below) : kInfinity;
+}
+
 Selection search(DistinctRows rows, const Request& request, Context& context);
 
 class Search {
@@ -187,7 +198,7 @@ class Search {
     double to_beat = best.value;
     Step slopes(top.values.size());
     if (best.background != backgrounds_.tails) {
-      const Evaluation at = evaluate(top, backgrounds_.tails, Derivatives::kGradient);
+      const Evaluation at = probe(top);
       to_beat = at.value;
       slopes = gradient_of(top, at);
       if (-total(slopes) > decisive_gain()) start.values = scaled(top.values, 0.5);
@@ -203,11 +214,11 @@ class Search {
     // Most starts lie on the flank of the maximum already found, which the tangents at both ends
     // show without a climb.
     start = limits_.confine(start);
-    if (likely_rise(top, slopes, start) < decisive_gain()) {
-      const Evaluation at = evaluate(start, backgrounds_.tails, Derivatives::kGradient);
-      const double rise = likely_rise(start, gradient_of(start, at), top);
-      if (rise > 0 && at.value + rise < to_beat) return;
-    }
+    const Evaluation at = probe(start);
+    const double rise = likely_rise(start, gradient_of(start, at), top);
+    const double near_top = std::min(likely_rise(top, slopes, start),
+                                     rise_before_fall(top, slopes, start, to_beat - at.value));
+    if (near_top < decisive_gain() && rise > 0 && at.value + rise < to_beat) return;
     ClimbOptions rough = options_;
     rough.tol = kRoughTol;
     const Summit rival = climb_from(start, backgrounds_.tails, rough);
@@ -268,10 +279,15 @@ class Search {
   }
 
   Evaluation evaluate(const Width& width, double background,
-                      Derivatives wanted = Derivatives::kNone) {
+                      Derivatives wanted = Derivatives::kNone, double rtol = 0) {
     ++result_.passes;
     likelihood_.set_log_background(background);
-    return likelihood_.evaluate(width, wanted, context_);
+    return likelihood_.evaluate(width, wanted, context_, rtol);
+  }
+
+  // The rough value and gradient, with the tails taken over.
+  Evaluation probe(const Width& width) {
+    return evaluate(width, backgrounds_.tails, Derivatives::kGradient, likelihood_.rough_rtol());
   }
 
   // The value leaves out what few rows were lent: the pull, and a background that they do not need.

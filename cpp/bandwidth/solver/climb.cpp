@@ -7,23 +7,32 @@ namespace itl::bandwidth {
 namespace {
 
 // A Hessian costs a term per pair of widths; beyond this many, more passes without it are cheaper.
-constexpr Index kMostNewtonWidths = 5;
+constexpr Index kMostNewtonWidths = 3;
 // Steps start no longer than a factor of 2 in the width, so as not to leap over a nearer maximum.
 constexpr double kFirstRadius = kLn2, kLargestRadius = 2 * kLn2;
 // A scatter below 1e-6 may be mostly the fast sums' error, so one step shrinks by 1,000 at most.
 constexpr double kDeepestShrink = -6.9;
 // Rounding in the gradient and, relative to its size, in the value.
 constexpr double kGradientNoise = 2e-14, kValueNoise = 1e-12;
+// A rough criterion serves until the width is this close to its maximum, and has this much noise.
+constexpr double kRoughUntil = 1e-7, kRoughNoise = 1e-7;
+// The share of its own size by which the first step on the true criterion errs, at least: with the
+// rough Hessian, and with the secants of a whole climb.
+constexpr double kRoughHessianError = 1e-3, kSecantError = 0.25;
+// A climb that asks for no more than this ends on the rough criterion.
+constexpr double kRoughEnough = 1e-2;
 
 class LikelihoodCriterion final : public Criterion {
  public:
-  explicit LikelihoodCriterion(const Likelihood& likelihood) : likelihood_(likelihood) {}
+  LikelihoodCriterion(const Likelihood& likelihood, double rtol, const Criterion* rough)
+      : likelihood_(likelihood), rtol_(rtol), rough_(rough) {}
 
   bool offers_hessian() const override { return true; }
+  const Criterion* rough() const override { return rough_; }
 
   Slope slope_at(const Width& width, bool with_hessian, Context& context) const override {
     Evaluation at = likelihood_.evaluate(
-        width, with_hessian ? Derivatives::kHessian : Derivatives::kGradient, context);
+        width, with_hessian ? Derivatives::kHessian : Derivatives::kGradient, context, rtol_);
     if (!std::isfinite(at.value + total(at.scatter))) {
       throw std::invalid_argument("the rows are too many widths apart for float64 at this start");
     }
@@ -35,6 +44,8 @@ class LikelihoodCriterion final : public Criterion {
 
  private:
   const Likelihood& likelihood_;
+  double rtol_;
+  const Criterion* rough_;
 };
 
 struct Point : Slope {
@@ -47,6 +58,7 @@ class Climber {
   Climber(const Criterion& criterion, const Width& start, const ClimbOptions& options,
           Context& context)
       : criterion_(criterion),
+        rough_(options.solver == Solver::kNewton ? criterion.rough() : nullptr),
         options_(options),
         context_(context),
         has_hessian_(criterion.offers_hessian() && options.solver == Solver::kNewton &&
@@ -81,19 +93,30 @@ class Climber {
       if (far) step = safe;
       const bool sure = far && !here_.safe.empty();
       const double size = largest_magnitude(step);
-      if (largest_magnitude(here_.gradient) < kGradientNoise) return finish({});
-      if (size < radius && remaining_after(size, far ? 0 : last_size) < options_.tol)
-        return finish(step);
-      if (options_.least_gain > 0 && dot(step, here_.gradient) < options_.least_gain)
-        return finish({});
+      const double slope = dot(step, here_.gradient);
+      const double tol = rough_ ? std::max(options_.tol, kRoughUntil) : options_.tol;
+      const bool level = largest_magnitude(here_.gradient) < kGradientNoise || radius < tol ||
+                         (options_.least_gain > 0 && slope < options_.least_gain);
+      if (level || (size < radius && remaining_after(size, far ? 0 : last_size) < tol)) {
+        if (level) step.clear();
+        if (!rough_ || tol >= kRoughEnough) return finish(step);
+        sharpen(step);
+        radius = kFirstRadius, last_size = 0;
+        continue;
+      }
       const bool swamped = result_.passes > 1 && here_.at.share_aside > options_.most_aside;
       if (swamped || result_.passes >= options_.max_passes) return result_;
 
       Point next = visit(moved(here_.width, step));
-      const double slope = dot(step, here_.gradient), end_slope = dot(step, next.gradient);
+      const double end_slope = dot(step, next.gradient);
       const double gain = next.at.value - here_.at.value;
-      const double noise = kValueNoise * (1 + std::abs(here_.at.value));
+      const double noise = (rough_ ? kRoughNoise : kValueNoise) * (1 + std::abs(here_.at.value));
       if (!has_hessian_) quasi_newton_.learn(step, here_.gradient, next.gradient);
+      if (rough_ && slope < 1e-3 * noise &&
+          dot(next.gradient, next.gradient) >= dot(here_.gradient, here_.gradient)) {
+        radius = 0;  // Its noise has been reached.
+        continue;
+      }
       // Near the top the gain drowns in rounding, and the slopes at both ends judge the step.
       if (sure || gain > 0 || (slope < 1000 * noise && end_slope > -slope)) {
         if (far) quasi_newton_ = {};
@@ -103,17 +126,28 @@ class Climber {
       } else {
         radius = size * std::clamp(slope / (2 * (slope - gain)), 0.1, 0.5);
         last_size = 0;
-        if (radius < options_.tol) return finish({});
       }
     }
   }
 
  private:
-  Point visit(const Width& width) {
+  Point visit(const Width& width, const Vector* known_hessian = nullptr) {
     ++result_.passes;
-    Point point{criterion_.slope_at(width, has_hessian_, context_), width, {}};
+    const Criterion& criterion = rough_ ? *rough_ : criterion_;
+    Point point{criterion.slope_at(width, has_hessian_ && !known_hessian, context_), width, {}};
+    if (known_hessian) point.at.hessian = *known_hessian;
     hold_at_limits(point);
     return point;
+  }
+
+  // Takes the rough criterion's last step, and goes on with the true one. The Hessian is as good as
+  // before, and most of a pass's cost.
+  void sharpen(const Step& step) {
+    rough_ = nullptr;
+    const bool settled = !step.empty() && here_.held.empty();
+    accept(visit(moved(here_.width, step), settled && has_hessian_ ? &here_.at.hessian : nullptr));
+    if (settled)
+      step_error_ = has_hessian_ ? kRoughHessianError + 10 * largest_magnitude(step) : kSecantError;
   }
 
   void hold_at_limits(Point& point) const {
@@ -133,6 +167,7 @@ class Climber {
 
   void accept(Point point) {
     here_ = std::move(point);
+    step_error_ = 0;
     result_.history.push_back(here_.width);
     result_.value = here_.at.value;
     result_.rows_aside = here_.at.rows_aside;
@@ -167,6 +202,7 @@ class Climber {
   // The error left by a step of this size. Newton's steps shrink as c size², with c seldom over 10,
   // which spares the pass that would only confirm the last one.
   double remaining_after(double size, double last_size) const {
+    if (step_error_ > 0) return size * std::min(1.0, step_error_ + 10 * size);
     if (!has_hessian_ || last_size == 0) return size;
     return std::min(size, std::max(10.0, size / (last_size * last_size)) * size * size);
   }
@@ -181,9 +217,11 @@ class Climber {
   }
 
   const Criterion& criterion_;
+  const Criterion* rough_;  // Null once the climb has left it.
   const ClimbOptions& options_;
   Context& context_;
   bool has_hessian_;
+  double step_error_ = 0;  // Set for the one step after `sharpen`.
   QuasiNewton quasi_newton_;
   Point here_;
   Climb result_;
@@ -216,7 +254,9 @@ Climb climb(const Criterion& criterion, const Width& start, const ClimbOptions& 
 
 Climb climb(const Likelihood& likelihood, const Width& start, const ClimbOptions& options,
             Context& context) {
-  return climb(LikelihoodCriterion(likelihood), start, options, context);
+  const LikelihoodCriterion rough(likelihood, likelihood.rough_rtol(), nullptr);
+  return climb(LikelihoodCriterion(likelihood, 0, likelihood.rough_rtol() > 0 ? &rough : nullptr),
+               start, options, context);
 }
 
 }  // namespace itl::bandwidth

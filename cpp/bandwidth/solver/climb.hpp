@@ -30,6 +30,8 @@ struct Slope {
 class Criterion {
  public:
   virtual bool offers_hessian() const { return false; }
+  // A cheaper approximation, for the early passes. Null if there is none.
+  virtual const Criterion* rough() const { return nullptr; }
   virtual Slope slope_at(const Width& width, bool with_hessian, Context& context) const = 0;
 
  protected:

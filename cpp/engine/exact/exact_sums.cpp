@@ -10,8 +10,8 @@
 namespace itl::engine {
 namespace {
 
-// Inner products win from about this many columns, once enough targets share the framing.
-constexpr Index kProductDims = 3, kProductTargets = 32;
+// Inner products win once this many targets share the framing.
+constexpr Index kProductTargets = 32;
 // What inner products may cost a sum that is to be exact, at worst.
 constexpr double kExactRtol = 5e-12;
 // Each way takes about twice the time of the one before, and redoes the rows that it left in doubt.
@@ -75,7 +75,8 @@ void run(const Job& job, Way way, double rtol, Context& context) {
       job.query.small_terms) {
     way = Way::kDifferences;
   }
-  if (way == Way::kSingleProducts && run_by_products<float>(job, Way::kDoubleProducts, rtol, context))
+  if (way == Way::kSingleProducts &&
+      run_by_products<float>(job, Way::kDoubleProducts, rtol, context))
     return;
   if (way != Way::kDifferences && run_by_products<double>(job, Way::kDifferences, rtol, context))
     return;

@@ -92,7 +92,8 @@ void run_blocks(const Job& job, const Worker& prototype, double cycles, Context&
   if (job.is_mirrored()) return run_mirrored(job, prototype, cycles, context);
   // At least 64 tasks where there are rows for them, for an even load.
   const Index m = job.targets.rows(), grain = Worker::kGrain;
-  const Blocks blocks{m, std::max(ceil_div(m, 192), std::min<Index>(ceil_div(m, grain), 64)), grain};
+  const Blocks blocks{m, std::max(ceil_div(m, 192), std::min<Index>(ceil_div(m, grain), 64)),
+                      grain};
   std::vector<Worker> workers(context.workers(blocks.count, cycles), prototype);
   context.parallel_for(blocks.count, cycles, [&](Index task, int worker) {
     add_rows(workers[worker], blocks[task], job.sources.points, context);

@@ -4,6 +4,8 @@
 // and each term is then one pass over it.
 #pragma once
 
+#include <array>
+
 #include "engine/exact/framed_rows.hpp"
 
 namespace itl::engine {
@@ -157,10 +159,14 @@ class ProductWorker {
     };
     const auto forwards = weighted(job_.sources, kForwards, of_source);
     const auto backwards = kMirror ? weighted(job_.targets, kBackwards, of_target) : forwards;
+    const bool has_weights = job_.sources.weights.cols() || job_.targets.weights.cols();
     for (Index t = 1; t < job_.terms(); ++t) {
       const Term& term = job_.query.terms[t];
       with_factor(at, term.first, [&](auto first) {
         if (term.second.kind == Factor::kOne) {
+          // Without weights, both directions share each load.
+          if (kMirror && !has_weights)
+            return add_term<kMirror>(at, column, t, forwards, forwards, first);
           return add_term<kMirror>(at, column, t, forwards, backwards, first);
         }
         with_factor(at, term.second, [&](auto second) {
@@ -185,7 +191,8 @@ class ProductWorker {
         return exponent > Scalar{-1e4} ? exponent : Vec{};
       });
     }
-    const Scalar* group = targets_.row(at.target) + factor.axis * kPanel;
+    std::array<Scalar, kTargets> group;
+    std::copy_n(targets_.row(at.target) + factor.axis * kPanel, kTargets, group.begin());
     const Scalar* sources = sources_.row(at.source) + factor.axis * kPanel;
     const auto z = [=](int r, Index, Index k) { return group[r] - simd::load(sources + k); };
     if (factor.kind == Factor::kDifference) return use(z);

@@ -114,7 +114,7 @@ def select_bandwidth(
     robust : bool
         False climbs eq. 6 as it is printed. On 200 clean rows or more, both agree.
     solver : {"newton", "fixed_point"}
-        Safeguarded Newton steps (quasi-Newton above five widths), or eq. 10 as printed, which
+        Safeguarded Newton steps (quasi-Newton above three widths), or eq. 10 as printed, which
         needs hundreds of passes.
     init : float or array, optional
         Where the climb starts. By default, a rule of thumb. With ``robust=True`` the result is

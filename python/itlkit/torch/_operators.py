@@ -163,9 +163,10 @@ def error_entropy(
         check_finite(on_host(targets), "target")
         raise ValueError("the loss overflows: scale the errors and the bandwidth towards 1")
     bandwidth, gain = bandwidth_and_gain.tolist()
-    sums, rows, width = sums_for(errors), operand(errors, host), np.asarray(bandwidth)
+    rows, width = operand(errors, host), np.asarray(bandwidth)
     columns = rows.shape[1]
     parts = [rows[:, k : k + 1] for k in range(columns)] if by_cell else [rows]
+    sums = sums_for(errors, parts[0].shape[1])
     values, slopes = zip(
         *(quadratic.entropy(sums, p, width, any(wanted)) for p in parts), strict=True
     )
@@ -190,7 +191,7 @@ def cs_divergence(X: Tensor, Y: Tensor, flags: list[int], bandwidth: Tensor | No
         wanted = (any(wanted),) * 2  # The width's part of either gradient needs both.
     else:
         factor, width = None, _as_width(bandwidth, columns)
-    sums = sums_for(x.tensor)
+    sums = sums_for(x.tensor, columns)
     value, gradients = quadratic.divergence(sums, x.rows, y.rows, width, wanted, factor)
     if auto and any(wanted):
         # Widening the kernel is the same as shrinking both batches.
@@ -216,7 +217,7 @@ def quadratic_mutual_information(
         width = factors * np.where(deviations > 0, deviations, 1.0)
     else:
         width = _as_width(bandwidth, d + e)
-    sums, wanted = sums_for(x.tensor), (x.wanted, y.wanted)
+    sums, wanted = sums_for(x.tensor, d + e), (x.wanted, y.wanted)
     value, gradients = quadratic.mutual_information(sums, x.rows, y.rows, width, form, auto, wanted)
     for k, batch in enumerate((x, y)):
         if auto and batch.wanted:

@@ -9,7 +9,9 @@ from .._base.validation import FloatArray
 from .._measures.quadratic import Array, EngineSums, PairSums
 from ._blocked import BlockedSums
 
-_FLOAT32_RTOL = 1e-7
+# Float32 rounds a squared distance by more, the more columns it has. This is the core's bound on the
+# error, which lets it work in that precision too. The error itself is tens of times smaller.
+_FLOAT32_RTOL_PER_COLUMN = 5e-6
 
 
 def uses_core(values: Tensor) -> bool:
@@ -17,13 +19,14 @@ def uses_core(values: Tensor) -> bool:
     return values.is_cpu
 
 
-def sums_for(values: Tensor) -> PairSums:
+def sums_for(values: Tensor, columns: int) -> PairSums:
     """Return the routine that suits a tensor's device and precision."""
     if not uses_core(values):
         return BlockedSums()
     options = Options(threads=torch.get_num_threads())
-    single = values.dtype == torch.float32
-    return EngineSums(options._replace(rtol=_FLOAT32_RTOL) if single else options)
+    if values.dtype == torch.float32:
+        options = options._replace(rtol=min(_FLOAT32_RTOL_PER_COLUMN * columns, 1e-3))
+    return EngineSums(options)
 
 
 def operand(values: Tensor, host: FloatArray) -> Array:
