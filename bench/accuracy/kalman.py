@@ -117,6 +117,27 @@ def main(drift):
         squares = np.mean((found - starts) ** 2, axis=(0, 2))
         print(f"{label}: {np.mean(squares) ** 0.5:.2f}, {np.median(squares) ** 0.5:.2f}")
 
+    print("\nSteps with an error over 4 after an outlier that ends a gap: mean, worst")
+    for gap in (10, 20, 40, 100):
+        counts = []
+        for size in (8, 15, 30, 60, 150):
+            z = truth[:300] + rng.normal(size=truth[:300].shape)
+            z[100 : 100 + gap] = np.nan
+            z[100 + gap, :, 0] += size
+            far = np.abs(ours(z, drift) - truth[:300]).max(axis=2) > 4
+            counts.append(far[101 + gap :].sum(axis=0))
+        print(f"gap of {gap}: {np.mean(counts):.1f}, {np.max(counts)}")
+
+    print("\nTwo sensors of one coordinate, of which one freezes at step 100: error")
+    z = truth[..., :1] + rng.normal(size=truth.shape)
+    for label, rest in (("is known to fail", np.nan), ("freezes", z[99, :, 1].copy())):
+        z[100:, :, 1] = rest
+        found = [
+            CorrentropyKalman(MOTION, [[1, 0]] * 2, drift * DRIFT, 1).run(track).state[:, 0]
+            for track in z.swapaxes(0, 1)
+        ]
+        print(f"{label}: {np.mean((np.transpose(found) - truth[..., 0]) ** 2) ** 0.5:.3f}")
+
 
 if __name__ == "__main__":
     main(float(sys.argv[1]) if sys.argv[1:] else 0.01)

@@ -368,3 +368,52 @@ def test_uneven_sampling_does_not_unsettle_an_old_track(rng, sampling):
         for width in ("auto", math.inf)
     )
     assert robust < 0.7 * plain
+
+
+@pytest.mark.parametrize("method", ["run", "smooth"])
+@pytest.mark.parametrize("origin", [1e10, -1e14])
+@pytest.mark.parametrize("design", ["together", "one late", "mixed"])
+def test_the_default_start_suits_readings_far_beyond_their_noise(rng, method, origin, design):
+    F, H, Q, R = PLANE
+    truth = path(rng, 60) + origin * np.array([1, 0.3])
+    mixing = np.array([[1, 0.5], [-0.2, 1]]) if design == "mixed" else np.eye(2)
+    z = truth @ mixing.T + rng.normal(size=truth.shape)
+    z[: 20 * (design == "one late"), 1] = np.nan
+    out = getattr(CorrentropyKalman(F, mixing @ H, Q, R), method)(z)
+    assert np.abs(out.state[:, ::2] - truth)[~np.isnan(z)].max() < 4
+
+
+@pytest.mark.parametrize("method", ["run", "smooth"])
+@pytest.mark.parametrize("frozen", [0, 1])
+@pytest.mark.parametrize("step", [1e-9, 0.1])
+def test_a_frozen_sensor_is_left_out_until_it_moves(rng, method, frozen, step):
+    for _ in range(10):
+        truth = path(rng, 400)[:, 0]
+        z = np.round((truth[:, None] + rng.normal(size=(400, 2))) / step) * step
+        z[100:300, frozen] = z[99, frozen]
+        out = getattr(CorrentropyKalman(MOTION, [[1, 0]] * 2, DRIFT, 1), method)(z)
+        assert np.abs(out.state[:, 0] - truth)[5:].max() < 3.5
+        assert out.weight[105:300, frozen].max() == 0
+        assert out.weight[310:, frozen].mean() > 0.9
+
+
+def test_a_target_that_stops_is_not_taken_for_a_frozen_sensor(rng):
+    truth = np.minimum(0.3 * np.arange(300), 30)
+    noisy = truth + 5 * rng.normal(size=300)
+    # A sensor that only rounds repeats itself beside a noisy one.
+    out = CorrentropyKalman(MOTION, [[1, 0]] * 2, DRIFT, [1 / 12, 25]).run(
+        np.c_[truth.round(), noisy]
+    )
+    assert out.weight[120:, 0].min() > 0.9
+    # One that is finer than it was said to be has no stand-in in a sensor of another axis.
+    assert tracker().run(np.c_[truth, noisy / 5]).state[-1, 0] == pytest.approx(30)
+
+
+@pytest.mark.parametrize(("gap", "size"), [(10, 8), (20, 15), (40, 30), (40, 60), (100, 150)])
+def test_an_outlier_that_ends_a_gap_is_soon_given_up(rng, gap, size):
+    for _ in range(10):
+        truth = path(rng, 160 + gap)
+        z = truth + rng.normal(size=truth.shape)
+        z[100 : 100 + gap] = np.nan
+        z[100 + gap, 0] += size
+        assert np.abs(tracker().run(z).state[:, ::2] - truth)[103 + gap :].max() < 4

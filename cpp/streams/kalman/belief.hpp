@@ -146,6 +146,15 @@ class Belief {
     return finite;
   }
 
+  // Makes the states independent.
+  void keep_diagonal() {
+    for (Index j = 0; j < shape_.size; ++j) {
+      const double variance = diagonal(j);
+      std::fill_n(covariance_.data() + j * shape_.stride(), shape_.size, 0.0);
+      diagonal(j) = variance;
+    }
+  }
+
   // Marks these states, and all that the transition ties to them.
   std::vector<bool> linked(std::vector<Index> open, const double* transition) const {
     std::vector<bool> found(shape_.size);

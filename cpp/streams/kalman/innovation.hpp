@@ -8,9 +8,10 @@ struct Innovation {
   static constexpr double kUnsure = 100;    // A ratio of variances.
 
   bool present = false;
-  double value = 0;     // The measurement less its prediction.
-  double variance = 0;  // Of the prediction.
-  double noise = 1;     // The sensor's variance in the model.
+  bool after_gap = false;  // The prediction is much less sure than the sensor's last one.
+  double value = 0;        // The measurement less its prediction.
+  double variance = 0;     // Of the prediction.
+  double noise = 1;        // The sensor's variance in the model.
 
   // How the measurement is to be used.
   double weight = 0;     // From 1, as the plain filter would, to 0.

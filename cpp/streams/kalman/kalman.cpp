@@ -21,6 +21,13 @@ constexpr double kOutdated = 6;      // Surprises in a row; longer than an ordin
 constexpr Index kStrikes = 2;        // Steps in a row on which it is surprised by no fewer sensors.
 constexpr Index kLongestIdle = 256;  // Steps in a row on which it gains nothing.
 
+// A reading that ends a gap meets a prediction too wide to judge it. So a challenger leaves it out,
+// at the odds that it was an outlier, and wins if the next few readings reverse those odds.
+constexpr Index kRetrial = 4;  // Steps.
+// In nats. With 0, an outlier in the next reading wins too often: the error rises by a tenth.
+constexpr double kReversal = 2;
+constexpr double kLeastDoubt = 0.01;  // The odds are within this and its inverse.
+
 struct Standing {
   Index running = 0;  // Whether there is a challenger.
   double lead = 0;
@@ -28,6 +35,7 @@ struct Standing {
   Index strikes = 0;
   Index idle = 0;
   Index steps = 0;
+  Index retrial = 0;  // The steps that remain to a challenger that left out the end of a gap.
 
   void exchange(Archive& archive) {
     archive.field("running", running, 1);
@@ -36,6 +44,7 @@ struct Standing {
     archive.field("strikes", strikes, kStrikes);
     archive.field("idle", idle, kLongestIdle);
     archive.field("steps", steps, Index{1} << 53);
+    archive.field("retrial", retrial, kRetrial);
   }
 };
 
@@ -62,6 +71,7 @@ struct Contest {
 struct Outcome {
   bool started = false;
   bool won = false;
+  bool jumped = false;  // The winner had supposed a jump.
 };
 
 template <Index kColumns>
@@ -140,7 +150,7 @@ class KalmanFilter final : public Kalman {
       if (contest_.standing.running) challenge.push_back(contest_.challenger);
       if (!outcome.won) return;
       const Index first = step - length(challenge);
-      history.jumped[first] = true;
+      history.jumped[first] = outcome.jumped;
       for (Index k = first; k < step; ++k) {
         challenge[k - first].read(steps, k, shape_.size);
         keep(challenge[k - first], k);
@@ -197,17 +207,29 @@ class KalmanFilter final : public Kalman {
     double gain = 0;
     for (Track<kColumns>* each : {&track, &challenger}) {
       if (each == &challenger && !standing.running) break;
-      if (!outcome.started) stepper_.predict(*each, model, step);
+      if (!outcome.started) {
+        stepper_.predict(*each, model, step);
+        stepper_.note_repeats(*each, measurement);
+      }
       stepper_.compare(*each, model, step, measurement);
       if (each == &track && track.is_doubted(patience) &&
           (!standing.running || track.is_unfounded())) {
         start_challenger(track.is_unfounded() ? 0 : kInfinity);
         outcome.started = true;
       }
+      if (!standing.running && track.ends_gap()) {
+        correct_both_ways();
+        outcome.started = true;
+        break;
+      }
       stepper_.correct(*each);
       if (standing.running) gain = stepper_.log_likelihood(*each) - gain;
     }
-    if (standing.running) outcome.won = judge(gain);
+    if (standing.running && standing.retrial == 0) {
+      outcome.won = outcome.jumped = judge(gain);
+    } else if (standing.running && !outcome.started) {
+      outcome.won = retry(gain);
+    }
     track.read(steps, step, shape_.size);
     return outcome;
   }
@@ -220,11 +242,37 @@ class KalmanFilter final : public Kalman {
     standing = {1, 0, stepper_.widen(challenger, most_confirmations), 0, 0, standing.steps};
   }
 
-  // Returns whether the challenger has won. Steps with no measurement decide nothing.
+  // Corrects the track with the readings that end a gap, and a challenger without them.
+  [[gnu::noinline]] void correct_both_ways() {
+    auto& [track, challenger, standing] = contest_;
+    challenger = track;
+    stepper_.correct(track);
+    double weight = 1 - kLeastDoubt;
+    for (Index i = 0; i < sensors_; ++i) {
+      if (!track.innovations[i].after_gap) continue;
+      weight = std::min(weight, track.innovations[i].weight);
+      challenger.innovations[i] = {};
+    }
+    stepper_.correct(challenger);
+    const double odds = (1 - weight) / std::max(weight, kLeastDoubt);
+    standing = {1, std::log(odds), 0, 0, 0, standing.steps, kRetrial};
+  }
+
+  // This and `judge` return whether the challenger has won. Steps with no measurement decide
+  // nothing.
+  bool retry(double gain) {
+    auto& [track, challenger, standing] = contest_;
+    if (!track.is_measured()) return false;
+    standing.lead += gain;
+    const bool doubted = track.surprised() > 0, won = doubted && standing.lead > kReversal;
+    if (won) track = challenger;
+    standing.running = doubted && !won && --standing.retrial > 0;
+    return won;
+  }
+
   bool judge(double gain) {
     auto& [track, challenger, standing] = contest_;
-    const auto is_present = [](const Innovation& seen) { return seen.present; };
-    if (std::none_of(track.innovations.begin(), track.innovations.end(), is_present)) return false;
+    if (!track.is_measured()) return false;
     standing.lead = std::max(0.0, standing.lead + std::clamp(gain, -kMostPerStep, kMostPerStep));
     standing.strikes = challenger.surprised() < track.surprised() ? 0 : standing.strikes + 1;
     standing.majority -= standing.strikes == 0 && track.is_doubted(1);

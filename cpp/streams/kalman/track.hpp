@@ -7,21 +7,31 @@
 
 #include "streams/kalman/belief.hpp"
 #include "streams/kalman/kernel_mixture.hpp"
+#include "streams/kalman/repeats.hpp"
 #include "streams/kalman/state_space.hpp"
 
 namespace itl::streams {
 
 // How well one sensor has agreed with a track.
 struct Record {
+  static constexpr double kYoung = 4;  // Measurements.
+
   double surprises = 0;      // Measurements in a row that were far off.
   double confirmations = 0;  // Those that were near, since the track last took one on trust.
   double variance = -1;      // Of the last prediction that met a measurement, if one has.
   double age = 0;            // Measurements since the track last knew next to nothing.
+  Repeats repeats;
+
+  // For a track that is no longer young.
+  bool follows_gap(const Innovation& seen) const {
+    constexpr double kGrown = 2;
+    return age > kYoung && seen.variance > kGrown * (variance + seen.noise);
+  }
 
   void note(const Innovation& seen) {
     // Only a young track is doubted. Uneven sampling has an older one take some readings on trust
     // too, but to start afresh would cost it more than they can.
-    constexpr double kReborn = 1000, kYoung = 4;
+    constexpr double kReborn = 1000;
     age = variance > kReborn * (seen.variance + seen.noise) ? 0 : age + 1;
     if (variance < 0 && !seen.is_unsure()) confirmations = kInfinity;  // The start was given.
     if (age <= kYoung && seen.is_far_surer_than(variance)) confirmations = 0;
@@ -35,6 +45,7 @@ struct Record {
     archive.field("confirmations", confirmations);
     archive.field("variance", variance);
     archive.field("age", age);
+    archive.part("repeats", repeats);
   }
 };
 
@@ -58,6 +69,16 @@ struct Track {
       if (innovations[i].present && records[i].surprises >= enough) return true;
     }
     return false;
+  }
+
+  bool is_measured() const {
+    return std::any_of(innovations.begin(), innovations.end(),
+                       [](const Innovation& seen) { return seen.present; });
+  }
+
+  bool ends_gap() const {
+    return std::any_of(innovations.begin(), innovations.end(),
+                       [](const Innovation& seen) { return seen.after_gap; });
   }
 
   // Whether the first test of what it took on trust has just failed.
@@ -128,10 +149,21 @@ class Stepper {
     track.belief.spread(transition_.data(), process_noise_.data(), product_.data());
   }
 
+  ITL_INLINE void note_repeats(Track<kColumns>& track, const double* measurement) const {
+    for (Index i = 0; !width_ && sensors_ > 1 && i < sensors_; ++i) {
+      if (!std::isnan(measurement[i])) track.records[i].repeats.note(measurement[i], noise_of(i));
+    }
+  }
+
   // Sets the track's innovations.
   ITL_INLINE void compare(Track<kColumns>& track, const StateSpace& model, Index step,
                           const double* measurement) {
     const double* state = track.belief.state();
+    if (!is_plain() && !model.observe && !model.residual) {
+      bool any_first = false;
+      for (Index i = 0; i < sensors_; ++i) any_first |= is_first(track, measurement, i);
+      if (any_first) move_origin(track, measurement);
+    }
     if (model.observe) {
       model.observe(step, state, expected_.data(), jacobian_.data());
       load_rows(jacobian_.data());
@@ -141,10 +173,13 @@ class Stepper {
     if (model.residual) model.residual(step, expected_.data());
     for (Index i = 0; i < sensors_; ++i) {
       Innovation& innovation = track.innovations[i];
-      innovation = {!std::isnan(measurement[i])};
+      const bool stale =
+          track.records[i].repeats.is_frozen() && has_stand_in(track, measurement, i);
+      innovation = {!std::isnan(measurement[i]) && !stale};
+      if (stale) track.records[i].surprises = 0;
       if (!innovation.present) continue;
       innovation.value = model.residual ? expected_[i] : measurement[i] - expected_[i];
-      innovation.noise = noise_[i * (sensors_ + 1)];
+      innovation.noise = noise_of(i);
       innovation.weight = 1;
       if (is_plain()) continue;
       innovation.variance = track.belief.variance_along(row(i), reach_.data());
@@ -153,6 +188,7 @@ class Stepper {
           innovation.variance > kVague * innovation.noise && squared < kHeld * innovation.noise) {
         innovation.variance = std::max(innovation.variance, squared);
       }
+      innovation.after_gap = !width_ && track.records[i].follows_gap(innovation);
       track.records[i].note(innovation);
     }
   }
@@ -193,17 +229,13 @@ class Stepper {
       record.surprises = record.age = 0;
       if (seen.variance > 0)
         factor = std::max(factor, kCover * seen.value * seen.value / seen.variance);
-      for (Index j = 0; j < shape_.size; ++j) {
-        if (row(i)[j] != 0) read.push_back(j);
-      }
+      list_states(i, read);
     }
     const std::vector<bool> widened = track.belief.linked(read, transition_.data());
     track.belief.inflate(factor, widened);
     double lost = 0;
     for (Index i = 0; i < sensors_; ++i) {
-      bool reads = false;
-      for (Index j = 0; j < shape_.size; ++j) reads |= widened[j] && row(i)[j] != 0;
-      if (reads) lost += track.records[i].confirmations;
+      if (reads_any(i, widened)) lost += track.records[i].confirmations;
     }
     return lost;
   }
@@ -218,12 +250,81 @@ class Stepper {
   // sensor's first readings that float64 can hold to the sensor's precision.
   static constexpr double kVague = 1e6, kHeld = 1e32;
   static constexpr double kCover = 100;       // A widened variance over the squared surprise.
+  static constexpr double kAlike = 0.9;       // A correlation between two predictions.
   static constexpr double kContradicted = 5;  // Deviations of a sensor's weighed noise.
 
   bool is_plain() const { return width_ == kInfinity; }
   double* row(Index sensor) { return rows_.data() + sensor * shape_.stride(); }
+  double noise_of(Index sensor) const { return noise_[sensor * (sensors_ + 1)]; }
   static bool is_used(const Innovation& seen) {
     return seen.present && seen.noise * seen.inflation < kInfinity;
+  }
+
+  // Appends the states that a sensor reads.
+  void list_states(Index sensor, std::vector<Index>& states) {
+    for (Index j = 0; j < shape_.size; ++j) {
+      if (row(sensor)[j] != 0) states.push_back(j);
+    }
+  }
+
+  bool reads_any(Index sensor, const std::vector<bool>& states) {
+    for (Index j = 0; j < shape_.size; ++j) {
+      if (states[j] && row(sensor)[j] != 0) return true;
+    }
+    return false;
+  }
+
+  static bool is_first(const Track<kColumns>& track, const double* measurement, Index sensor) {
+    return track.kernels.seen(sensor) == 0 && !std::isnan(measurement[sensor]);
+  }
+
+  // A vague start still pulls a little towards its state, which tells if the first readings are
+  // very far away. So the states that nothing has informed yet move to those readings first. Of
+  // sensors that read the same thing, the nearest decides.
+  [[gnu::noinline]] void move_origin(Track<kColumns>& track, const double* measurement) {
+    std::vector<Index> known;
+    for (Index i = 0; i < sensors_; ++i) {
+      if (track.kernels.seen(i) > 0) list_states(i, known);
+    }
+    const std::vector<bool> informed = track.belief.linked(known, transition_.data());
+    double* state = track.belief.state();
+    const auto miss = [&](Index i) { return measurement[i] - shape_.inner(row(i), state); };
+    std::vector<std::pair<double, Index>> distances;
+    bool far = false;
+    for (Index i = 0; i < sensors_; ++i) {
+      if (!is_first(track, measurement, i) || reads_any(i, informed)) continue;
+      const double variance = track.belief.variance_along(row(i), reach_.data());
+      const double squared = miss(i) * miss(i);
+      if (!(variance > kVague * noise_of(i) && squared < kHeld * noise_of(i))) continue;
+      distances.emplace_back(squared / variance, i);
+      far |= squared > variance;
+    }
+    if (!far) return;
+    std::sort(distances.begin(), distances.end());
+    Belief<kColumns> free = track.belief;
+    free.keep_diagonal();
+    for (const auto& [distance, i] : distances) {
+      const double whole = track.belief.variance_along(row(i), reach_.data());
+      const double variance = free.variance_along(row(i), reach_.data());
+      if (variance * kVague < whole) continue;
+      const double amount = miss(i) / variance;
+      for (Index j = 0; j < shape_.size; ++j) state[j] += amount * reach_[j];
+      free.narrow(reach_.data(), 1 / variance);
+    }
+  }
+
+  // Whether a sensor that is not frozen reads much the same thing. With none, the target may as
+  // well have stopped.
+  [[gnu::noinline]] bool has_stand_in(const Track<kColumns>& track, const double* measurement,
+                                      Index sensor) {
+    const double own = track.belief.variance_along(row(sensor), reach_.data());
+    for (Index i = 0; i < sensors_; ++i) {
+      if (std::isnan(measurement[i]) || track.records[i].repeats.is_frozen()) continue;
+      const double other = track.belief.variance_along(row(i), reach_.data());
+      const double shared = shape_.inner(row(sensor), reach_.data());
+      if (std::abs(shared) > kAlike * std::sqrt(own) * std::sqrt(other)) return true;
+    }
+    return false;
   }
 
   void load_rows(const double* rows) {

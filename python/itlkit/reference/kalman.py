@@ -53,7 +53,8 @@ class _KernelMixture:
 class CorrentropyKalman:
     """Weighs each sensor, then takes them in one by one.
 
-    It has no challenger to follow a jump, and its sensors do not judge each other.
+    It runs no second filter after a jump or a gap, and its sensors do not judge each other. It
+    does not look for frozen sensors, or move its start to far readings.
     """
 
     def __init__(
