@@ -40,6 +40,14 @@ inline constexpr double kSharpestHeap = 0.75;
 inline constexpr double kMissingHeap = 0.1;  // The chance that it is no spike at all.
 inline constexpr double kPlainHeap = 2.5;    // In deviations, and the nats that such a heap adds.
 
+// Heaps in the spectrum. Cases: hours and half hours, and inches among centimetres.
+// Each step between these quantiles gets so many frequencies, which puts several on each line.
+inline constexpr double kSpanTail = 0.1003, kSpanFrequencies = 2.03;
+inline constexpr Index kLowestFrequency = 7;  // A longer period is over half of that span.
+// The harmonic that is asked for, if the step can show it, and its least share of the power.
+inline constexpr Index kHarmonics = 4;
+inline constexpr double kFaintestHarmonic = 0.123;
+
 // Atoms. Cases: zeros and codes among continuous, rounded and few values, beside Poisson counts.
 // The most that a true mode rises over the cells beside it.
 inline constexpr double kSteepestMode = 8;

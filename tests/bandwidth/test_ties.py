@@ -221,3 +221,26 @@ def test_heaps_that_leave_the_other_cells_nearly_empty(rng):
     fit = itl.select_bandwidth(steps * (z / steps).round())
     assert (fit.step, fit.heap_step) == pytest.approx((1, 10))
     assert 5 < fit.bandwidth < 11
+
+
+@pytest.mark.parametrize("rows", [200, 1000, 5000])
+def test_a_few_heaps_are_not_taken_for_copies(rng, rows):
+    samples = rng.normal(7, 1.2, (9, rows))
+    found = [width(some_rows(rng, z.round(), 0.3, (2 * z).round() / 2)) for z in samples]
+    assert 0.45 < np.median(found) < 0.65
+
+
+@pytest.mark.parametrize("decimals", [0, 1])
+def test_converted_inches_among_centimetres(rng, decimals):
+    z = rng.normal(170, 10, 20_000)
+    x = some_rows(rng, z.round(), 0.5, (2.54 * (z / 2.54).round()).round(decimals))
+    fit = itl.select_bandwidth(x)
+    assert fit.n_merged == 0
+    assert 1.2 < fit.bandwidth < 2.8
+    assert width(1 - 0.3 * x) == pytest.approx(0.3 * fit.bandwidth, rel=1e-6)
+
+
+def test_a_rare_coarser_rounding_leaves_no_ripples(rng):
+    for z in rng.normal(170, 10, (5, 5000)):
+        x = some_rows(rng, z.round(), 0.15, (2.54 * (z / 2.54).round()).round(2))
+        assert width(x) > 0.9
