@@ -42,10 +42,10 @@ def loo_log_likelihood(
     rtol: float = 1e-10,
     n_threads: int | None = None,
 ) -> float:
-    """Return the mean leave-one-out log density of the rows (Paiva and Príncipe, eq. 6).
+    """Return the mean leave-one-out log density of the rows.
 
     ``sum_i w_i log(sum_{j≠i} w_j G(x_i - x_j) / (W - w_i)) / W``, where G is the Gaussian density
-    of the given width and W is the sum of the weights.
+    of the given width and W is the sum of the weights. This is the criterion of Paiva and Príncipe.
 
     Parameters
     ----------
@@ -75,7 +75,7 @@ def loo_gradient(
     rtol: float = 1e-10,
     n_threads: int | None = None,
 ) -> float | FloatArray:
-    """Return the derivative of `loo_log_likelihood` in each entry of `bandwidth` (eq. 8).
+    """Return the derivative of `loo_log_likelihood` in each entry of `bandwidth`.
 
     The arguments are those of `loo_log_likelihood`, and the result has the shape of `bandwidth`.
 
@@ -111,7 +111,7 @@ def fixed_point_step(
     rtol: float = 1e-10,
     n_threads: int | None = None,
 ) -> float | FloatArray:
-    """Return the width after one fixed-point update (eq. 10), which never lowers eq. 6.
+    """Return the width after one fixed-point update, which never lowers `loo_log_likelihood`.
 
     The new kernel covariance is the mean over rows of the kernel-weighted mean of
     ``(x_i - x_j)(x_i - x_j)ᵀ``: its mean diagonal for one width, its diagonal for one width per

@@ -29,7 +29,7 @@ class BandwidthFit(Saved):
     """The result of `select_bandwidth`.
 
     `step`, `heap_step`, `min_bandwidth` and `atoms` have an entry for each column, or are that one
-    entry if X has shape (n,). They and the two counts are 0 or empty where no guard acted.
+    entry if X has shape (n,). They and the two counts are 0 or empty where nothing was found.
 
     Attributes
     ----------
@@ -38,12 +38,12 @@ class BandwidthFit(Saved):
         covariance.
     log_likelihood : float
         The mean leave-one-out log density at that width. If `n_merged` or `n_set_aside` is not 0,
-        it is that of the guarded criterion, and differs from `loo_log_likelihood`.
+        it includes the corrections for those rows, and differs from `loo_log_likelihood`.
     n_iter : int
-        Passes over the pairs in the climb that reached the result.
+        Passes over the pairs in the search that reached the result.
     converged : bool
     history : array
-        That climb's starting width, then each one that it moved to, along the first axis.
+        That search's starting width, then each one that it moved to, along the first axis.
     n_passes : int
         All passes over the pairs, with those that looked for another maximum.
     step : float or array
@@ -51,7 +51,7 @@ class BandwidthFit(Saved):
     heap_step : float or array
         A coarser step on whose multiples the values heap, or to which some were rounded instead.
     min_bandwidth : float or array
-        The narrowest width allowed, below which ties would show as spikes.
+        The narrowest width allowed, below which repeated values would show as spikes.
     atoms : tuple
         Values, such as exact zeros, whose excess rows were left out of the criterion.
     n_merged : int

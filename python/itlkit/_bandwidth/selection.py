@@ -97,10 +97,11 @@ def select_bandwidth(
     n_threads: int | None = Request.n_threads,
     progress: bool = Request.progress,
 ) -> BandwidthFit:
-    """Find the kernel width that maximises the leave-one-out likelihood (eq. 6).
+    """Find the bandwidth at which kernels on the other rows predict each row best.
 
-    By default it is guarded against what misleads that criterion on real data: rounding, repeated
-    rows, heaps, atoms, outliers, heavy tails and local maxima. The result says which guards acted.
+    It maximises the leave-one-out likelihood, `loo_log_likelihood`. By default that is corrected
+    for what misleads it on real data: rounding, repeated rows, heaps on round numbers, values with
+    a mass of their own, outliers, heavy tails and local maxima. The result says what was found.
     Below 200 rows the likelihood is flat, and the width is drawn towards a rule of thumb.
 
     Parameters
@@ -112,17 +113,17 @@ def select_bandwidth(
     shape : {"diagonal", "scalar", "full"}
         One width per column, one for all, or a matrix.
     robust : bool
-        False climbs eq. 6 as it is printed. On 200 clean rows or more, both agree.
+        False maximises the plain likelihood. On 200 clean rows or more, both agree.
     solver : {"newton", "fixed_point"}
-        Safeguarded Newton steps (quasi-Newton above three widths), or eq. 10 as printed, which
+        Safeguarded Newton steps (quasi-Newton above three widths), or `fixed_point_step`, which
         needs hundreds of passes.
     init : float or array, optional
-        Where the climb starts. By default, a rule of thumb. With ``robust=True`` the result is
+        Where the search starts. By default, a rule of thumb. With ``robust=True`` the result is
         still the best maximum found, which may not be the one above `init`.
     tol : float
         The relative change of the width at which to stop.
     max_iter : int, optional
-        The most passes over the pairs in one climb: by default 500, or 100,000 for the fixed point.
+        The most passes over the pairs in one search: by default 500, or 100,000 for "fixed_point".
     bounds : (low, high), or one such pair per column, optional
         The limits of the data, with None for an open end. The width is then chosen for the
         estimate that is reflected at them, as `KernelDensity` makes it.
@@ -133,6 +134,11 @@ def select_bandwidth(
         What to do with rows that hold a missing or infinite value.
     method, rtol, n_threads, progress
         As for `kernel_sum`.
+
+    Returns
+    -------
+    BandwidthFit
+        The width is its ``bandwidth``.
 
     Examples
     --------

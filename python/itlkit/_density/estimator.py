@@ -53,9 +53,10 @@ _MINKOWSKI = ("minkowski", "p")  # scikit-learn's names for it; its p is 2 by de
 class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
     """A density estimate that needs no setting.
 
-    By default the kernels' places, widths and weights are fitted. Sharp edges, heavy tails, atoms
-    and unordered levels are found from the data. With a given width it is the classical estimate,
-    and stands in for ``sklearn.neighbors.KernelDensity``. It also takes X of shape (n,).
+    By default the kernels' places, widths and weights are fitted. Sharp edges, heavy tails,
+    categories and atoms (single values with a mass of their own) are found from the data. With a
+    given width it is the classical estimate, and stands in for ``sklearn.neighbors.KernelDensity``.
+    It also takes X of shape (n,).
 
     Parameters
     ----------
@@ -292,7 +293,8 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
     def modes(self) -> NDArray[Any]:
         """Return the peaks as rows, the highest first.
 
-        A peak tops the way to any higher one by 2%, and has a thousandth of the highest's density.
+        A peak counts if it stands 2% above the valley between it and any higher one, and has at
+        least a thousandth of the highest's density.
         In a table, each combination of levels and atoms has peaks of its own.
         """
         from .modes import column_modes, table_modes  # SciPy's parts take long to import.

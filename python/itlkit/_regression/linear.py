@@ -39,7 +39,7 @@ class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignor
     """Linear regression that ignores gross outliers, in the target or in the inputs.
 
     It maximises the mean of exp(−r² / 2h²) over the residuals r. That criterion has many local
-    maxima, so the climb starts from a fit that outliers cannot capture, and h stays fixed
+    maxima, so the search starts from a fit that outliers cannot capture, and h stays fixed
     throughout. The result is deterministic, and does not depend on the order of the rows or the
     units of the columns.
 
@@ -51,9 +51,9 @@ class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignor
         inputs lie far from the rest, if the rest contradict it.
     fit_intercept : bool, default=True
     max_iter : int, default=500
-        The most steps of the climb.
+        The most Newton steps.
     tol : float, default=1e-8
-        The climb stops once the fitted values move by less than this share of `scale_`.
+        The search stops once the fitted values move by less than this share of `scale_`.
     n_threads : int or None, default=None
         By default, OpenMP's setting.
 
@@ -74,7 +74,7 @@ class CorrentropyRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignor
         The standard deviation of the inliers' noise. Where flags mark groups of unequal noise, it
         is large enough for the noisiest.
     n_iter_ : int
-        The steps of the climb.
+        The Newton steps taken.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (d,)
         Only when X has names for its columns.

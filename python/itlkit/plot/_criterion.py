@@ -16,8 +16,8 @@ from ._ticks import label_short_log_axis
 def criterion(X: ArrayLike, *, ax: Axes | None = None, **options: Any) -> Axes:
     """Draw the criterion of `select_bandwidth` against the width, and mark the chosen width.
 
-    Several widths are scaled together. Widths that the guards rule out are shaded. On few rows, the
-    chosen width leans towards a rule of thumb, and so can lie beside the curve's top.
+    Several widths are scaled together. Widths that would show the data's rounding are shaded. On
+    few rows, the chosen width leans towards a rule of thumb, and so can lie beside the curve's top.
 
     Parameters
     ----------
