@@ -91,41 +91,66 @@ std::vector<Pair> pairs_in(const Numbers& numbers) {
   return pairs;
 }
 
-std::vector<measures::Feature> features_in(const Numbers& numbers, Index regressors) {
-  const auto factors = pairs_in<measures::Factor>(numbers);
-  std::vector<measures::Feature> features(factors.size() / measures::kMostFactors);
-  require(regressors > 0 && regressors < length(features), "the regressors do not fit");
-  for (Index f = 0; f < length(features); ++f) {
-    std::copy_n(&factors[f * measures::kMostFactors], measures::kMostFactors, features[f].begin());
+// The fields of Python's `Design`, which keep the arrays alive.
+struct DesignFields {
+  explicit DesignFields(py::handle design)
+      : ranks(design.attr("ranks").cast<Ranks>()),
+        strata(design.attr("strata").cast<Ranks>()),
+        columns(ranked(ranks, design.attr("discrete").cast<std::vector<bool>>())),
+        regressors(design.attr("regressors").cast<Index>()) {
+    const auto factors = pairs_in<measures::Factor>(design.attr("features").cast<Numbers>());
+    features.resize(factors.size() / measures::kMostFactors);
+    require(regressors > 0 && regressors < length(features), "the regressors do not fit");
+    require((strata.size() == 0 || strata.size() == rows()) && all_within(strata, 0, rows()),
+            "the strata do not fit the rows");
+    for (Index f = 0; f < length(features); ++f) {
+      std::copy_n(&factors[f * measures::kMostFactors], measures::kMostFactors,
+                  features[f].begin());
+    }
+    first_stratum = strata.size() ? strata.data() : nullptr;
   }
-  return features;
-}
 
-py::array fitted_features(const Ranks& ranks, const std::vector<bool>& discrete,
-                          const Numbers& factors, Index regressors, int threads) {
-  const std::vector<measures::RankedColumn> columns = ranked(ranks, discrete);
-  const std::vector<measures::Feature> features = features_in(factors, regressors);
+  Index rows() const { return columns[0].rows; }
+  measures::Design design() const { return {{columns, features}, regressors, first_stratum}; }
+
+  Ranks ranks, strata;
+  std::vector<measures::RankedColumn> columns;
+  std::vector<measures::Feature> features;
+  Index regressors;
+  const measures::Rank* first_stratum;
+};
+
+py::array fitted_features(py::handle design, int threads) {
+  const DesignFields fields(design);
   return array_by_column(run_released(threads, py::none(), [&](Context& context) {
-    return measures::fitted_features({columns, features}, regressors, context);
+    return measures::fitted_features(fields.design(), context);
   }));
 }
 
-py::dict evidence(const Ranks& ranks, const std::vector<bool>& discrete, const Numbers& factors,
-                  Index regressors, const Numbers& products, const Numbers& ranges,
-                  const Array& weights, int threads) {
-  const std::vector<measures::RankedColumn> columns = ranked(ranks, discrete);
-  const std::vector<measures::Feature> features = features_in(factors, regressors);
+py::dict residual_features(py::handle design, int threads) {
+  const DesignFields fields(design);
+  const measures::Residuals found = run_released(threads, py::none(), [&](Context& context) {
+    return measures::residual_features(fields.design(), context);
+  });
+  return record("residuals"_a = array_by_column(found.values), "freedom"_a = found.freedom);
+}
+
+py::dict evidence(py::handle design, const Numbers& sampled, const Numbers& products,
+                  const Numbers& ranges, const Array& weights, int threads) {
+  const DesignFields fields(design);
+  const std::vector<Index> sample(sampled.data(), sampled.data() + sampled.size());
+  require(all_within(sampled, 0, fields.rows()), "the sample does not fit the rows");
   const auto modulations = pairs_in<measures::Modulation>(products);
   const auto views = pairs_in<measures::View>(ranges);
-  require(all_within(ranges, 0, length(features) - regressors + length(modulations) + 1),
-          "the views do not fit the features");
+  const Index residuals = length(fields.features) - fields.regressors + length(modulations);
+  require(all_within(ranges, 0, residuals + 1), "the views do not fit the features");
   const MatrixView shares = view_of(weights);
   require(shares.rows + shares.cols == length(views) && weights.size() <= measures::kMostStatistics,
           "the weights do not fit the views");
   const measures::Evidence found = run_released(threads, py::none(), [&](Context& context) {
     const measures::ResidualMoments moments =
-        measures::residual_moments({columns, features}, regressors, modulations, views, context);
-    return measures::weigh_evidence(moments, views, columns[0].rows, shares);
+        measures::residual_moments(fields.design(), sample, modulations, views, context);
+    return measures::weigh_evidence(moments, views, fields.rows(), shares);
   });
   return record("statistic"_a = found.statistic, "pvalue"_a = found.pvalue);
 }
@@ -154,6 +179,7 @@ void bind_measures(py::module_ module) {
   module.def("pair_information", pair_information);
   module.def("neighbour_information", neighbour_information);
   module.def("fitted_features", fitted_features);
+  module.def("residual_features", residual_features);
   module.def("evidence", evidence);
 }
 

@@ -95,6 +95,66 @@ def test_given_categories_act_by_their_combinations(rng):
     assert found.pvalue > 1e-3
 
 
+def _effects(rng, levels):
+    return rng.normal(size=levels.max() + 1)[levels]
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda rng, a, b, z: (a, _effects(rng, a)),
+        lambda rng, a, b, z: (a % 40, _effects(rng, a % 40)),
+        lambda rng, a, b, z: (np.c_[a, z], _effects(rng, a) + z**2),
+        lambda rng, a, b, z: (np.c_[a, b], _effects(rng, a) + _effects(rng, b)),
+        lambda rng, a, b, z: (
+            np.c_[a % 30, b % 30].astype(str),
+            _effects(rng, a % 30 * 30 + b % 30),
+        ),
+        lambda rng, a, b, z: (np.c_[a % 25, b % 25, z], _effects(rng, a % 25 * 25 + b % 25) + z),
+    ],
+    ids=[
+        "codes",
+        "few codes",
+        "beside a number",
+        "two columns",
+        "many combinations",
+        "combinations of codes",
+    ],
+)
+def test_given_levels_are_removed_however_they_are_written(hold, rng):
+    z, u, v = rng.normal(size=(3, 2000))
+    held, effect = hold(rng, *rng.integers(300, size=(2, 2000)), z)
+    assert independence(effect + u, effect + v, given=held).pvalue > 1e-3
+    assert independence(effect + u, effect + v + u / 4, given=held).pvalue < 1e-6
+    assert itl.mutual_information(effect + u, effect + v, given=held) < 0.04
+    shared = itl.mutual_information(effect + u, effect + u + v, given=held)
+    assert shared == pytest.approx(np.log(2) / 2, abs=0.07)
+
+
+def test_thousands_of_given_levels(rng):
+    person, (u, v) = np.arange(20_000) // 4, rng.normal(size=(2, 20_000))
+    x, y = _effects(rng, person) + np.array([u, v])
+    assert independence(x, y, given=person, discrete=[2]).pvalue > 1e-3
+    assert independence(x, y + u / 20, given=person).pvalue < 1e-3
+    found = itl.mutual_information(x, y + u, given=person)
+    assert found == pytest.approx(np.log(2) / 2, abs=0.05)
+
+
+def test_copies_of_rows_do_not_make_a_given_number_a_code(rng):
+    z, u, v = rng.normal(size=(3, 500)).repeat(2, axis=1)
+    assert independence(z + u, z + u + v, given=z).pvalue < 1e-9
+
+
+@pytest.mark.parametrize("step", [1e-9, 1])
+def test_the_order_of_many_rows_does_not_matter(step, rng):
+    z, u, v = rng.normal(size=(3, 3000))
+    rows = np.round(np.c_[z + u, np.abs(z) + v, z] / step)
+    first, second = (
+        independence(x, y, given=held) for x, y, held in (rows.T, rng.permutation(rows).T)
+    )
+    assert first == pytest.approx(second, rel=1e-6)
+
+
 def test_identifiers_show_nothing_whatever_their_names():
     names = np.array([f"u{k:04}" for k in range(1000)])
     assert independence(names, range(1000)) == two_samples(names[:100], names[100:]) == (0, 1)
@@ -181,7 +241,10 @@ def test_any_rows_give_a_p_value(data, rows, ends):
     [
         (lambda: independence(range(4), range(4)), "at least 5 rows"),
         (lambda: independence(range(9), range(9), given=range(8)), "given must have 9 rows"),
-        (lambda: independence(*[range(2001)] * 2, given=range(2001), discrete=[2]), "2000 levels"),
+        (
+            lambda: independence(*[range(2001)] * 2, given=np.c_[:2001, :2001], discrete=[2, 3]),
+            "2000 levels",
+        ),
         (lambda: two_samples(np.eye(5), np.eye(4)), "5 column"),
         (lambda: two_samples(pd.DataFrame({"a": [1]}), pd.DataFrame({"b": [1]})), "columns of X"),
         (lambda: two_samples(range(9), []), "no rows"),

@@ -68,9 +68,8 @@ Columns Features::basis(Index c, const std::vector<Index>& picked) const {
   return values;
 }
 
-Columns Features::at(Index first, Index count, double step) const {
-  std::vector<Index> picked(count);
-  for (Index i = 0; i < count; ++i) picked[i] = first + static_cast<Index>(i * step);
+Columns Features::at(const std::vector<Index>& picked) const {
+  const Index count = length(picked);
   std::vector<Columns> bases;
   for (Index c = 0; c < length(columns_); ++c) bases.push_back(basis(c, picked));
   Columns values(count, size());

@@ -24,8 +24,7 @@ class Features {
 
   Index rows() const { return columns_[0].rows; }
   Index size() const { return length(features_); }
-  // Their values at `count` rows from `first`, `step` apart.
-  Columns at(Index first, Index count, double step = 1) const;
+  Columns at(const std::vector<Index>& rows) const;
 
  private:
   Columns basis(Index column, const std::vector<Index>& rows) const;

@@ -1,5 +1,7 @@
 #include "measures/dependence/residual_moments.hpp"
 
+#include <numeric>
+
 #include "infra/eigen.hpp"
 #include "stats/decompositions.hpp"
 
@@ -8,7 +10,7 @@ namespace {
 
 using Matrix = Eigen::MatrixXd;
 
-constexpr Index kFeatureRows = 256, kMostParts = 8, kPairedRows = 768, kPairedBlock = 64;
+constexpr Index kFeatureRows = 256, kMostParts = 8, kPairedBlock = 64;
 constexpr double kRidge = 1e-9;  // Relative to each regressor's own square.
 
 auto matrix_in(const Columns& columns) {
@@ -20,9 +22,10 @@ Columns columns_of(const Matrix& matrix) {
   return Columns(MatrixView{matrix.data(), matrix.rows(), matrix.cols(), 1, matrix.rows()});
 }
 
-Columns block_of(const Features& features, Index block) {
-  const Index first = block * kFeatureRows;
-  return features.at(first, std::min(kFeatureRows, features.rows() - first));
+std::vector<Index> block_of(const Features& features, Index block) {
+  std::vector<Index> rows(std::min(kFeatureRows, features.rows() - block * kFeatureRows));
+  std::iota(rows.begin(), rows.end(), block * kFeatureRows);
+  return rows;
 }
 
 // What add(block, sums) adds for all blocks, in a fixed order.
@@ -45,23 +48,65 @@ void add_gram(const Eigen::Ref<const Matrix>& rows, Eigen::Ref<Matrix> sums) {
   sums.selfadjointView<Eigen::Lower>().rankUpdate(rows.transpose());
 }
 
+// Taking these off every feature equals regressing on an indicator of each stratum, in linear time.
+class StratumMeans {
+ public:
+  StratumMeans(const Design& design, Context& context) : strata_(design.strata) {
+    if (!strata_) return;
+    const Features& features = design.features;
+    const Index n = features.rows();
+    means_.setZero(features.size(), *std::max_element(strata_, strata_ + n) + 1);
+    for (Index block = 0; block * kFeatureRows < n; ++block) {
+      context.checkpoint();
+      const std::vector<Index> rows = block_of(features, block);
+      const Columns made = features.at(rows);
+      const auto values = matrix_in(made);
+      for (Index i = 0; i < length(rows); ++i) means_.col(strata_[rows[i]]) += values.row(i);
+    }
+    shares_ = means_.row(0).cwiseInverse();
+    means_ *= shares_.asDiagonal();
+    means_.row(0).setZero();  // The constant stays, as the ridge's yardstick.
+  }
+
+  Index further_constants() const { return strata_ ? means_.cols() - 1 : 0; }
+  double leverage(Index row, double n) const { return strata_ ? shares_[strata_[row]] - 1 / n : 0; }
+  double at(Index row, Index feature) const { return strata_ ? means_(feature, strata_[row]) : 0; }
+
+  Columns centred(Columns values, const std::vector<Index>& rows) const {
+    for (Index i = 0; strata_ && i < length(rows); ++i) {
+      for (Index f = 0; f < values.cols(); ++f) values(i, f) -= at(rows[i], f);
+    }
+    return values;
+  }
+
+ private:
+  const Rank* strata_;
+  Matrix means_;            // A column for each stratum.
+  Eigen::VectorXd shares_;  // One over its rows.
+};
+
 struct LeastSquares {
-  LeastSquares(const Features& features, Index regressors, Context& context) {
-    const Index n = features.rows(), size = features.size(), others = size - regressors;
-    // Products with each regressor, and in the last column, squares.
+  LeastSquares(const Design& given, Context& context) : strata(given, context) {
+    const Features& features = given.features;
+    const Index n = features.rows(), size = features.size();
+    const Index regressors = given.regressors, others = size - regressors;
+    // Products with each regressor, and in two more columns, squares and plain sums.
     const auto add = [&](Index block, Matrix& sums) {
-      const Columns made = block_of(features, block);
+      const std::vector<Index> rows = block_of(features, block);
+      Columns made = features.at(rows);
+      sums.col(regressors) += matrix_in(made).colwise().squaredNorm().transpose();
+      sums.col(regressors + 1) += matrix_in(made).colwise().sum().transpose();
+      made = strata.centred(std::move(made), rows);
       const auto values = matrix_in(made);
       add_gram(values.leftCols(regressors), sums.topLeftCorner(regressors, regressors));
       sums.bottomLeftCorner(others, regressors).noalias() +=
           values.rightCols(others).transpose() * values.leftCols(regressors);
-      sums.col(regressors) += values.colwise().squaredNorm().transpose();
     };
-    const Matrix means = sum_blocks(ceil_div(n, kFeatureRows), size, regressors + 1,
+    const Matrix means = sum_blocks(ceil_div(n, kFeatureRows), size, regressors + 2,
                                     n * size * (2 + 0.1 * regressors), context, add) /
                          n;
     const Eigen::ArrayXd squares = means.col(regressors);
-    const Eigen::ArrayXd variances = squares - means.col(0).array().square();
+    const Eigen::ArrayXd variances = squares - means.col(regressors + 1).array().square();
     scales = (variances > kRidge * squares + 1e-24).select(variances.rsqrt(), 0);
     scales[0] = 1;
 
@@ -70,11 +115,21 @@ struct LeastSquares {
     const stats::Cholesky factor(columns_of(design), kRidge);
     const Columns inverse = factor.inverse_transposed();
     const Matrix root = matrix_in(inverse).triangularView<Eigen::Upper>();
-    rank = regressors - factor.damping() * root.squaredNorm();
+    rank = regressors + strata.further_constants() - factor.damping() * root.squaredNorm();
     whitening = scaling * root;
     slopes = whitening * (means.bottomLeftCorner(others, regressors) * whitening).transpose();
   }
 
+  // Of features that `strata` has centred, each scaled by its own standard deviation.
+  Matrix residuals(const Columns& centred) const {
+    const auto values = matrix_in(centred);
+    Matrix left = values.rightCols(slopes.cols());
+    left.noalias() -= values.leftCols(slopes.rows()) * slopes;
+    left *= scales.tail(slopes.cols()).asDiagonal();
+    return left;
+  }
+
+  StratumMeans strata;
   Eigen::VectorXd scales;  // To unit variance; 0 for a feature that does not vary.
   Matrix whitening, slopes;
   double rank;
@@ -125,12 +180,13 @@ Matrix pair_squares(const Matrix& residuals, const std::vector<View>& views, Con
 
 }  // namespace
 
-Columns fitted_features(const Features& features, Index regressors, Context& context) {
-  const LeastSquares fit(features, regressors, context);
-  const Index n = features.rows();
+Columns fitted_features(const Design& design, Context& context) {
+  const LeastSquares fit(design, context);
+  const Index n = design.features.rows(), regressors = design.regressors;
   Columns fitted(n, fit.slopes.cols(), 0.0);
   context.parallel_for(ceil_div(n, kFeatureRows), 3.0 * n * regressors, [&](Index block, int) {
-    const Columns values = block_of(features, block);
+    const std::vector<Index> rows = block_of(design.features, block);
+    const Columns values = fit.strata.centred(design.features.at(rows), rows);
     for (Index c = 0; c < fitted.cols(); ++c) {
       double* out = fitted.col(c) + block * kFeatureRows;
       // Whole vectors, so that equal rows get equal values wherever they stand.
@@ -140,23 +196,38 @@ Columns fitted_features(const Features& features, Index regressors, Context& con
           sum += fit.slopes(r, c) * simd::load(values.col(r) + i);
         simd::store_first(out + i, sum, values.rows() - i);
       }
+      for (Index i = 0; i < values.rows(); ++i) out[i] += fit.strata.at(rows[i], regressors + c);
     }
   });
   return fitted;
 }
 
-ResidualMoments residual_moments(const Features& features, Index regressors,
+Residuals residual_features(const Design& design, Context& context) {
+  const LeastSquares fit(design, context);
+  const Index n = design.features.rows();
+  Matrix residuals(n, fit.slopes.cols());
+  const double cycles = 3.0 * n * design.features.size();
+  context.parallel_for(ceil_div(n, kFeatureRows), cycles, [&](Index block, int) {
+    const std::vector<Index> rows = block_of(design.features, block);
+    residuals.middleRows(rows[0], length(rows)) =
+        fit.residuals(fit.strata.centred(design.features.at(rows), rows));
+  });
+  return {columns_of(residuals), n - fit.rank};
+}
+
+ResidualMoments residual_moments(const Design& design, const std::vector<Index>& sample,
                                  const std::vector<Modulation>& modulations,
                                  const std::vector<View>& views, Context& context) {
-  const Index n = features.rows(), others = features.size() - regressors;
+  const Features& features = design.features;
+  const Index n = features.rows(), others = features.size() - design.regressors;
   const Index size = others + length(modulations), count = length(views);
-  const LeastSquares fit(features, regressors, context);
-  const auto residuals_of = [&](const Columns& made) {
+  const LeastSquares fit(design, context);
+  const auto residuals_at = [&](const std::vector<Index>& rows) {
+    const Columns made = features.at(rows);
     const auto values = matrix_in(made);
-    Matrix residuals(values.rows(), size);
-    residuals.leftCols(others) = values.rightCols(others);
-    residuals.leftCols(others).noalias() -= values.leftCols(regressors) * fit.slopes;
-    residuals.leftCols(others) *= fit.scales.tail(others).asDiagonal();
+    Matrix residuals =
+        design.strata ? fit.residuals(fit.strata.centred(made, rows)) : fit.residuals(made);
+    residuals.conservativeResize(Eigen::NoChange, size);
     for (Index k = 0; k < length(modulations); ++k) {
       const auto [residual, regressor] = modulations[k];
       residuals.col(others + k) =
@@ -166,7 +237,7 @@ ResidualMoments residual_moments(const Features& features, Index regressors,
   };
   // The Gram matrix of the residuals, and beside it that of their squared lengths.
   const auto add = [&](Index block, Matrix& sums) {
-    const Matrix residuals = residuals_of(block_of(features, block));
+    const Matrix residuals = residuals_at(block_of(features, block));
     add_gram(residuals, sums.topLeftCorner(size, size));
     add_gram(squared_lengths(residuals, views), sums.bottomRightCorner(count, count));
   };
@@ -191,15 +262,16 @@ ResidualMoments residual_moments(const Features& features, Index regressors,
       moments.overlaps(s, t) = between(views[s], views[t]).squaredNorm();
     }
   }
-  if (regressors > 1) {
-    const Index paired = std::min(n, kPairedRows);
-    const Columns sample = features.at(0, paired, static_cast<double>(n) / paired);
-    const Matrix residuals = residuals_of(sample), lengths = squared_lengths(residuals, views);
+  if (!sample.empty()) {
+    const Matrix residuals = residuals_at(sample), lengths = squared_lengths(residuals, views);
     const Eigen::ArrayXXd products = (lengths.transpose() * lengths).array().max(1e-150);
     moments.pair_squares =
         columns_of(pair_squares(residuals, views, context).array() / products.square());
-    const Eigen::ArrayXd leverages =
-        (matrix_in(sample).leftCols(regressors) * fit.whitening).rowwise().squaredNorm() / n;
+    const Columns centred = fit.strata.centred(features.at(sample), sample);
+    Eigen::ArrayXd leverages =
+        (matrix_in(centred).leftCols(design.regressors) * fit.whitening).rowwise().squaredNorm() /
+        n;
+    for (Index i = 0; i < length(sample); ++i) leverages[i] += fit.strata.leverage(sample[i], n);
     const Matrix restored = lengths.array().colwise() / (1 - leverages).max(1e-6);
     moments.restoring = columns_of((lengths.transpose() * restored).array() / products);
   }

@@ -1,5 +1,4 @@
 // The sums behind the tests of independence: covariances of features, less what others explain.
-// The first `regressors` features, from the constant, explain the rest by least squares.
 #pragma once
 
 #include "infra/parallel.hpp"
@@ -7,8 +6,23 @@
 
 namespace itl::measures {
 
+// The first `regressors` features, from the constant, explain the rest by least squares. Each
+// stratum of rows also has a constant of its own.
+struct Design {
+  Features features;
+  Index regressors;
+  const Rank* strata;  // One for each row, with no number unused; or null.
+};
+
 // The explained part of each other feature, at every row.
-Columns fitted_features(const Features& features, Index regressors, Context& context);
+Columns fitted_features(const Design& design, Context& context);
+
+struct Residuals {
+  Columns values;  // The rest of each other feature, in its standard deviations.
+  double freedom;  // The rows, less the independent regressors and constants.
+};
+
+Residuals residual_features(const Design& design, Context& context);
 
 // A further residual: an earlier one times a regressor.
 struct Modulation {
@@ -25,12 +39,12 @@ struct ResidualMoments {
   Vector traces, cubes;  // tr K_s and tr K_s³.
   Columns overlaps;      // tr K_s K_t.
   Columns diagonals;     // The sum over i of K_s(i, i) K_t(i, i).
-  // Two ratios, from a sample of the rows. They are empty if the constant is the only regressor.
+  // Two ratios, from the `sample` of the rows. They are empty if it is.
   Columns pair_squares;  // The sum over i ≠ j of (K_s(i, j) K_t(i, j))², to `diagonals` squared.
   Columns restoring;     // `diagonals` with each row's term over 1 - its leverage, to `diagonals`.
 };
 
-ResidualMoments residual_moments(const Features& features, Index regressors,
+ResidualMoments residual_moments(const Design& design, const std::vector<Index>& sample,
                                  const std::vector<Modulation>& modulations,
                                  const std::vector<View>& views, Context& context);
 

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import TypedDict
+from typing import Protocol, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,18 @@ apart: float  # Points this far apart in any column are never neighbours.
 most_factors: int  # In a feature.
 normal_score: int  # In place of a degree.
 
+class Design(Protocol):
+    @property
+    def ranks(self) -> NDArray[np.int32]: ...
+    @property
+    def discrete(self) -> list[bool]: ...
+    @property
+    def features(self) -> NDArray[np.intp]: ...
+    @property
+    def regressors(self) -> int: ...
+    @property
+    def strata(self) -> NDArray[np.int32]: ...
+
 class ColumnFacts(TypedDict):
     medians: FloatArray
     deviations: FloatArray
@@ -19,6 +31,10 @@ class ColumnFacts(TypedDict):
 class NeighbourEstimate(TypedDict):
     information: float
     untied: float
+
+class Residuals(TypedDict):
+    residuals: FloatArray
+    freedom: float
 
 class Evidence(TypedDict):
     statistic: float
@@ -50,21 +66,11 @@ def neighbour_information(
 ) -> NeighbourEstimate:
     """The columns are those of x, then those given, then those of y."""
 
-def fitted_features(
-    ranks: NDArray[np.int32],
-    discrete: list[bool],
-    features: ArrayLike,
-    regressors: int,
-    threads: int,
-    /,
-) -> FloatArray:
-    """`features` has shape (count, most_factors, 2): a column and a degree for each factor."""
-
+def fitted_features(design: Design, threads: int, /) -> FloatArray: ...
+def residual_features(design: Design, threads: int, /) -> Residuals: ...
 def evidence(
-    ranks: NDArray[np.int32],
-    discrete: list[bool],
-    features: ArrayLike,
-    regressors: int,
+    design: Design,
+    sample: ArrayLike,
     modulations: ArrayLike,
     views: ArrayLike,
     weights: FloatArray,

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..._native import measures
-from .columns import Group, beside, ranks_of
-from .polynomials import Column, Feature, ordered_column, packed, up_to
+from .columns import Group, Ranks, beside, ranks_of
+from .polynomials import Column, Feature, design, ordered_column, packed, up_to
 
 _MOST_REGRESSORS, _ROWS_PER_REGRESSOR = 250, 6
 # More rows notice a smaller misfit. These are roughnesses, over the square root of the rows.
@@ -15,11 +15,28 @@ _SUMMARIES_PER_SIDE, _ROUGHEST_PRODUCT_OF_SUMMARIES = 3, 8
 _HIGHEST_TURNED_DEGREE = 4
 
 
+def _allowance(rows: int) -> int:
+    return min(_MOST_REGRESSORS, rows // _ROWS_PER_REGRESSOR)
+
+
+def plain_regressors(
+    given: tuple[Column, ...], rows: int, roughest: float = math.inf
+) -> list[Feature]:
+    """Return the constant, and the smoothest features of the given columns."""
+    most = _allowance(rows)
+    reach = int(min(_REACH * math.sqrt(rows), most, roughest)) or 1
+    ordered = tuple(column for column in given if not column.is_discrete)
+    # Many levels would use up the allowance, so the numbers are sure of half of it.
+    features = [(), *up_to(given, reach, most), *up_to(ordered, reach, most // 2)]
+    return list(dict.fromkeys(features))
+
+
 def regressors_for(
     table: Group,
     x: tuple[Column, ...],
     y: tuple[Column, ...],
     given: tuple[Column, ...],
+    strata: Ranks,
     threads: int,
 ) -> tuple[Group, list[Feature]]:
     """Return the table with any further columns, and the regressors, from the constant.
@@ -28,15 +45,11 @@ def regressors_for(
     mostly act through a few summaries: their predictions of the tested columns. So polynomials of
     a linear prediction are added, and then those of the prediction from all of that.
     """
-    most = min(_MOST_REGRESSORS, table.rows // _ROWS_PER_REGRESSOR)
-    root = math.sqrt(table.rows)
-    reach = min(int(_REACH * root), most) or 1
-    ordered = tuple(column for column in given if not column.is_discrete)
-    # Many levels would use up the allowance, so the numbers are sure of half of it.
-    features = [(), *up_to(given, reach, most), *up_to(ordered, reach, most // 2)]
-    regressors: list[Feature] = list(dict.fromkeys(features))
+    regressors = plain_regressors(given, table.rows)
     if len(given) < 2:
         return table, regressors
+    most, root = _allowance(table.rows), math.sqrt(table.rows)
+    ordered = tuple(column for column in given if not column.is_discrete)
 
     def scores(columns: tuple[Column, ...]) -> list[Feature]:
         return [((c.place, 1 if c.is_discrete else measures.normal_score),) for c in columns]
@@ -46,8 +59,9 @@ def regressors_for(
     predictors: list[Feature] = [(), *up_to(given, 1, 0), *extra]
     regressors += extra
     for is_linear in (True, False):
-        factors, discrete = packed(predictors + targets), table.discrete.tolist()
-        fitted = measures.fitted_features(table.ranks, discrete, factors, len(predictors), threads)
+        fitted = measures.fitted_features(
+            design(table, predictors, packed(targets), strata), threads
+        )
         ranks = ranks_of(fitted.astype(np.float32))  # Rounding must not part equal predictions.
         summaries = tuple(ordered_column(table.width + k, own) for k, own in enumerate(ranks))
         table = beside(table, Group(ranks, np.zeros(len(ranks), bool)))

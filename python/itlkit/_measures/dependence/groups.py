@@ -1,5 +1,7 @@
 """Mutual information between groups of columns, given others."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,8 +16,12 @@ from .columns import (
     with_lone_levels_pooled,
     with_one_discrete_column,
 )
+from .confounders import regressors_for
+from .polynomials import design, packed, prepared
+from .strata import are_removable, stratified, with_codes_marked
 
 _LEAST_NORMAL_ROWS = 5  # For each column, if correlations are to be trusted.
+_ROWS_PER_AMPLE_LEVEL = 30  # In smaller given levels, rows run short of neighbours.
 
 
 def of_pairs(table: Group, pairs: ArrayLike, options: Options) -> FloatArray:
@@ -40,7 +46,12 @@ def group_information(x: Group, y: Group, given: Group, options: Options) -> flo
         best = _of_best_pair(x, y, options)
     if not u.width or not v.width or u.width + v.width + given.width == 2:
         return best
-    estimate = _from_neighbours(u, v, with_one_discrete_column(given), options)
+    given = with_codes_marked(u, v, given, options.threads)
+    merged = with_one_discrete_column(given)
+    estimate = _from_neighbours(u, v, merged, options)
+    for levels in merged.ranks[merged.discrete]:
+        if np.median(np.bincount(levels)[levels]) < _ROWS_PER_AMPLE_LEVEL and are_removable(given):
+            estimate = max(estimate, _from_residuals(x, y, given, options.threads))
     return max(best, min(estimate, _entropy(u), _entropy(v)))
 
 
@@ -51,6 +62,31 @@ def _of_best_pair(x: Group, y: Group, options: Options) -> float:
 
 def _entropy(group: Group) -> float:
     return float(of_pairs(Group(joint_ranks(group.ranks), np.ones(1, bool)), [0, 0], Options())[0])
+
+
+def _from_residuals(x: Group, y: Group, given: Group, threads: int) -> float:
+    """Return what normal rows would share if they correlated as the tests' residuals do."""
+    x, y = (side.columns(~side.discrete | (side.ranks.max(axis=1) == 1)) for side in (x, y))
+    if not x.width or not y.width:
+        return 0.0
+    regressed, strata = stratified(x, y, given, threads)
+    table, split = beside(x, y, regressed), x.width + y.width
+    columns = tuple(prepared(table, c, c >= split) for c in range(table.width))
+    sides = columns[: x.width], columns[x.width : split], columns[split:]
+    table, regressors = regressors_for(table, *sides, strata, threads)
+    scores = packed([((c, measures.normal_score),) for c in range(split)])
+    found = measures.residual_features(design(table, regressors, scores, strata), threads)
+    left, freedom = found["residuals"], found["freedom"]
+    if freedom < _LEAST_NORMAL_ROWS * split:
+        return 0.0
+    # Ties hide some of a normal variable's variance. It is put back as noise.
+    hidden = 1 / measures.normal_scores(table.ranks[:split]).var(axis=1) - 1
+    covariance = np.einsum("ai,bi->ab", left, left) / freedom + np.diag(hidden + 1 / table.rows)
+    parts = slice(x.width), slice(x.width, split), slice(split)
+    of_x, of_y, of_both = (np.linalg.slogdet(covariance[part, part])[1] for part in parts)
+    pairs = x.width * y.width
+    by_chance = (pairs + 2 * math.sqrt(2 * pairs)) / freedom  # Two deviations above its mean.
+    return float(of_x + of_y - of_both - by_chance) / 2
 
 
 def _from_neighbours(x: Group, y: Group, given: Group, options: Options) -> float:

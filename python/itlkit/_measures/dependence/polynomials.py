@@ -14,15 +14,48 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._native import measures
+from .columns import Group, Ranks
 
 Feature = tuple[tuple[int, int], ...]
 _HIGHEST_DEGREE = 160
+MOST_TESTED_LEVELS = 100
 
 
 class Column(NamedTuple):
     place: int
     is_discrete: bool
     degrees: int  # How many polynomials or indicators it has.
+
+
+class Design(NamedTuple):
+    """A least-squares problem, as the core takes it."""
+
+    ranks: Ranks
+    discrete: list[bool]
+    features: NDArray[np.intp]  # From `packed`.
+    regressors: int  # These first features, from the constant, explain the rest.
+    strata: Ranks  # Rows of one number share a further constant. It may be empty.
+
+
+def design(
+    table: Group, regressors: Sequence[Feature], explained: NDArray[np.intp], strata: Ranks
+) -> Design:
+    """Describe the regression of packed features on others."""
+    features = np.concatenate([packed(regressors), explained])
+    return Design(table.ranks, table.discrete.tolist(), features, len(regressors), strata)
+
+
+def prepared(table: Group, place: int, is_given: bool) -> Column:
+    """Describe a column, and number any levels from the commonest, in place."""
+    ranks = table.ranks[place]
+    if not table.discrete[place]:
+        return ordered_column(place, ranks)
+    sizes = np.bincount(ranks)
+    levels = int(np.count_nonzero(sizes))
+    ranks[:] = np.argsort(np.argsort(-sizes, kind="stable"))[ranks]
+    # The last indicator follows from the others, but among those tested it has its own weight.
+    indicators = levels - 1 if is_given or levels == 2 else min(levels, MOST_TESTED_LEVELS)
+    return Column(place, True, indicators)
 
 
 def ordered_column(place: int, ranks: NDArray[np.int32]) -> Column:

@@ -8,9 +8,19 @@ from numpy.typing import NDArray
 
 from ..._base.validation import FloatArray
 from ..._native import measures
-from .columns import Group, beside, ranks_of, with_lone_levels_pooled, with_one_discrete_column
+from .columns import Group, beside, ranks_of, with_lone_levels_pooled
 from .confounders import regressors_for
-from .polynomials import Column, Feature, by_roughness, ordered_column, packed, up_to
+from .polynomials import (
+    MOST_TESTED_LEVELS,
+    Column,
+    Feature,
+    by_roughness,
+    design,
+    packed,
+    prepared,
+    up_to,
+)
+from .strata import MOST_LEVELS, are_removable, stratified
 
 _ROUGHNESSES = (1, 2, 4, 8, 16, 32)
 _SPECIAL_ROUGHNESS = 2  # What the views of radius and of modulation count as.
@@ -19,8 +29,7 @@ _SPECIAL_ROUGHNESS = 2  # What the views of radius and of modulation count as.
 _FAVOUR_OF_LINES = 2
 _MOST_FEATURES = 300  # Of one side, unless its columns' own first two degrees are more.
 _ROWS_PER_FEATURE = 2
-_MOST_TESTED_LEVELS, _MOST_GIVEN_LEVELS = 100, 2000
-_MOST_STRATA, _ROWS_PER_STRATUM = 500, 2
+_SAMPLED_ROWS = 768  # From whose pairs the noise is judged, if anything is given.
 
 
 class Views(NamedTuple):
@@ -38,57 +47,44 @@ class _Side(NamedTuple):
 def evidence(x: Group, y: Group, given: Group, threads: int) -> "measures.Evidence":
     """Test complete columns, of which none is constant."""
     # Or their names would decide which of the lone levels are among those tested.
-    x, y = (with_lone_levels_pooled(side, _MOST_TESTED_LEVELS) for side in (x, y))
+    x, y = (with_lone_levels_pooled(side, MOST_TESTED_LEVELS) for side in (x, y))
     if not x.width or not y.width:
         return {"statistic": 0.0, "pvalue": 1.0}
-    table, split = beside(x, y, _stratified(given)), x.width + y.width
-    columns = tuple(_prepare(table, c, c >= split) for c in range(table.width))
+    if not are_removable(given):
+        raise ValueError(f"only one discrete column of given may have over {MOST_LEVELS} levels")
+    sample = _some_rows(beside(x, y, given)) if given.width else np.arange(0)
+    given, strata = stratified(x, y, given, threads)
+    table, split = beside(x, y, given), x.width + y.width
+    columns = tuple(prepared(table, c, c >= split) for c in range(table.width))
     sides = []
     for group, own in ((x, columns[: x.width]), (y, columns[x.width : split])):
         several = np.count_nonzero(~group.discrete) > 1
         sides.append(_Side(own, table.width if several else None))
         if several:
             table = beside(table, _radius(group))
-    table, regressors = regressors_for(table, sides[0][0], sides[1][0], columns[split:], threads)
+    table, regressors = regressors_for(
+        table, sides[0][0], sides[1][0], columns[split:], strata, threads
+    )
     smooth = min(len(up_to(columns[split:], 2, _MOST_FEATURES)), len(regressors) - 1)
     views = _views(sides[0], sides[1], smooth, table.rows)
-    features = np.concatenate([packed(regressors), views.features])
+    problem = design(table, regressors, views.features, strata)
     return measures.evidence(
-        table.ranks,
-        table.discrete.tolist(),
-        features,
-        len(regressors),
-        views.modulations,
-        views.ranges,
-        views.weights,
-        threads,
+        problem, sample, views.modulations, views.ranges, views.weights, threads
     )
 
 
-def _stratified(given: Group) -> Group:
-    """Replace discrete columns by their combinations, whose effect can be removed exactly."""
-    if given.width < 2 or not given.discrete.all():
-        return given
-    strata = with_one_discrete_column(given)
-    fits = strata.ranks.max() < min(_MOST_STRATA, given.rows // _ROWS_PER_STRATUM)
-    return strata if fits else given
-
-
-def _prepare(table: Group, place: int, is_given: bool) -> Column:
-    """Describe a column, and number any levels from the commonest, in place."""
-    ranks = table.ranks[place]
-    if not table.discrete[place]:
-        return ordered_column(place, ranks)
-    sizes = np.bincount(ranks)
-    levels = int(np.count_nonzero(sizes))
-    if is_given and levels > _MOST_GIVEN_LEVELS:
-        raise ValueError(
-            f"a discrete column of given may have at most {_MOST_GIVEN_LEVELS} levels; got {levels}"
-        )
-    ranks[:] = np.argsort(np.argsort(-sizes, kind="stable"))[ranks]
-    # The last indicator follows from the others, but among those tested it has its own weight.
-    indicators = levels - 1 if is_given or levels == 2 else min(levels, _MOST_TESTED_LEVELS)
-    return Column(place, True, indicators)
+def _some_rows(table: Group) -> NDArray[np.intp]:
+    """Pick rows by their contents, so that neither their order nor the columns' matters."""
+    n = table.rows
+    if n <= _SAMPLED_ROWS:
+        return np.arange(n)
+    keys = np.zeros(n)
+    for place, (ranks, discrete) in enumerate(zip(*table, strict=True)):
+        sizes = np.bincount(ranks)
+        # What reversing a column, or renaming its levels, leaves alone. Ranks only break ties.
+        marks = sizes if discrete else np.abs(2 * sizes.cumsum() - sizes - n)
+        keys += (np.sqrt(marks) + 1e-9 * np.sqrt(np.arange(len(sizes)) * (place + np.pi)))[ranks]
+    return keys.argsort()[(2 * np.arange(_SAMPLED_ROWS) + 1) * n // (2 * _SAMPLED_ROWS)]
 
 
 def _radius(group: Group) -> Group:
