@@ -85,6 +85,15 @@ def by_level(rng, n):
     return z % 3 + normal(rng, n), rng.poisson(1 + z % 4), z.astype(str)
 
 
+def by_code(levels, columns=1, write=lambda codes: codes):
+    def draw(rng, n):
+        codes = rng.integers(levels, size=(columns, n))
+        effects = normal(rng, *[levels] * columns)[tuple(codes)]
+        return *(effects + normal(rng, 2, n)), write(codes.T)
+
+    return draw
+
+
 DEPENDENT = {
     "line": regression(lambda x: x, 5.5, normal),
     "line, uniform": regression(lambda x: x, 3.2),
@@ -149,6 +158,9 @@ CONFOUNDED = {
     "half zeros": confounded(wave, total, record=lambda v: np.maximum(v, 0)),
     "rare flags": confounded(total, total, record=lambda v: v > 2.5),
     "levels": by_level,
+    "40 numeric codes": by_code(40),
+    "200 numeric codes": by_code(200),
+    "400 combinations": by_code(20, 2, lambda codes: codes.astype(str)),
     "product of 2": confounded(product, product, columns=2),
     "3 given": confounded(lambda z: np.tanh(total(z)), lambda z: np.sin(total(z)), 0.5, 3),
     "5 given": confounded(total, lambda z: total(z) + square(z), columns=5),
@@ -160,8 +172,8 @@ def samples(name, draw, n, repeats):
     return [tuple(draw(rng, n)) for _ in range(repeats)]
 
 
-def rate(test, drawn):
-    return 100 * np.mean([test(*sample) < LEVEL for sample in drawn])
+def rate(test, drawn, level=LEVEL):
+    return 100 * np.mean([test(*sample) < level for sample in drawn])
 
 
 def independence(x, y, given=None):
@@ -242,8 +254,17 @@ def confounded_alarms(n=500, repeats=1000):
         show(name, {f"n={n}": rate(independence, samples(name, draw, n, repeats))})
 
 
+def rare_alarms(repeats=10_000):
+    """Per 1,000 samples, at the level of 1 in 1,000."""
+    for name, draw in MARGINALS.items():
+        for label, test in (("independence", independence), ("two-sample", two_sample)):
+            pair = lambda rng, n, draw=draw: (draw(rng, n), draw(rng, n))  # noqa: E731
+            drawn = {f"n={n}": samples(name, pair, n, repeats) for n in (30, 200)}
+            show(f"{label}, {name}", {n: 10 * rate(test, own, 1e-3) for n, own in drawn.items()})
+
+
 def main():
-    parts = {"alarms": false_alarms, "confounded": confounded_alarms}
+    parts = {"alarms": false_alarms, "confounded": confounded_alarms, "rare": rare_alarms}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join([*parts, *SUITES])}")
     for part in parser.parse_args().parts or [*parts, *SUITES]:

@@ -1,6 +1,7 @@
 """The tests of independence, of conditional independence and of equal distributions."""
 
 import itertools
+import math
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,24 @@ def test_full_tables_get_pearsons_p_value(strength, levels, rng):
     expected = stats.chi2_contingency(pd.crosstab(x, y), correction=False).pvalue
     found = independence(x, y, discrete=True).pvalue
     assert np.log(found + 1e-300) == pytest.approx(np.log(expected + 1e-300), rel=0.01, abs=0.01)
+
+
+def test_no_p_value_is_below_what_shuffling_could_give():
+    for n in (5, 8, 12):
+        assert independence(range(n), range(n)).pvalue >= 0.999 / math.factorial(n)
+    assert 0.999 <= two_samples([0] * 997, [1] * 3).pvalue * math.comb(1000, 3) < 50
+    flag, pair = np.arange(16) % 2, np.arange(16) // 2
+    assert independence(flag, flag, given=pair, discrete=True).pvalue >= 0.999 / 2**8
+
+
+def test_a_sparse_table_gets_the_small_p_value_of_its_shuffles(rng):
+    sizes = np.r_[20, 9, 6, 5, 4, 3, 3, np.ones(30, int)]
+    words = np.arange(len(sizes)).repeat(sizes)
+    counts = rng.multivariate_hypergeometric(sizes, 40, size=200_000)
+    evidence = ((counts - sizes / 2) ** 2 / sizes / (1 - sizes / 80)).sum(axis=1)
+    rare = counts[evidence.argsort()[-200]]
+    half = np.concatenate([np.arange(size) < k for size, k in zip(sizes, rare, strict=True)])
+    assert independence(words, half, discrete=True).pvalue == pytest.approx(1e-3, rel=0.4)
 
 
 @pytest.mark.slow

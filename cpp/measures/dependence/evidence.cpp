@@ -18,6 +18,7 @@ constexpr double kLikeness = 0.08, kLikenessIfGiven = 0.45;
 
 struct Chance {
   double mean, relative_variance;
+  double shuffled_variance;
 };
 
 Chance by_chance(const ResidualMoments& moments, Index s, Index t, double n) {
@@ -34,13 +35,49 @@ Chance by_chance(const ResidualMoments& moments, Index s, Index t, double n) {
     carriers *= trace * trace / fourth;
   }
   const double relative = (spread + excess) / (mean * mean);
-  if (moments.pair_squares.rows() == 0) return {mean, relative};
+  if (moments.pair_squares.rows() == 0) return {mean, relative, spread + excess};
   // Both sides may be noisiest at the same given values, which shuffling would hide. The rows' own
   // products show that. But if few rows carry them, a low value may only be luck.
   const double trust = 1 / (1 + std::pow(kFewCarriers / carriers, 2));
   const double seen = moments.diagonals(s, t) * moments.restoring(s, t);
   return {std::max(seen, mean + trust * (seen - mean)),
-          relative + trust * (2 * moments.pair_squares(s, t) - relative)};
+          relative + trust * (2 * moments.pair_squares(s, t) - relative), spread + excess};
+}
+
+// A view's kernel is its diagonal d, which says how unusual each row is, plus a rest O whose rows
+// sum to 0. These are their cubic sums, with d taken about its mean.
+struct CubicSums {
+  double triangles;  // tr O³.
+  double pairs;      // Σ O(i, j)³.
+  double loops;      // Σ d(i) O(i, j)².
+  double bridges;    // Σ d(i) O(i, j) d(j).
+  double rows;       // Σ d(i)³.
+};
+
+// `pairs` would take quadratic time, so it is replaced by its value for a single feature.
+CubicSums cubic_sums(const ResidualMoments& moments, Index s, double n) {
+  const double trace = moments.traces[s], square = moments.overlaps(s, s), mean = trace / n;
+  const double second = moments.diagonals(s, s), third = moments.diagonal_cubes[s];
+  const double lopsided = moments.lopsidedness[s], weighted = moments.weighted_squares[s];
+  // O is the kernel less the centred form of the diagonal matrix e = scale (d - shift).
+  const double scale = n / (n - 2), shift = mean / (n - 1), e1 = scale * (trace - n * shift);
+  const double e2 = scale * scale * (second - shift * (2 * trace - n * shift));
+  const double de2 = scale * scale * (third - shift * (2 * second - shift * trace));
+  const double e3 = scale * (de2 - shift * e2);
+  const double triangles = moments.cubes[s] - 3 * scale * (weighted - shift * square) +
+                           3 * (de2 - scale * scale * lopsided / n) - e3 * (1 - 3 / n) -
+                           3 * e1 * e2 / (n * n) + std::pow(e1 / n, 3);
+  const double spread = second - mean * trace,
+               rows = third - 3 * mean * spread - n * std::pow(mean, 3);
+  return {triangles, std::max(lopsided - third, 0.0),
+          weighted - mean * square - third + mean * second, lopsided - rows - mean * spread, rows};
+}
+
+// The leading terms of the third cumulant over shuffles. All but the first come from rare values.
+double third_cumulant(const CubicSums& a, const CubicSums& b, double n) {
+  const double m = n - 2;
+  return 8 * a.triangles * b.triangles / (m * m * m) + a.rows * b.rows / m +
+         (4 * a.pairs * b.pairs + 12 * a.loops * b.loops + 6 * a.bridges * b.bridges) / (m * m);
 }
 
 }  // namespace
@@ -67,7 +104,11 @@ Evidence weigh_evidence(const ResidualMoments& moments, const std::vector<View>&
       const double deviation = std::sqrt(chance.relative_variance);
       const double score = (overlaps(s, t) / chance.mean - 1) / deviation;
       statistic = std::max(statistic, score);
-      areas.push_back(tail_area(score, 2 * deviation * unevenness(s) * unevenness(t)));
+      const double of_normal_rows = 2 * deviation * unevenness(s) * unevenness(t);
+      const double of_shuffles =
+          third_cumulant(cubic_sums(moments, s, rows), cubic_sums(moments, t, rows), rows) /
+          std::pow(chance.shuffled_variance, 1.5);
+      areas.push_back(tail_area(score, std::max(of_normal_rows, of_shuffles)));
       shares.push_back(weights(s, t - weights.rows));
       pairs.emplace_back(s, t);
     }

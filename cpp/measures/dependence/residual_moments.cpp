@@ -235,29 +235,49 @@ ResidualMoments residual_moments(const Design& design, const std::vector<Index>&
     }
     return residuals;
   };
-  // The Gram matrix of the residuals, and beside it that of their squared lengths.
+  // The Gram matrices of the residuals and of their squared lengths, then for each view the sums of
+  // its residuals and of their squares, weighted by those lengths, then the lengths' cubes.
+  const Index of_lengths = size, of_values = size + count, of_squares = of_values + count;
+  const Index of_cubes = of_squares + count;
   const auto add = [&](Index block, Matrix& sums) {
     const Matrix residuals = residuals_at(block_of(features, block));
+    const Matrix lengths = squared_lengths(residuals, views);
     add_gram(residuals, sums.topLeftCorner(size, size));
-    add_gram(squared_lengths(residuals, views), sums.bottomRightCorner(count, count));
+    add_gram(lengths, sums.block(0, of_lengths, count, count));
+    for (Index s = 0; s < count; ++s) {
+      for (Index f = views[s].begin; f < views[s].end; ++f) {
+        sums(f, of_values + s) += lengths.col(s).dot(residuals.col(f));
+        sums(f, of_squares + s) += lengths.col(s).dot(residuals.col(f).cwiseAbs2());
+      }
+      sums(s, of_cubes) += lengths.col(s).array().cube().sum();
+    }
   };
   const double cycles = n * features.size() * (2 + 0.1 * features.size());
-  const Matrix sums =
-      sum_blocks(ceil_div(n, kFeatureRows), size + count, size + count, cycles, context, add)
-          .selfadjointView<Eigen::Lower>();
+  const Matrix sums = sum_blocks(ceil_div(n, kFeatureRows), std::max(size, count), of_cubes + 1,
+                                 cycles, context, add);
+  const Matrix gram = sums.topLeftCorner(size, size).selfadjointView<Eigen::Lower>();
 
   ResidualMoments moments;
   moments.regressors = fit.rank;
   moments.overlaps = Columns(count, count);
-  moments.diagonals = columns_of(sums.bottomRightCorner(count, count));
+  moments.diagonals =
+      columns_of(sums.block(0, of_lengths, count, count).selfadjointView<Eigen::Lower>());
   const auto between = [&](const View& s, const View& t) {
-    return sums.block(s.begin, t.begin, s.end - s.begin, t.end - t.begin);
+    return gram.block(s.begin, t.begin, s.end - s.begin, t.end - t.begin);
   };
   for (Index s = 0; s < count; ++s) {
     context.checkpoint();
     const Matrix own = between(views[s], views[s]);
     moments.traces.push_back(own.trace());
     moments.cubes.push_back((own * own).cwiseProduct(own).sum());
+    const auto weighted = [&](Index first) {
+      return sums.col(first + s).segment(views[s].begin, own.rows());
+    };
+    const Eigen::VectorXd eigenvalues =
+        own.rowwise().squaredNorm().array() / (own.diagonal().array() + kRidge);
+    moments.diagonal_cubes.push_back(sums(s, of_cubes));
+    moments.lopsidedness.push_back(weighted(of_values).squaredNorm());
+    moments.weighted_squares.push_back(weighted(of_squares).dot(eigenvalues));
     for (Index t = 0; t < count; ++t) {
       moments.overlaps(s, t) = between(views[s], views[t]).squaredNorm();
     }

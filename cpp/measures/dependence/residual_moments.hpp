@@ -35,10 +35,14 @@ struct View {
 
 // Every feature is first scaled to unit variance. With F the residuals of view s, K_s = F Fᵀ.
 struct ResidualMoments {
-  double regressors;     // How many of them are independent.
-  Vector traces, cubes;  // tr K_s and tr K_s³.
-  Columns overlaps;      // tr K_s K_t.
-  Columns diagonals;     // The sum over i of K_s(i, i) K_t(i, i).
+  double regressors;      // How many of them are independent.
+  Vector traces, cubes;   // tr K_s and tr K_s³.
+  Columns overlaps;       // tr K_s K_t.
+  Columns diagonals;      // The sum over i of K_s(i, i) K_t(i, i).
+  Vector diagonal_cubes;  // The sum over i of K_s(i, i)³.
+  Vector lopsidedness;    // The sum over i and j of K_s(i, i) K_s(i, j) K_s(j, j).
+  // The sum over i and j of K_s(i, i) K_s(i, j)², as if each feature were an eigenvector.
+  Vector weighted_squares;
   // Two ratios, from the `sample` of the rows. They are empty if it is.
   Columns pair_squares;  // The sum over i ≠ j of (K_s(i, j) K_t(i, j))², to `diagonals` squared.
   Columns restoring;     // `diagonals` with each row's term over 1 - its leverage, to `diagonals`.

@@ -20,6 +20,7 @@ from .polynomials import (
     prepared,
     up_to,
 )
+from .shuffles import at_least_one_shuffle
 from .strata import MOST_LEVELS, are_removable, stratified
 
 _ROUGHNESSES = (1, 2, 4, 8, 16, 32)
@@ -68,9 +69,10 @@ def evidence(x: Group, y: Group, given: Group, threads: int) -> "measures.Eviden
     smooth = min(len(up_to(columns[split:], 2, _MOST_FEATURES)), len(regressors) - 1)
     views = _views(sides[0], sides[1], smooth, table.rows)
     problem = design(table, regressors, views.features, strata)
-    return measures.evidence(
+    found = measures.evidence(
         problem, sample, views.modulations, views.ranges, views.weights, threads
     )
+    return {**found, "pvalue": at_least_one_shuffle(found["pvalue"], x, y, strata)}
 
 
 def _some_rows(table: Group) -> NDArray[np.intp]:
