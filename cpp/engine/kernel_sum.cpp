@@ -20,13 +20,13 @@ class ArraySink final : public Sink {
 
   void take(Index, const RowBlock& block) override {
     double* out = out_ + block.column * terms_;
-    for (Index t = 0; t < terms_; ++t) {
-      for (Index i = 0; i < block.count; i += simd::kLanes) {
+    for (Index i = 0; i < block.count; i += simd::kLanes) {
+      const Index lanes = std::min<Index>(simd::kLanes, block.count - i);
+      double* rows[simd::kLanes];
+      for (Index lane = 0; lane < lanes; ++lane) rows[lane] = out + block.row(i + lane) * row_size_;
+      for (Index t = 0; t < terms_; ++t) {
         const simd::Vec values = finished(block, t, i);
-        const Index lanes = std::min<Index>(simd::kLanes, block.count - i);
-        for (Index lane = 0; lane < lanes; ++lane) {
-          out[block.row(i + lane) * row_size_ + t] = values[lane];
-        }
+        for (Index lane = 0; lane < lanes; ++lane) rows[lane][t] = values[lane];
       }
     }
   }
@@ -85,13 +85,16 @@ void KernelSums::gradients(const MatrixView* targets, bool leave_one_out, bool l
   run(targets, leave_one_out, log, std::move(terms), options, out, context);
   // The gradient is -A⁻ᵀ times the sum of z.
   const Index count = (targets ? targets->rows : rows()) * weight_columns();
-  for (Index a = d - 1; a >= 0; --a) {
-    const double scale = -1 / width_.diagonal(a);
-    const Index coupled = width_.shape == Shape::kFull ? d : 0;
-    for (Index i = 0; i < count; ++i) {
-      double* z = out + i * (d + 1) + 1;
-      for (Index b = a + 1; b < coupled; ++b) z[a] += width_.values[b * d + a] * z[b];
-      z[a] *= scale;
+  std::vector<double> scales(d);
+  for (Index a = 0; a < d; ++a) scales[a] = -1 / width_.diagonal(a);
+  for (double* z = out + 1; z < out + count * (d + 1); z += d + 1) {
+    if (width_.shape != Shape::kFull) {
+      for (Index a = 0; a < d; ++a) z[a] *= scales[a];
+      continue;
+    }
+    for (Index a = d - 1; a >= 0; --a) {
+      for (Index b = a + 1; b < d; ++b) z[a] += width_.values[b * d + a] * z[b];
+      z[a] *= scales[a];
     }
   }
 }

@@ -40,9 +40,10 @@ void free_aligned(void* memory) noexcept { std::free(static_cast<void**>(memory)
 #endif
 
 Columns::Columns(const MatrixView& source) : Columns(source.rows, source.cols) {
-  constexpr Index kBand = 256;  // Rows transposed at a time, to stay in cache.
-  for (Index begin = 0; begin < rows_; begin += kBand) {
-    const Index end = std::min(rows_, begin + kBand);
+  // Rows transposed at a time, to stay in the L1 cache. Long rows can all fall in one of its sets.
+  const Index band = source.row_stride > 16 ? kMaxLanes : 256;
+  for (Index begin = 0; begin < rows_; begin += band) {
+    const Index end = std::min(rows_, begin + band);
     for (Index c = 0; c < cols_; ++c) {
       double* column = col(c);
       for (Index i = begin; i < end; ++i) column[i] = source(i, c);

@@ -239,3 +239,15 @@ def test_a_sparse_table_with_many_wrong_labels_gets_a_sceptical_network(rng):
     models = [itl.ZEDMClassifier(random_state=seed).fit(X[::2], labels[::2]) for seed in range(5)]
     assert min(model.bandwidth_ for model in models) < 1.5
     assert np.mean([model.score(X[1::2], digits[1::2]) for model in models]) > 0.92
+
+
+@pytest.mark.parametrize("rows", [1, 32, 75])
+@pytest.mark.parametrize("order", "CF")
+def test_wide_float32_rows_train_the_same_model_and_predict_to_their_precision(rng, rows, order):
+    X = rng.normal(size=(90, 70)).astype(np.float32)
+    model, wide = small().fit(X, y), small().fit(X.astype(float), y)
+    assert_array_equal(model.coefs_[0], wide.coefs_[0])
+    queries = np.asarray(X[:rows], order=order)
+    assert_allclose(
+        model.predict_proba(queries), wide.predict_proba(queries.astype(float)), atol=2e-6
+    )

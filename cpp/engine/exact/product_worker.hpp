@@ -210,13 +210,13 @@ class ProductWorker {
     for (Index first = 0, panel = 0; first < count; first += kPanel, panel += step) {
       unrolled<kPanelVectors>([&](int w) __attribute__((always_inline)) {
         const Index j = first + w * kWide;
-        Vec back{};
+        Vec back[2] = {};  // Two short chains of additions, in place of a long one.
         unrolled<kTargets>([&](int r) __attribute__((always_inline)) {
           const Vec factor = value(r, j, panel + w * kWide);
           sums[r] += factor * forwards(r, j);
-          if (kMirror) back += factor * backwards(r, j);
+          if (kMirror) back[r % 2] += factor * backwards(r, j);
         });
-        if (kMirror) simd::store(mirrored + j, simd::load(mirrored + j) + back);
+        if (kMirror) simd::store(mirrored + j, simd::load(mirrored + j) + (back[0] + back[1]));
       });
     }
     simd::Vec wide[kTargets];

@@ -5,12 +5,10 @@
 #include <utility>
 
 #include "infra/eigen.hpp"
+#include "infra/simd_single.hpp"
 
 namespace itl::zedm {
 namespace {
-
-using simd::kLanes;
-using simd::Vec;
 
 // The largest block of the result that stays in registers.
 constexpr int kMostRows = 6;
@@ -30,16 +28,21 @@ constexpr Strides strides_of(Index below) {
   return {kTileRows, 1, round_up(below, kMaxLanes)};
 }
 
-template <Pass Kind, int Rows, int Vectors>
-void multiply_block(const double* a, const double* b, double* c, Index depth, Index below,
-                    const double* biases) {
+template <class Real>
+constexpr Index kLanesOf = sizeof(simd::Vec) / sizeof(Real);
+
+template <Pass Kind, int Rows, int Vectors, class Real>
+void multiply_block(const Real* a, const Real* b, Real* c, Index depth, Index below,
+                    const Real* biases) {
+  using Vec = decltype(simd::load(b));
+  constexpr Index kLanes = kLanesOf<Real>;
   const auto [a_row, a_col, stride] = strides_of<Kind>(below);
   Vec sums[Rows][Vectors];
 #pragma GCC unroll 6
   for (int r = 0; r < Rows; ++r) {
 #pragma GCC unroll 4
     for (int v = 0; v < Vectors; ++v) {
-      sums[r][v] = Kind == Pass::forward ? simd::broadcast(biases[r]) : Vec{};
+      sums[r][v] = Kind == Pass::forward ? biases[r] - Vec{} : Vec{};
     }
   }
   do {
@@ -61,9 +64,10 @@ void multiply_block(const double* a, const double* b, double* c, Index depth, In
   }
 }
 
-template <Pass Kind, int... Shape>
+template <Pass Kind, class Real, int... Shape>
 constexpr auto kernel_table(std::integer_sequence<int, Shape...>) {
-  return std::array{&multiply_block<Kind, Shape / kMostVectors + 1, Shape % kMostVectors + 1>...};
+  return std::array{
+      &multiply_block<Kind, Shape / kMostVectors + 1, Shape % kMostVectors + 1, Real>...};
 }
 
 // The last two blocks share what is left, since a thin one would leave the multipliers idle.
@@ -71,11 +75,12 @@ constexpr Index next_block(Index left, Index most) {
   return left <= most ? left : std::min(most, (left + 1) / 2);
 }
 
-template <Pass Kind>
-ITL_INLINE void multiply(const double* a, const double* b, double* c, Index rows, Index depth,
-                         Index cols, Index below, const double* biases = nullptr) {
+template <Pass Kind, class Real>
+ITL_INLINE void multiply(const Real* a, const Real* b, Real* c, Index rows, Index depth, Index cols,
+                         Index below, const Real* biases = nullptr) {
+  constexpr Index kLanes = kLanesOf<Real>;
   static constexpr auto kKernels =
-      kernel_table<Kind>(std::make_integer_sequence<int, kMostRows * kMostVectors>{});
+      kernel_table<Kind, Real>(std::make_integer_sequence<int, kMostRows * kMostVectors>{});
   const Strides strides = strides_of<Kind>(below);
   for (Index col = 0, vectors; col < cols; col += vectors * kLanes) {
     vectors = next_block(ceil_div(cols - col, kLanes), kMostVectors);
@@ -90,11 +95,15 @@ ITL_INLINE void multiply(const double* a, const double* b, double* c, Index rows
 
 }  // namespace
 
-void multiply_forward(const double* parameters, Index units, Index below, const double* inputs,
-                      Index rows, double* sums) {
+template <class Real>
+void multiply_forward(const Real* parameters, Index units, Index below, const Real* inputs,
+                      Index rows, Real* sums) {
   multiply<Pass::forward>(parameters, inputs, sums, units, below, rows, below,
                           parameters + units * below);
 }
+
+template void multiply_forward(const float*, Index, Index, const float*, Index, float*);
+template void multiply_forward(const double*, Index, Index, const double*, Index, double*);
 
 void multiply_backward(const double* parameters, Index units, Index below, const double* deltas,
                        Index rows, double* earlier) {

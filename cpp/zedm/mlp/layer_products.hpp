@@ -20,9 +20,10 @@ struct Panel {
 // A layer's parameters are a row of `below` weights for each of its units, then their biases.
 // The operands of the first two products are by unit; `rows` is rounded up to whole vectors.
 
-// sums = weights inputs + biases
-void multiply_forward(const double* parameters, Index units, Index below, const double* inputs,
-                      Index rows, double* sums);
+// sums = weights inputs + biases, in float or double
+template <class Real>
+void multiply_forward(const Real* parameters, Index units, Index below, const Real* inputs,
+                      Index rows, Real* sums);
 
 // earlier = weightsᵀ deltas
 void multiply_backward(const double* parameters, Index units, Index below, const double* deltas,

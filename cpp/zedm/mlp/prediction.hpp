@@ -17,7 +17,7 @@ struct Queries {
 };
 
 // Writes the last layer's sums for each query to a row of `scores`. False if an input is not
-// finite.
+// finite. A tile or more of wide float queries meets the first layer in that precision.
 template <class Real>
 bool predict(const Network& network, const double* parameters, const Queries<Real>& queries,
              const Scaling& scaling, double* scores, Context& context);

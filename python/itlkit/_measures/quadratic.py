@@ -39,8 +39,8 @@ class PairSums(Protocol):
         Sums at other targets can underflow, so they come as logarithms.
         """
 
-    def beside(self, first: Array, second: Array) -> Array:
-        """Return the columns of both."""
+    def beside(self, *parts: Array) -> Array:
+        """Return the columns of all."""
 
 
 class EngineSums(NamedTuple):
@@ -62,8 +62,8 @@ class EngineSums(NamedTuple):
             return (kernels.gradients if own else kernels.log_gradients)(targets, self.options)
         return (kernels.sums if own else kernels.log_sums)(targets, self.options)[:, :, None]
 
-    def beside(self, first: FloatArray, second: FloatArray) -> FloatArray:
-        return np.concatenate([first, second], axis=1)
+    def beside(self, *parts: FloatArray) -> FloatArray:
+        return np.concatenate(parts, axis=1)
 
 
 def log_kernel_volume(width: FloatArray, columns: int) -> float:
@@ -106,7 +106,9 @@ def entropy(
 ) -> tuple[float, Array | None]:
     """Return Rényi's quadratic entropy, and its gradient if that is wanted."""
     log_mean, slope = _log_mean_kernel(sums, x, width, gradient)
-    return log_kernel_volume(width, x.shape[1]) - log_mean, None if slope is None else -slope
+    if slope is not None:
+        slope *= -1
+    return log_kernel_volume(width, x.shape[1]) - log_mean, slope
 
 
 def _log_mean_cross_kernel(

@@ -50,5 +50,5 @@ class BlockedSums:
                     block[:, k, 0] = logs.masked_fill_(shift < -0.49 * limit**2, -torch.inf)
         return sums
 
-    def beside(self, first: Tensor, second: Tensor) -> Tensor:
-        return torch.cat([first, second], dim=1)
+    def beside(self, *parts: Tensor) -> Tensor:
+        return torch.cat(parts, dim=1)

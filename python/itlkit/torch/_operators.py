@@ -172,7 +172,8 @@ def error_entropy(
     )
     if not any(wanted):
         return sum(values), [None, None]
-    gradient = gain * (torch.cat(slopes, 1) if isinstance(rows, Tensor) else np.hstack(slopes))
+    gradient = sums.beside(*slopes) if len(slopes) > 1 else slopes[0]
+    gradient *= gain
     if errors.ndim > 2:
         gradient = like(gradient, errors).reshape(errors.shape).movedim(-1, 1)
     return sum(values), [gradient if wanted[0] else None, -gradient if wanted[1] else None]
