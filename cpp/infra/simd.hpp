@@ -195,10 +195,14 @@ ITL_INLINE Vec exp2(Vec t) {
   // Adding 1.5 * 2^52 rounds t to a whole number, and leaves that in the lowest bits.
   const Vec rounded = t + 0x1.8p52;
   const Vec r = t - (rounded - 0x1.8p52);
-  const Vec power = polynomial(r, 1.0, 0.6931471805599462, 0.24022650695910075, 0.05550410866465167,
-                               0.009618129107618665, 0.0013333558200794592, 0.00015403530424776529,
-                               1.5252672924850737e-05, 1.3215451633221434e-06,
-                               1.0205905413765595e-07, 7.070977866508138e-09);
+  // The odd and the even powers are two short chains, in place of a long one.
+  const Vec square = r * r;
+  const Vec power =
+      polynomial(square, 0.6931471805598851, 0.055504108668415784, 0.001333355762547282,
+                 1.5252990011069037e-05, 1.0148341822979249e-07) *
+          r +
+      polynomial(square, 1.0, 0.24022650695722816, 0.009618129181163948, 0.00015403440884657535,
+                 1.3258335330927138e-06);
   return (Vec)(((Bits)power + ((Bits)rounded << 52)) & (Bits)(t > kLowest));
 #endif
 }
