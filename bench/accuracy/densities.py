@@ -54,6 +54,10 @@ EDGES_AND_TAILS = {
     "t, 3 degrees": stats.t(3),
     "Cauchy": stats.cauchy(),
 }
+INNER_EDGES = {
+    name: stats.rv_histogram((heights, range(4)))
+    for name, heights in {"gap": (1, 0, 1), "step": (3, 1, 1), "plateau": (1, 4, 1)}.items()
+}
 # These set no constant.
 UNSEEN = {
     "Laplace": stats.laplace(),

@@ -76,6 +76,12 @@ def report_densities():
     print(f"One mode drawn as one: {np.mean(modes):.0%} of {len(modes)} samples")
 
 
+def report_inner_edges():
+    print(f"Inner edges at n = {SIZES}: error over the best peer's and over one width's")
+    ratios = np.array([score_density(*item)[0] for item in densities.INNER_EDGES.items()])
+    print(*geometric_mean(ratios, 0).T.round(2), geometric_mean(ratios, (0, 1)).round(2))
+
+
 def best_mixture(rows, sizes, floor):
     fits = [GaussianMixture(size, reg_covar=floor, random_state=0).fit(rows) for size in sizes]
     return fits[np.argmin([fit.bic(rows) for fit in fits])]
@@ -159,6 +165,7 @@ def report_real(kind, draw, regrets, limit):
 
 REPORTS = {
     "densities": report_densities,
+    "edges": report_inner_edges,
     "columns": lambda: report_real("columns", measurements, column_regrets, 0.05),
     "tables": lambda: report_real("tables", mixed_tables, table_regrets, 0.03),
 }

@@ -31,6 +31,7 @@ SAMPLES = {
     "uniform": lambda rng, n: rng.random(n),
     "rounded": lambda rng, n: rng.normal(0, 9, n).round(),
     "rain": rain,
+    "blocks": lambda rng, n: rng.random(n) + 2 * (rng.random(n) < 0.3),
     "capped": lambda rng, n: rng.normal(size=n).clip(max=1),
 }
 each_sample = pytest.mark.parametrize("draw", SAMPLES.values(), ids=SAMPLES)
