@@ -53,8 +53,16 @@ def link_names(app: Sphinx, document: nodes.document) -> None:
             link += literal
 
 
+def widen_references(app: Sphinx, document: nodes.document) -> None:
+    """Let a docstring in `itlkit.plot` name what the top level holds."""
+    for link in document.findall(addnodes.pending_xref):
+        if link.get("py:module") == "itlkit.plot" and link["reftarget"] in itlkit.__all__:
+            link["py:module"] = "itlkit"
+
+
 def setup(app: Sphinx) -> ExtensionMetadata:
     app.add_config_value("section_pages", [], "env")
     app.connect("source-read", adapt_source)
     app.connect("doctree-read", link_names)
+    app.connect("doctree-read", widen_references)
     return {"parallel_read_safe": True}
