@@ -22,14 +22,21 @@ Bandwidth = str | float | Tracker
 
 @public("itlkit.filters")
 class FilterResult(NamedTuple):
-    """What `run` returns: three arrays with one value per sample."""
+    """What `run` returns: three arrays with one value per sample.
+
+    Attributes
+    ----------
+    output : array
+        The prediction, from the weights before the sample.
+    error : array
+        The desired signal less the output; NaN where that signal is missing.
+    bandwidth : array
+        The kernel width that weighed the error; infinite for LMS and RLS.
+    """
 
     output: Numbers
-    """The prediction, from the weights before the sample."""
     error: Numbers
-    """The desired signal less the output; NaN where that signal is missing."""
     bandwidth: FloatArray
-    """The kernel width that weighed the error; infinite for LMS and RLS."""
 
 
 def as_sizes(n_taps: object, n_channels: object) -> tuple[int, int]:

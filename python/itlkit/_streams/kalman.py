@@ -27,14 +27,20 @@ _MATRICES = ("transition", "observation", "process_noise", "observation_noise")
 
 @public("itlkit.filters")
 class KalmanResult(NamedTuple):
-    """What `CorrentropyKalman.run` and `smooth` return: three arrays with one row per step."""
+    """What `CorrentropyKalman.run` and `smooth` return: three arrays with one row per step.
+
+    Attributes
+    ----------
+    state : array of shape (steps, n_states)
+    covariance : array of shape (steps, n_states, n_states)
+        The state's.
+    weight : array of shape (steps, n_sensors)
+        1 for a measurement used in full, 0 if ignored or missing.
+    """
 
     state: FloatArray
-    """Of shape (steps, n_states)."""
     covariance: FloatArray
-    """The state's, of shape (steps, n_states, n_states)."""
     weight: FloatArray
-    """Of shape (steps, n_sensors): 1 for a measurement used in full, 0 if ignored or missing."""
 
 
 @public("itlkit.filters")
