@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy import stats
 
 import itlkit as itl
 
@@ -37,6 +38,10 @@ FAMILIES = {
     "lognormal": (lambda rng, n: rng.lognormal(size=n), QUADRATIC - 0.25, SHANNON),
     "Cauchy": (lambda rng, n: rng.standard_cauchy(n), math.log(2 * math.pi), math.log(4 * math.pi)),
 }
+MANY_SCALES = {
+    "gamma, shape 0.2": (stats.gamma(0.2), stats.gamma(0.2).entropy()),
+    "Zipf counts, exponent 1.5": (stats.zipf(1.5), 3.2181),  # log ζ(a) − a ζ′(a) / ζ(a).
+}
 
 
 def report(name, truth, estimate):
@@ -52,6 +57,12 @@ def main():
             report(
                 f"{measure.__name__}, {name}", truths[k], lambda *at, f=measure, g=draw: f(g(*at))
             )
+    for name, (law, truth) in MANY_SCALES.items():
+        report(
+            f"shannon_entropy, {name}",
+            truth,
+            lambda rng, n, law=law: itl.shannon_entropy(law.rvs(n, random_state=rng)),
+        )
     for gap, columns in [(0, 1), (1, 1), (3, 1), (0, 5), (1, 5)]:
 
         def divergence(rng, n, gap=gap, columns=columns):

@@ -146,8 +146,9 @@ CONDITIONAL = {
     "turning sign": confounded(wave, square, link=lambda a, b, z: b + 0.2 * a * z),
     "line, 3 given": confounded(total, product, columns=3, link=lambda a, b, z: b + 0.18 * a),
 }
-MARGINALS = {"normal": normal, "Cauchy": cauchy, "counts": counts, "zeros": zeros, "words": words}
-MARGINALS |= {"rare flags": rare, "5 columns": five}
+SINGLE = {"normal": normal, "Cauchy": cauchy, "counts": counts, "zeros": zeros, "words": words}
+SINGLE |= {"rare flags": rare}
+MARGINALS = SINGLE | {"5 columns": five}
 CONFOUNDED = {
     "lines": confounded(total, total),
     "curves": confounded(wave, square),
@@ -256,7 +257,7 @@ def confounded_alarms(n=500, repeats=1000):
 
 def rare_alarms(repeats=10_000):
     """Per 1,000 samples, at the level of 1 in 1,000."""
-    for name, draw in MARGINALS.items():
+    for name, draw in SINGLE.items():
         for label, test in (("independence", independence), ("two-sample", two_sample)):
             pair = lambda rng, n, draw=draw: (draw(rng, n), draw(rng, n))  # noqa: E731
             drawn = {f"n={n}": samples(name, pair, n, repeats) for n in (30, 200)}

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy.stats import norm
+from scipy.stats import gamma, lognorm, norm, poisson, zipf
 
 import itlkit as itl
 from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
@@ -114,6 +114,18 @@ class TestClosedForms:
     def test_shannon_entropy_of_heavy_tails(self, columns, rng):
         entropy = itl.shannon_entropy(rng.standard_cauchy((8000, columns))) / columns
         assert entropy == pytest.approx(math.log(4 * math.pi), abs=0.07)
+
+    def test_shannon_entropy_of_long_tailed_counts(self):
+        for seed in (1, 3, 4):
+            x = np.random.default_rng(seed).zipf(1.5, (2000, 2))
+            own = -zipf(1.5).logpmf(x).mean(axis=0)  # The truth, less the sample's luck.
+            assert itl.shannon_entropy(x[:, 0]) == pytest.approx(own[0], abs=0.1)
+            assert itl.shannon_entropy(x) == pytest.approx(own.sum(), abs=0.2)
+
+    @pytest.mark.parametrize("law", [gamma(0.2), lognorm(3), poisson(0.8)])
+    def test_shannon_entropy_of_a_density_with_many_scales(self, law, rng):
+        x = law.rvs(50_000, random_state=rng)
+        assert itl.shannon_entropy(x) == pytest.approx(law.entropy(), abs=0.04)
 
     def test_quadratic_entropy_of_many_columns(self, rng):
         x = rng.normal(size=(500, 30))

@@ -142,7 +142,8 @@ def shannon_entropy(
 ) -> float:
     """Return the leave-one-out estimate of Shannon's differential entropy.
 
-    At a given width, this is minus `loo_log_likelihood` (Paiva and Príncipe, eq. 6).
+    At a given width, this is minus `loo_log_likelihood`: the mean of −log p(x_i), where p is the
+    kernel density estimate from every row but row i (Paiva and Príncipe).
 
     At the automatic width, an atom (a value such as the 0 of a zero-inflated column) counts by its
     probability, and every other value by its density. So the entropies of independent columns add.
@@ -152,9 +153,10 @@ def shannon_entropy(
     X : array of shape (n,) or (n, d)
     bandwidth : "auto", float, or array of shape (d,) or (d, d)
         The kernel's standard deviation. The estimate errs upwards at any width, so "auto" takes
-        the one that makes it least: the guarded likelihood's maximum, after undoing strong
-        correlations between the columns. Repeated rows are then left out together, and isolated
-        rows take the density that their nearest neighbour implies, so neither distorts it.
+        the one that makes it least: that of `select_bandwidth`, after undoing strong correlations
+        between the columns. Copies of a row are then left out together, and isolated rows take
+        the density that their nearest neighbour implies, so neither distorts it. A column that no
+        single width suits is measured by the gaps between its sorted values.
     method, rtol, n_threads
         As for `kernel_sum`.
 

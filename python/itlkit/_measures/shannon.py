@@ -74,16 +74,53 @@ def _of_density(rows: FloatArray, options: Options) -> float:
     how["n_threads"] = options.threads or None
     # The likelihood is flat at its maximum, so a rough width gives an accurate value.
     fit = run_selection(rows, Request(tol=1e-4, **how), steadied=False).fit
-    if fit.n_set_aside == 0 or fit.n_merged > _FEW_COPIES * len(rows):
-        return log_volume - fit.log_likelihood
     rows = as_matrix(sorted_if_one_column(rows, None)[0])
-    return log_volume - _log_likelihood_with_tails(rows, fit.bandwidth, how)
+    by_kernels = -fit.log_likelihood
+    if fit.n_set_aside:
+        by_kernels = -_log_likelihood_with_tails(rows, fit.bandwidth, how)
+    if fit.n_merged - _rows_at_atoms(rows, fit.atoms) > _FEW_COPIES * len(rows):
+        # Copies draw the plain likelihood's entropy down, and long tails the guarded one's.
+        return log_volume + max(by_kernels, -fit.log_likelihood)
+    if rows.shape[1] == 1 and not np.any(fit.heap_step):
+        by_spacings = _of_spacings(np.sort(rows[:, 0]))
+        # It is the noisier of the two, so it must be lower by more than chance.
+        if -math.inf < by_spacings < by_kernels - 1 / math.sqrt(len(rows)):
+            return log_volume + by_spacings
+    return log_volume + by_kernels
+
+
+def _rows_at_atoms(rows: FloatArray, atoms: Any) -> int:
+    """Count the rows that repeat because their value is common, and not because they are copies."""
+    by_column = [np.isin(column, own) for column, own in zip(rows.T, atoms, strict=True)]
+    return int(np.any(by_column, axis=0).sum())
+
+
+def _of_spacings(ascending: FloatArray) -> float:
+    """Return the entropy from the length that each row's neighbours span (Vasicek's estimate).
+
+    It follows a density whose scale changes by orders of magnitude, as no single width can.
+    """
+    n = len(ascending)
+    firsts = np.flatnonzero(np.r_[True, ascending[1:] != ascending[:-1]])
+    counts, places = np.diff(firsts, append=n), np.arange(n)
+    reach = round(n ** (1 / 3))
+    low, high = (places - reach).clip(0), (places + reach).clip(max=n - 1)
+    with np.errstate(all="ignore"):
+        gaps = np.r_[math.inf, np.diff(ascending[firsts]), math.inf]
+        # Equal values are spread evenly over their cell.
+        cells = np.minimum(gaps[:-1], gaps[1:]).repeat(counts)
+        within = (places - firsts.repeat(counts) + 0.5) / counts.repeat(counts) - 0.5
+        spread = ascending + cells * within
+        mean_log = np.log(spread[high] - spread[low]).mean()
+    harmonic = np.r_[0.0, np.cumsum(1 / np.arange(1, n + 1))]
+    return float(mean_log + harmonic[n] - harmonic[high - low - 1].mean())
 
 
 def _log_likelihood_with_tails(rows: FloatArray, width: ArrayLike, how: dict[str, Any]) -> float:
-    """Return eq. 6, with the nearest-neighbour density (Kozachenko and Leonenko) at isolated rows.
+    """Return the leave-one-out likelihood, with the nearest neighbour's density at isolated rows.
 
-    The kernel's own tail is far too low there, and the guarded criterion's background too high.
+    That is Kozachenko and Leonenko's. The kernel's own tail is far too low there, and the guarded
+    criterion's background too high.
     """
     n, d = rows.shape
     log_sums = kernel_sum(rows, bandwidth=width, leave_one_out=True, log=True, **how)

@@ -61,7 +61,8 @@ def mutual_information(
     x, y : arrays, series or frames of shape (n,) or (n, d)
         Numbers, flags, categories or strings.
     given : the same, optional
-        Count only the information that these columns do not hold already.
+        Count only the information that these columns do not hold already. Numeric codes among
+        them are taken for levels if each value has an effect of its own.
     discrete : "auto", bool, mask or names
         Which columns are unordered levels. "auto" takes flags, categories and two-valued columns;
         strings always are. A mask runs over the columns of `x`, then `y`, then `given`.
