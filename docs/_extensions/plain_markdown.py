@@ -46,7 +46,7 @@ def full_names() -> dict[str, str]:
 def link_names(app: Sphinx, document: nodes.document) -> None:
     names = full_names()
     for literal in list(document.findall(nodes.literal)):
-        target = names.get(literal.astext().removesuffix("()"))
+        target = names.get(literal.astext().partition("(")[0])
         if target and isinstance(literal.parent, nodes.paragraph | nodes.strong):
             link = addnodes.pending_xref(refdomain="py", reftype="obj", reftarget=target)
             literal.parent.replace(literal, link)
