@@ -13,8 +13,9 @@
 namespace itl::engine {
 namespace {
 
-// With more terms than this and than a gradient has, the sums of all targets are not held at once.
-constexpr Index kMostHeldTerms = 256;
+// The sums of all targets are held at once if there are this few terms, no more than a gradient
+// has, or this few values in all.
+constexpr Index kMostHeldTerms = 256, kMostHeldValues = 1 << 23;
 
 bool is_one_sorted_column(const Columns& points) {
   if (points.cols() != 1) return false;
@@ -69,7 +70,8 @@ void Engine::run_exact(const Query& query, const SumOptions& options, Sink& sink
                        Context& context) const {
   const Columns& targets = query.targets ? *query.targets : points_;
   const Index m = targets.rows(), terms = length(query.terms);
-  const bool held = terms <= std::max(kMostHeldTerms, points_.cols() + 1) || options.remote;
+  const bool held = terms <= std::max(kMostHeldTerms, points_.cols() + 1) ||
+                    m * terms * length(columns_) <= kMostHeldValues || options.remote;
   const double rtol = options.method == Method::kExact ? 0 : options.rtol;
   const Columns all_sums = !held            ? Columns()
                            : options.remote ? options.remote(points_, weights_, query)

@@ -9,9 +9,9 @@ from .._base.validation import FloatArray
 from .._measures.quadratic import Array, EngineSums, PairSums
 from ._blocked import BlockedSums
 
-# Float32 rounds a squared distance by more, the more columns it has. This is the core's bound on the
-# error, which lets it work in that precision too. The error itself is tens of times smaller.
-_FLOAT32_RTOL_PER_COLUMN = 5e-6
+# Float32 rounds a squared distance by more, the more columns it has. This bound on the error lets
+# the core work in that precision too. The error itself is tens of times smaller.
+_FLOAT32_RTOL_PER_COLUMN, _LOOSEST_RTOL = 5e-6, 1e-3
 
 
 def uses_core(values: Tensor) -> bool:
@@ -25,7 +25,7 @@ def sums_for(values: Tensor, columns: int) -> PairSums:
         return BlockedSums()
     options = Options(threads=torch.get_num_threads())
     if values.dtype == torch.float32:
-        options = options._replace(rtol=min(_FLOAT32_RTOL_PER_COLUMN * columns, 1e-3))
+        options = options._replace(rtol=min(_FLOAT32_RTOL_PER_COLUMN * columns, _LOOSEST_RTOL))
     return EngineSums(options)
 
 
