@@ -55,6 +55,23 @@ def test_a_table_of_counts_gets_its_cells_probabilities(rng):
     assert np.std(model.predict_proba(np.eye(100))[:, 1] - truth) < 0.05
 
 
+def test_a_weight_that_all_rows_share_changes_nothing():
+    plain, heavy = small().fit(X, y), small().fit(X, y, 1024)
+    assert heavy.alpha_ == pytest.approx(1024 * plain.alpha_)
+    assert_allclose(heavy.predict_proba(X), plain.predict_proba(X), atol=1e-6)
+
+
+@pytest.mark.slow
+def test_large_whole_weights_regularise_as_fractional_ones_do(rng):
+    (inputs, labels), test = logistic_truth(rng, 300, 0), logistic_truth(rng, 10_000, 0)
+    weights = rng.integers(500, 5000, len(labels))
+    whole, fractional = (
+        itl.ZEDMClassifier(random_state=0).fit(inputs, labels, each).predict_proba(test[0])
+        for each in (weights, weights * np.pi)
+    )
+    assert np.abs(whole - fractional).mean() < 0.01
+
+
 @pytest.mark.slow
 def test_whole_and_fractional_weights_find_the_same_rare_rows(rng):
     (inputs, labels), test = logistic_truth(rng, 3000, -5.2), logistic_truth(rng, 30_000, -5.2)

@@ -17,6 +17,7 @@ from .mlp import network
 from .mlp.calibration import Calibration
 from .mlp.candidates import Candidate, flexible_candidates, stiff_candidates
 from .mlp.encoding import Encoding, learn_encoding
+from .mlp.folds import copies_per_row
 from .mlp.memory import require_memory, training_bytes
 from .mlp.network import Inputs, Labels
 from .mlp.plan import LEAST_SLOPE, Hyperparameters, fixed_settings, least_slope_for, plan_job
@@ -54,13 +55,13 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         The standard deviation h of the Z-EDM kernel. A confidently wrong output has an error of
         2, so widths near 1 ignore such rows, and widths above 4 act as the squared error.
     solver : {"adam", "adaptive_rate"}, default="adam"
-        Mini-batch Adam with averaged weights, or the paper's full-batch gradient descent, whose
+        Mini-batch Adam with averaged weights, or the authors' full-batch gradient descent, whose
         rate grows after a step that lowers the loss and shrinks after one that does not.
     activation : {"relu", "tanh", "logistic", "identity"}, default="relu"
         The hidden units' function. The paper's is "tanh".
     alpha : "auto" or float, default="auto"
         alpha / 2 times the squared weights is added to the sum of the rows' losses. For
-        "adaptive_rate", "auto" is 0.
+        "adaptive_rate", "auto" is 0. For Adam it grows with whole-number weights.
     input_noise : "auto" or float, default="auto"
         The standard deviation of the noise that Adam adds to the scaled inputs in training. In a
         sparse table it is relative to each cell, so zeros stay zero.
@@ -198,7 +199,8 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
             Strings or whole numbers.
         sample_weight : float or array-like of shape (n,), optional
             Whole numbers, or whole multiples of the smallest, act as repeated rows. Other weights
-            are relative.
+            are relative. Neither kind weakens the automatic regularisation, except in a table of
+            counts over a few levels.
         """
         resumes = as_flag(self.warm_start, "warm_start") and self.__sklearn_is_fitted__()
         return self._train(X, y, sample_weight, self.classes_ if resumes else None, resumes, False)
@@ -392,9 +394,10 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
             stiff, slope = False, LEAST_SLOPE if streams else least_slope_for(table, classes)
         job, trial = plan_job(given, table, classes, stiff, slope)
         fixed = fixed_settings(given)
-        candidates = flexible_candidates(job, fixed)
+        copies = 1.0 if resumes else copies_per_row(table)
+        candidates = flexible_candidates(job, fixed, copies)
         if searches := len(candidates) > 1 and not (resumes or streams):
-            candidates += stiff_candidates(job, table, fixed)
+            candidates += stiff_candidates(job, table, fixed, copies)
         require_memory(
             search_bytes(job, len(candidates)) if searches else training_bytes(job),
             f"a network of {network.parameter_count(job.sizes):,} parameters",

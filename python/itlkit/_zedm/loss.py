@@ -25,8 +25,8 @@ def zero_error_density(
 ) -> float:
     """Return the Gaussian kernel estimate of the errors' density at zero.
 
-    This is eq. 3 of Silva, Marques de Sá and Alexandre, normalised as a true density: the mean
-    over the rows e of exp(−‖e‖² / 2h²) / ((2π)^(c/2) h^c).
+    It is the mean over the rows e of exp(−‖e‖² / 2h²) / ((2π)^(c/2) h^c): the criterion of Silva,
+    Marques de Sá and Alexandre, normalised as a true density.
 
     Parameters
     ----------
@@ -79,8 +79,8 @@ def zedm_loss(
     """Return the Z-EDM loss and its gradient with respect to the errors.
 
     The loss is the mean over the rows e of h² (1 − exp(−‖e‖² / 2h²)). Minimising it maximises
-    eq. 6 of Silva, Marques de Sá and Alexandre. Errors well below h cost ‖e‖² / 2, and no error
-    costs more than h². `itlkit.torch.ZEDMLoss` gives the same value for the same arguments.
+    `zero_error_density`. Errors well below h cost ‖e‖² / 2, and no error costs more than h².
+    `itlkit.torch.ZEDMLoss` gives the same value for the same arguments.
 
     Parameters
     ----------

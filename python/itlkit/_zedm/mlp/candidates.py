@@ -52,6 +52,7 @@ _SPARSE_STIFF: Rungs = (
 )
 # The paper's solver starts with ‖e‖² near the number of outputs; these multiply its root.
 _PAPER_BANDWIDTHS = (4.0, 1.6, 0.8)
+_MOST_ALPHA = 1e50
 
 
 def _chance_gradient(table: Table) -> float:
@@ -66,19 +67,27 @@ def _chance_gradient(table: Table) -> float:
     return math.sqrt(max(0.0, 2 * table.impurity() * float(squares) * float(table.counts.sum())))
 
 
-def flexible_candidates(job: Job, fixed: dict[str, float]) -> list[Candidate]:
-    """Return the distinct ones that have the `fixed` values, the most trusting first."""
+def flexible_candidates(job: Job, fixed: dict[str, float], copies: float) -> list[Candidate]:
+    """Return the distinct ones that have the `fixed` values, the most trusting first.
+
+    The sum of the losses counts each independent row `copies` times, so the penalty does too.
+    """
     rungs = _SPARSE_FLEXIBLE if job.is_sparse else _FLEXIBLE
     if job.solver == "adaptive_rate":
         rungs = [(width * math.sqrt(job.sizes[-1]), 0.0, 0.0) for width in _PAPER_BANDWIDTHS]
-    return list(dict.fromkeys(Candidate(*rung).with_values(fixed) for rung in rungs))
+    ladder = (
+        Candidate(width, min(alpha * copies, _MOST_ALPHA), noise) for width, alpha, noise in rungs
+    )
+    return list(dict.fromkeys(candidate.with_values(fixed) for candidate in ladder))
 
 
-def stiff_candidates(job: Job, table: Table, fixed: dict[str, float]) -> list[Candidate]:
+def stiff_candidates(
+    job: Job, table: Table, fixed: dict[str, float], copies: float
+) -> list[Candidate]:
     """Return those that have the `fixed` values: none unless the penalty is free."""
     if job.solver != "adam" or "alpha" in fixed:
         return []
-    unit = min(_chance_gradient(table), 1e50)
+    unit = min(_chance_gradient(table) * math.sqrt(copies), _MOST_ALPHA)
     return [
         Candidate(bandwidth, unit * share, noise, True).with_values(fixed)
         for bandwidth, share, noise in (_SPARSE_STIFF if job.is_sparse else _STIFF)

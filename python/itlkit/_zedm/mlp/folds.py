@@ -12,6 +12,7 @@ from .table import Table, equal_inputs
 
 _TRAINS_ONLY = -1
 _LEAST_CLASS_ROWS = 3
+_LEAST_MEAN_COUNT = 2  # Fewer repeats than this are common, and too few to matter.
 _LEAST_CHANCE_COUNT = 4  # How often chance must repeat a typical row for counts to be believed.
 
 
@@ -28,14 +29,7 @@ def deal(table: Table, parts: int, rng: np.random.Generator, threads: int) -> De
     A table of counts over a few levels is the exception: its future rows are its present ones.
     """
     rows = len(table.labels)
-    # A factor that all of a class's counts share is that class's weight.
-    counts, sizes = np.minimum(table.counts, 2**53).astype(np.int64), np.bincount(table.labels)
-    factors = np.zeros_like(sizes)
-    np.gcd.at(factors, table.labels, counts)
-    factors[sizes == 1] = np.gcd.reduce(factors)  # One count is no sign of a weight.
-    if len(np.unique(factors[sizes > 0])) > 1:
-        counts //= factors[table.labels]
-    if not _repeats_by_chance(table, counts.astype(np.float64)):
+    if (counts := _believed_counts(table)) is None:
         return Deal(table, _deal_rows(table, parts, rng, threads), np.ones(rows), np.arange(rows))
 
     pieces = rng.multinomial(counts, np.full(parts, 1 / parts))
@@ -51,9 +45,30 @@ def deal(table: Table, parts: int, rng: np.random.Generator, threads: int) -> De
     return Deal(split, folds, evidence, np.searchsorted(owners, np.arange(rows)))
 
 
+def copies_per_row(table: Table) -> float:
+    """Return how many of the table's counts go to one independent observation."""
+    total, rows = float(table.counts.sum()), len(table.counts)
+    if total < _LEAST_MEAN_COUNT * rows:
+        return 1.0
+    counts = _believed_counts(table)
+    return total / (rows if counts is None else float(counts.sum(dtype=np.float64)))
+
+
+def _believed_counts(table: Table) -> Labels | None:
+    """Return the independent observations in each row, or None if each row is just one."""
+    # A factor that all of a class's counts share is that class's weight.
+    counts, sizes = np.minimum(table.counts, 2**53).astype(np.int64), np.bincount(table.labels)
+    factors = np.zeros_like(sizes)
+    np.gcd.at(factors, table.labels, counts)
+    factors[sizes == 1] = np.gcd.reduce(factors)  # One count is no sign of a weight.
+    if len(np.unique(factors[sizes > 0])) > 1:
+        counts //= factors[table.labels]
+    return counts if _repeats_by_chance(table, counts.astype(np.float64)) else None
+
+
 def _repeats_by_chance(table: Table, counts: FloatArray) -> bool:
     """Say whether a typical row would recur even if each column were shuffled on its own."""
-    if (total := counts.sum()) < 2 * len(counts):
+    if (total := counts.sum()) < _LEAST_MEAN_COUNT * len(counts):
         return False
     cells = sparse.coo_array(table.inputs)
     shares = counts[cells.row] / total
