@@ -1,6 +1,6 @@
 """Trains one network under each loss: on real tables, on made cases, and on wrong labels.
 
-The network has 64 ReLU units, and is trained by Adam on batches of 64 rows.
+But for the part "curve", the network has 64 ReLU units, and Adam trains it on batches of 64 rows.
 """
 
 import argparse
@@ -150,33 +150,97 @@ def on_made_cases(options):
         print(f"{kind:<32}" + "".join(f"{e:18.3f}" for e in np.max(errors, 0)), flush=True)
 
 
-def accuracy_after(loss, load, share, seed, **training):
+def accuracy_after(loss, load, share, seed, floats=False, **training):
     X, y = map(torch.tensor, load(return_X_y=True))
     X, classes = ((X - X.mean(0)) / X.std(0).clamp_min(1e-9)).float(), int(y.max()) + 1
     torch.manual_seed(seed)
     seen, held = torch.randperm(len(X)).tensor_split([len(X) * 3 // 4])
     wrong = (y + (torch.rand(len(y)) < share) * torch.randint(1, classes, y.shape)) % classes
-    network = train(loss, X[seen], wrong[seen], seed=seed, outputs=classes, **training)
+    targets = 2 * torch.eye(classes)[wrong] - 1 if floats else wrong
+    network = train(loss, X[seen], targets[seen], seed=seed, outputs=classes, **training)
     return 100 * (network(X[held]).argmax(1) == y[held]).float().mean().item()
 
 
 def on_wrong_labels(options):
     training = {"steps": options.steps or 2000, "rate": options.rate or 3e-3}
     print(f"Accuracy on true labels, the mean of {options.seeds} seeds")
-    print(f"{'':<32}{'CrossEntropyLoss':>18}{'ZEDMLoss':>18}")
+    print(f"{'':<32}{'CrossEntropyLoss':>18}{'ZEDMLoss':>18}{'on floats of ±1':>18}")
+    losses = (nn.CrossEntropyLoss, False), (itl.torch.ZEDMLoss, False), (itl.torch.ZEDMLoss, True)
     for load in (load_digits, load_breast_cancer):
         for share in (0, 0.2, 0.4):
             score = partial(accuracy_after, load=load, share=share, **training)
             found = [
-                np.mean([score(make(), seed=seed) for seed in range(options.seeds)])
-                for make in (nn.CrossEntropyLoss, itl.torch.ZEDMLoss)
+                np.mean([score(make(), seed=k, floats=floats) for k in range(options.seeds)])
+                for make, floats in losses
             ]
             name = f"{load.__name__.removeprefix('load_')}, {share:.0%} wrong"
             print(f"{name:<32}" + "".join(f"{value:18.1f}" for value in found), flush=True)
 
 
+def on_two_classes(options):
+    """Each real table's target is cut in two at a quantile. The test labels are right."""
+    training = {"steps": options.steps or 2000, "rate": options.rate or 3e-3, "outputs": 2}
+    cases = {"halves": (0.5, 0), "halves, 30% wrong": (0.5, 0.3), "the top 5%": (0.95, 0)}
+    scores = {case: [] for case in cases}
+    for _, X, y in real_tables(PACKAGES[options.packages]):
+        split = len(X) * 3 // 4
+        chance = torch.rand(split, generator=torch.Generator().manual_seed(0))
+        for case, (quantile, share) in cases.items():
+            labels = y[:, 0] > y.quantile(quantile)
+            held, given = labels[split:], (labels[:split] ^ (chance < share)).long()
+            if held.any():
+                losses = nn.CrossEntropyLoss(), itl.torch.ZEDMLoss()
+                networks = [train(loss, X[:split], given, **training) for loss in losses]
+                right = [(net(X[split:]).argmax(1) == held).float() for net in networks]
+                scores[case].append([[r.mean().item(), r[held].mean().item()] for r in right])
+    print("Accuracy, and the recall of the upper class: means over the tables")
+    print(f"{'':<32}{'CrossEntropyLoss':>18}{'ZEDMLoss':>18}")
+    for case, found in scores.items():
+        cells = (f"{accuracy:12.1f}{recall:6.1f}" for accuracy, recall in 100 * np.mean(found, 0))
+        print(f"{f'{case} ({len(found)})':<32}" + "".join(cells))
+
+
+def distance_from_curve(loss, seed, steps, rate):
+    """A tanh network of 24 units sees all 600 rows in each step. A quarter are too high."""
+    torch.manual_seed(0)
+    x, grid = 6 * torch.rand(600, 1) - 3, torch.linspace(-3, 3, 300)[:, None]
+    gross = (torch.rand(600, 1) < 0.25) * (1 + 5 * torch.rand(600, 1))
+    y = torch.sin(2 * x) + 0.3 * x + 0.1 * torch.randn(600, 1) + gross
+    torch.manual_seed(seed)
+    network = nn.Sequential(nn.Linear(1, 24), nn.Tanh(), nn.Linear(24, 1))
+    optimiser = torch.optim.Adam(network.parameters(), rate, (0.9, 0.99), fused=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+    for _ in range(steps):
+        optimiser.zero_grad()
+        loss(network(x), y).backward()
+        optimiser.step()
+        schedule.step()
+    network.requires_grad_(False)
+    if isinstance(loss, itl.torch.ErrorEntropyLoss):  # The errors' mode is the offset.
+        errors = y - network(x)
+        densities = itl.kernel_sum(errors, bandwidth=loss.running_bandwidth.item())
+        network[-1].bias += errors[densities.argmax()]
+    return (network(grid) - torch.sin(2 * grid) - 0.3 * grid).square().mean().sqrt().item()
+
+
+def on_curve(options):
+    training = options.steps or 1000, options.rate or 0.05
+    print(f"Root mean square distance from the true curve, over {options.seeds} seeds")
+    print(f"{'':<18}{'median':>10}{'worst':>10}{'over 0.06':>10}")
+    for name, make in (LOSSES | {"HuberLoss": partial(nn.HuberLoss, delta=0.2)}).items():
+        found = np.array([distance_from_curve(make(), k, *training) for k in range(options.seeds)])
+        cells = f"{np.median(found):10.3f}{found.max():10.3f}{np.sum(found > 0.06):10}"
+        print(f"{name:<18}{cells}", flush=True)
+
+
 def main():
-    parts = {"tables": on_tables, "made": on_made_cases, "labels": on_wrong_labels}
+    parts = {
+        "tables": on_tables,
+        "made": on_made_cases,
+        "curve": on_curve,
+        "labels": on_wrong_labels,
+        "binary": on_two_classes,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--packages", choices=PACKAGES, default="held-out")

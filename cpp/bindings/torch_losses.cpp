@@ -39,7 +39,7 @@ Cells<Real> shaped_like(const py::array& array) {
 
 py::tuple batch_reading(const py::array& outputs, const py::array& targets, Index cols,
                         Index places, Index step, Index median_step, double reach, bool sees_offset,
-                        const Optional& weights) {
+                        bool seeks_labels, const Optional& weights) {
   require(step > 0 && median_step > 0 && reach > 0, "the steps and the reach must be positive");
   const Index size = outputs.size();
   require(places > 0 && rows_of(outputs, cols) % places == 0, "the places do not fit the rows");
@@ -51,10 +51,11 @@ py::tuple batch_reading(const py::array& outputs, const py::array& targets, Inde
     const Real* counted = cells_of<Real>(weights, cols);
     const zedm::BatchReading found = run_released(1, py::none(), [&](Context&) {
       return zedm::read_batch(batch, std::min(step, size), std::min(median_step, size), reach,
-                              sees_offset, counted);
+                              sees_offset, seeks_labels, counted);
     });
     return py::make_tuple(found.total, found.misfit, found.offset, found.error_deviation,
-                          found.target_deviation, found.output_deviation, found.correlation);
+                          found.target_deviation, found.output_deviation, found.correlation,
+                          found.one_value, found.two_values, found.gap, found.worst, found.dissent);
   });
 }
 
@@ -79,7 +80,7 @@ py::tuple class_reading(const py::array& outputs, const py::array& classes, Inde
     const zedm::ClassReading found = run_released(threads, py::none(), [&](Context& context) {
       return zedm::read_classes(batch, std::min(step, rows), cells, each, context);
     });
-    return py::make_tuple(errors, masses, found.mass, found.total, found.median);
+    return py::make_tuple(errors, masses, found.mass, found.total, found.size, found.dissent);
   });
 }
 

@@ -7,6 +7,7 @@
 #include "infra/simd.hpp"
 #include "stats/quantile.hpp"
 #include "stats/scale.hpp"
+#include "zedm/label_tally.hpp"
 
 namespace itl::zedm {
 namespace {
@@ -76,11 +77,41 @@ void read_moments(const Vector& outputs, const Vector& errors, double reach, Bat
   found.correlation = both > 0 ? simd::sum(products) / total / both : 0;
 }
 
+// Sets the last five fields, unless a third value turns up among the targets.
+template <class Real>
+void read_labels(const OutputBatch<Real>& batch, const std::vector<Index>& starts, Index step,
+                 const Real* weights, BatchReading& found) {
+  Real low = batch.targets[0], high = low;
+  for (Index k = 0; k < length(starts); k += step) {
+    for (Index col = 0; col < batch.cols; ++col) {
+      const Real target = batch.targets[starts[k] + col * batch.places];
+      if (target == low || target == high) continue;
+      if (low != high) return;
+      (target < low ? low : high) = target;
+    }
+  }
+  found.gap = static_cast<double>(high) - low;
+  found.one_value = low == high;
+  found.two_values = low < high;
+  if (!found.two_values) return;
+  for (Index col = 0; col < batch.cols; ++col) {
+    const bool counts = !weights || weights[col] > 0;
+    LabelTally tally;
+    for (Index k = 0; k < length(starts); k += step) {
+      const Index at = starts[k] + col * batch.places;
+      const double size = counts ? std::abs(batch.targets[at] - batch.outputs[at]) : 0;
+      tally.add(size / found.gap, batch.targets[at] == high);
+    }
+    found.worst = std::max(found.worst, tally.worst());
+    found.dissent += tally.dissent() / batch.cols;
+  }
+}
+
 }  // namespace
 
 template <class Real>
 BatchReading read_batch(const OutputBatch<Real>& batch, Index step, Index median_step, double reach,
-                        bool sees_offset, const Real* weights) {
+                        bool sees_offset, bool seeks_labels, const Real* weights) {
   const std::vector<Index> starts = sample_starts(batch.rows, batch.cols, batch.places, step);
   const auto sample = [&](Index col, Index every, auto value_at) {
     Vector values(ceil_div(length(starts), every));
@@ -114,12 +145,13 @@ BatchReading read_batch(const OutputBatch<Real>& batch, Index step, Index median
   const double centre = stats::median(few);
   found.target_deviation = stats::robust_deviation(std::move(few), {}, centre);
   read_moments(sample(worst, 1, [&](Index at) { return batch.outputs[at]; }), errors, reach, found);
+  if (seeks_labels) read_labels(batch, starts, median_step, weights, found);
   return found;
 }
 
-template BatchReading read_batch(const OutputBatch<float>&, Index, Index, double, bool,
+template BatchReading read_batch(const OutputBatch<float>&, Index, Index, double, bool, bool,
                                  const float*);
-template BatchReading read_batch(const OutputBatch<double>&, Index, Index, double, bool,
+template BatchReading read_batch(const OutputBatch<double>&, Index, Index, double, bool, bool,
                                  const double*);
 
 }  // namespace itl::zedm

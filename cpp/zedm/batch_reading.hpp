@@ -13,8 +13,7 @@ struct OutputBatch {
   Index rows, cols, places;
 };
 
-// All but the first describe the column that is fitted worst. `Reading` in itlkit.torch defines
-// them, and finds them on other devices.
+// `Reading` in itlkit.torch defines the fields, and finds them on other devices.
 struct BatchReading {
   double total = 0;
   double misfit = 0;
@@ -23,13 +22,19 @@ struct BatchReading {
   double target_deviation = 0;
   double output_deviation = 0;
   double correlation = 0;
+  bool one_value = false;
+  bool two_values = false;
+  double gap = 0;
+  double worst = 0;
+  double dissent = 0;
 };
 
 // The moments look at every `step`-th sample, and the rest at every `median_step`-th of those.
 // `reach` is the kernel's width, and may be infinite. If `total` is not finite, the other fields
-// are 0. A column whose entry in `weights` is 0 has no misfit; they may be null.
+// keep their defaults, as the last five do without `seeks_labels`. A column whose entry in
+// `weights` is 0 has no errors; they may be null.
 template <class Real>
 BatchReading read_batch(const OutputBatch<Real>& batch, Index step, Index median_step, double reach,
-                        bool sees_offset, const Real* weights);
+                        bool sees_offset, bool seeks_labels, const Real* weights);
 
 }  // namespace itl::zedm

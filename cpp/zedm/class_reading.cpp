@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "stats/quantile.hpp"
+#include "zedm/label_tally.hpp"
 #include "zedm/row_blocks.hpp"
 
 namespace itl::zedm {
@@ -85,13 +86,24 @@ ClassReading read_classes(const ClassBatch<Real>& batch, Index step, Real* error
   });
   ClassReading found{total(sums), total(lengths), std::nan("")};
   if (!std::isfinite(found.mass + found.total)) return found;
+  const auto counts = [&](Index k) {
+    return masses ? masses[k * step] > 0 : batch.classes[k * step] != batch.ignore_index;
+  };
+  if (cols <= 2) {
+    const double unit = 0.5 / std::sqrt(static_cast<double>(cols));
+    LabelTally tally;
+    for (Index k = 0; k < length(lengths); ++k) {
+      if (counts(k)) tally.add(lengths[k] * unit, batch.classes[k * step] == 1);
+    }
+    return {found.mass, found.total, tally.worst(), tally.dissent()};
+  }
   Index kept = 0;
   for (Index k = 0; k < length(lengths); ++k) {
     lengths[kept] = lengths[k];
-    kept += masses ? masses[k * step] > 0 : batch.classes[k * step] != batch.ignore_index;
+    kept += counts(k);
   }
   lengths.resize(kept);
-  if (kept > 0) found.median = stats::median(std::move(lengths));
+  if (kept > 0) found.size = stats::median(std::move(lengths));
   return found;
 }
 

@@ -17,10 +17,13 @@ struct ClassBatch {
   const Real* weights;  // One per class, or null.
 };
 
+// `ClassReading` in itlkit.torch defines the last three, from every `step`-th row. If none of
+// those has a mass, one of the last two is NaN.
 struct ClassReading {
-  double mass = 0;    // Of all rows. NaN if an index is out of range.
-  double total = 0;   // Of the lengths of every `step`-th row's errors.
-  double median = 0;  // The lower one of those lengths whose row has a mass, or NaN.
+  double mass = 0;  // Of all rows. NaN if an index is out of range.
+  double total = 0;
+  double size = 0;
+  double dissent = 0;
 };
 
 // Fills `errors`, from targets of ±1, and each row's weight in `masses` unless that is null. An

@@ -30,13 +30,15 @@ LOSSES = {
     "zedm, fixed": partial(ZEDMLoss, 0.7),
     "zedm, weighted": partial(ZEDMLoss, weight=[1, 0, 2]),
     "classes": partial(ZEDMLoss, weight=[1, 0.5, 2], ignore_index=1),
+    "two classes": partial(ZEDMLoss, weight=[1, 0.5]),
+    "float labels": ZEDMLoss,
     "entropy": ErrorEntropyLoss,
     "entropy, fixed": partial(ErrorEntropyLoss, 0.7),
     "divergence": lambda: itl.torch.cs_divergence,
     "divergence, fixed": lambda: partial(itl.torch.cs_divergence, bandwidth=[1, 2, 0.5]),
     "information": lambda: itl.torch.quadratic_mutual_information,
 }
-RUNNING = ["zedm", "classes", "entropy"]
+RUNNING = ["zedm", "classes", "two classes", "float labels", "entropy"]
 every_loss = pytest.mark.parametrize("name", LOSSES)
 running_losses = pytest.mark.parametrize("name", RUNNING)
 
@@ -48,6 +50,9 @@ def _fresh():
 
 
 def batch(name, scale=1.0, rows=40):
+    if name in ("two classes", "float labels"):
+        x, labels = (scale * torch.randn(rows, 1)).requires_grad_(), torch.randint(2, (rows, 1))
+        return x, labels if name == "two classes" else labels.float()
     x = (scale * torch.randn(rows, 3)).requires_grad_()
     return x, torch.randint(3, (rows,)) if name == "classes" else x.detach() + torch.randn(rows, 3)
 

@@ -44,12 +44,16 @@ def widths(loss, outputs, targets):
 
 
 @pytest.mark.usefixtures("route")
-@pytest.mark.parametrize("shape", [(5, 1), (64, 1), (201, 4)])
-@pytest.mark.parametrize("kind", ["normal", "precise", "gross", "zeros", "offset"])
+@pytest.mark.parametrize("shape", [(5, 1), (64, 1), (40, 2), (201, 4)])
+@pytest.mark.parametrize(
+    "kind", ["normal", "precise", "gross", "zeros", "offset", "labels", "rare"]
+)
 def test_the_width_is_that_of_the_reference(shape, kind):
     x, y = fitted(30, *shape, noise=0.01 if kind == "precise" else 1.0)
     if kind == "gross":
         y += 40 * (torch.rand(y.shape) < 0.2)
+    if kind in ("labels", "rare"):  # Some batches lack the rare class.
+        x, y = x / 3, 3.0 * (y > (0.3 if kind == "labels" else 3)).double() - 1
     y = {"zeros": y.relu(), "offset": y + 9}.get(kind, y)
     expected = itl.reference.running_widths(x.numpy(), y.numpy(), 0.3)
     assert widths(ZEDMLoss(momentum=0.3), x, y) == pytest.approx(expected, rel=1e-9)
@@ -170,10 +174,22 @@ def test_the_output_with_the_largest_errors_sets_it(make):
     )
 
 
-@pytest.mark.parametrize("outputs", [1, 10])
+@pytest.mark.usefixtures("route")
+def test_two_classes_get_one_width_as_indices_or_as_floats():
+    x, y = fitted(40, 64)
+    labels = (y > 0.5).long()
+    expected = np.array(widths(ZEDMLoss(), x, labels))
+    assert widths(ZEDMLoss(), x, 2.0 * labels - 1) == pytest.approx(expected)
+    assert widths(ZEDMLoss(), (x + 1) / 2, 1.0 * labels) == pytest.approx(expected / 2)
+    pair = torch.stack([-x, x], 2)
+    assert widths(ZEDMLoss(), pair, labels) == pytest.approx(expected * math.sqrt(2))
+
+
+@pytest.mark.usefixtures("route")
+@pytest.mark.parametrize("outputs", [3, 10])
 def test_for_class_indices_it_follows_the_median_length_from_the_start(outputs):
-    x, labels = 3 * torch.randn(64, outputs), torch.randint(max(outputs, 2), (64,))
-    targets = 2 * torch.eye(max(outputs, 2))[labels, -outputs:] - 1
+    x, labels = 3 * torch.randn(64, outputs), torch.randint(outputs, (64,))
+    targets = 2 * torch.eye(outputs)[labels] - 1
     expected = (1.5 + 1.5 / outputs) * (x - targets).norm(dim=1).median().item()
     assert widths(ZEDMLoss(), [x], [labels]) == pytest.approx([expected])
 
@@ -288,19 +304,33 @@ def test_wrong_labels_are_ignored():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("outputs", "low", "width"), [(2, -1, 1.0), (1, -1, 0.7), (2, 0, 0.5)])
-def test_a_given_width_passes_over_wrong_labels_of_two_classes(outputs, low, width):
+@pytest.mark.parametrize(("outputs", "low"), [(2, None), (1, None), (2, -1), (1, 0)])
+def test_wrong_labels_of_two_classes_are_ignored(outputs, low):
     from sklearn.datasets import load_breast_cancer
 
     x, y = map(torch.tensor, load_breast_cancer(return_X_y=True))
-    x, wrong = ((x - x.mean(0)) / x.std(0)).float(), y ^ (torch.rand(len(y)) < 0.3)
-    targets = low + (1 - low) * torch.eye(2)[wrong, -outputs:]
+    x, wrong = ((x - x.mean(0)) / x.std(0)).float(), y ^ (torch.randperm(len(y)) < 0.25 * len(y))
+    targets = wrong if low is None else low + (1 - low) * torch.eye(2)[wrong, -outputs:]
+    scores = trained(ZEDMLoss(), x[::2], targets[::2], 1000, 0.003, outputs)(x[1::2])
+    assert ((scores[:, -1] > (0.5 if low == 0 else 0)) == y[1::2]).float().mean() > 0.85
 
-    def accuracy(loss):
-        scores = trained(loss, x[::2], targets[::2], 1000, 0.003)(x[1::2])
-        return ((scores[:, -1] > (1 + low) / 2) == y[1::2]).float().mean()
 
-    assert accuracy(ZEDMLoss(width)) > accuracy(nn.MSELoss()) + 0.05
+@pytest.mark.slow
+@pytest.mark.parametrize("as_floats", [False, True])
+def test_a_class_that_many_batches_lack_is_not_given_up(as_floats):
+    x = torch.randn(20_000, 4)
+    labels = x[:, :1] + x[:, 1:2] > 3.6  # One row in 200.
+    targets = 2.0 * labels - 1 if as_floats else labels.long()
+    network = trained(ZEDMLoss(), x, targets, 1500, outputs=1)
+    assert (network(x)[labels] > 0).float().mean() > 0.45  # Squared error finds 0.6.
+
+
+@pytest.mark.slow
+def test_a_clean_boundary_that_is_slow_to_learn_is_not_taken_for_wrong_labels():
+    x = 3.4 * torch.rand(2000, 2) - 1.7
+    labels = (x.norm(dim=1, keepdim=True) / 0.6).long() % 2
+    network = trained(ZEDMLoss(), x, labels, 1500, outputs=1)
+    assert ((network(x) > 0) == labels).float().mean() > 0.85
 
 
 @pytest.mark.slow

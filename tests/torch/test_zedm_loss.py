@@ -110,7 +110,9 @@ def zedm_case(shape, dtype, classes, weighted):
     return x, y, [(k + 2) % 4 / 2 for k in range(count)] if weighted else None
 
 
-@pytest.mark.parametrize("shape", [(), (37,), (9001, 1), (4100, 3), (5, 2500), (3, 4, 30, 7)])
+@pytest.mark.parametrize(
+    "shape", [(), (37,), (9001, 1), (50, 2), (4100, 3), (5, 2500), (3, 4, 30, 7)]
+)
 @pytest.mark.parametrize("classes", [False, True])
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(("dtype", "rtol"), [(torch.float64, 1e-9), (torch.float32, 2e-4)])

@@ -11,9 +11,10 @@ def read_batch(
     median_step: int,
     reach: float,
     sees_offset: bool,
+    seeks_labels: bool,
     weights: NDArray[Any] | None,
     /,
-) -> tuple[float, float, float, float, float, float, float]: ...
+) -> tuple[float, ...]: ...
 def read_classes(
     outputs: NDArray[Any],
     classes: NDArray[Any],
@@ -23,7 +24,7 @@ def read_classes(
     step: int,
     threads: int,
     /,
-) -> tuple[NDArray[Any], NDArray[Any] | None, float, float, float]: ...
+) -> tuple[NDArray[Any], NDArray[Any] | None, float, float, float, float]: ...
 def batch_loss(
     outputs: NDArray[Any],
     targets: NDArray[Any] | None,

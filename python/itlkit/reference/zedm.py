@@ -37,6 +37,20 @@ def _tie_free_deviation(values: FloatArray) -> float:
     return 1.482602 * float(np.quantile(apart, 0.5, method="higher")) if len(apart) else 0.0
 
 
+def _for_labels(outputs: FloatArray, targets: FloatArray, earned: float) -> tuple[float, float]:
+    """Return what the errors call for, and the share, if the targets take two values."""
+    gap = float(np.ptp(targets))
+    misses = np.abs(targets - outputs) / gap
+    worst = max(
+        np.append(misses[targets[:, column] == value, column], 0.5).mean()
+        for column in range(targets.shape[1])
+        for value in np.unique(targets)
+    )
+    dissent = np.mean((np.clip(misses, 0.5, 1) - 0.5) ** 2)
+    share = np.clip(0.9 * earned + 0.1 * dissent / 0.02, 0.25, 1)
+    return gap * max(1.25 * worst**2, 1 / 6), float(share)
+
+
 def running_widths(outputs: FloatArray, targets: FloatArray, momentum: float = 0.1) -> FloatArray:
     """The automatic width of `itlkit.torch.ZEDMLoss` after each batch. It is not the paper's.
 
@@ -56,11 +70,18 @@ def running_widths(outputs: FloatArray, targets: FloatArray, momentum: float = 0
             (1 + 2 / len(errors)) * max(2.7 * _tie_free_deviation(errors), 2 * abs(offset)),
             (1.6 - earned) * _tie_free_deviation(target),
         )
+        size = width * earned
         if widths:
             wanted = max(wanted, 0.6 * np.sqrt(covariance[0, 0]))
-            wanted = (width * earned) ** (1 - momentum) * wanted**momentum
-        rate = 0.025 * len(errors) / (len(errors) + 96)
-        earned += (1 - earned) * max(rate * (1 - abs(correlation) / 0.15), 0.0003)
+        values = len(np.unique(all_targets)) if len(errors) >= 8 and targets.shape[2] <= 2 else 0
+        if values == 2:
+            wanted, earned = _for_labels(all_outputs, all_targets, earned)
+        else:
+            rate = 0.025 * len(errors) / (len(errors) + 96)
+            earned += (1 - earned) * max(rate * (1 - abs(correlation) / 0.15), 0.0003)
+        if widths:
+            wanted = max(wanted, 0.95 * size) if values == 1 else wanted
+            wanted = size ** (1 - momentum) * wanted**momentum
         width = wanted / earned
         widths.append(width)
     return np.array(widths)

@@ -77,8 +77,9 @@ class ZEDMLoss(ErrorLoss):
     bandwidth : "auto" or float
         The kernel's standard deviation h. "auto" starts wide, where the loss is squared error, and
         narrows towards 2.7 robust deviations of the errors as the network stops catching up with
-        its targets, but not below 0.6 deviations of the targets. For class indices it follows the
-        median length of the errors.
+        its targets, but not below 0.6 deviations of the targets. For three or more classes it
+        follows the median length of the errors. For two, also as floats, it narrows while
+        confident outputs contradict their labels.
     reduction : {"mean", "sum", "none"}
         Over the samples. "none" returns the shape of `input` without dimension 1.
     weight : tensor or sequence of shape (c,), optional
@@ -176,7 +177,8 @@ class ZEDMLoss(ErrorLoss):
         width: Number = self.bandwidth
         if isinstance(width, str):
             read = counted if weight is None else counted & (weight[classes] > 0)
-            width = self._follow_classes(outputs, *read_classes(errors, read)).width
+            batch = read_classes(errors, classes, read, self._dtype_on(outputs.device))
+            width = self._follow_classes(outputs, batch).width
         terms = Terms(width, self.elementwise is True, weight, self.reduction)
         return terms.of_class_errors(errors, classes, counted, outputs.shape)
 
@@ -188,14 +190,14 @@ class ZEDMLoss(ErrorLoss):
             loss = self._of_classes_in_core(_as_rows(outputs), labels.reshape(-1), weight)
             return None if loss is None else self._shaped(loss, outputs.shape)
         weights = None if weight is None else as_array(weight)
-        errors, masses, mass, total, median = read_classes_in_core(
+        errors, masses, mass, batch = read_classes_in_core(
             *as_arrays(outputs, labels.long()), self.ignore_index, weights
         )
         if not mass > 0:
             return None
         width: Number = self.bandwidth
         if isinstance(width, str):
-            width = self._follow_classes(outputs, total, median).width
+            width = self._follow_classes(outputs, batch).width
         terms, cells = (
             Terms(width, self.elementwise is True, weight, self.reduction),
             columns_of(outputs),
@@ -277,7 +279,8 @@ class ErrorEntropyLoss(ErrorLoss):
             unit = math.sqrt(1 if by_cell else columns) / PAIR_WIDENING
             arrays = as_arrays(outputs, targets) if core_can_read(outputs, targets) else None
             width, earned = self._follow_errors(outputs, targets, arrays, False, unit)
-            gain = earned ** (-2 if self.training else 0)
+            # Nothing is earned until there is a width.
+            gain = (earned + (earned == 0)) ** (-2 if self.training else 0)
         if isinstance(width, Tensor):
             settings = torch.stack([width, gain])
         else:

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 
 from .._base.validation import as_flag, as_number, fixed_width, is_auto
 from ._modes import is_inference, is_recomputing, is_recording, is_tracing, is_transforming
-from ._reading import Number, read_in_core, read_in_torch
+from ._reading import ClassReading, Number, read_in_core, read_in_torch
 from ._tensors import Arrays, as_array, columns_of
-from ._width_rule import FLOATS, TENSORS, State, after_classes, after_errors, is_width
+from ._width_rule import FLOATS, TENSORS, State, after_classes, after_errors
 
 _BUFFERS = ("running_bandwidth", "earned")
 _REMEMBERED_CALLS = 256
@@ -27,7 +27,7 @@ def _store(state: State, buffers: State) -> None:
 
 def _agreed(state: Tensor) -> Tensor:
     """Return the mean of the states of those ranks that have a width."""
-    started = is_width(state[0])
+    started = state[0] > 0
     sums = torch.stack([state[0].log(), state[1], torch.ones_like(state[1])]).where(started, 0)
     sums = sums.double() if sums.is_cpu else sums  # Another rank's state may come from the core.
     dist.all_reduce(sums)
@@ -109,6 +109,9 @@ class ErrorLoss(nn.Module):
         automatic = isinstance(self.elementwise, str)
         return isinstance(self.bandwidth, str) if automatic else bool(self.elementwise)
 
+    def _dtype_on(self, device: torch.device) -> torch.dtype:
+        return torch.float32 if device.type == "mps" else self.running_bandwidth.dtype
+
     def _state(self, batch: Tensor) -> State:
         """Return the buffers, on the batch's device."""
         width, earned = self.running_bandwidth, self.earned
@@ -120,7 +123,7 @@ class ErrorLoss(nn.Module):
         if width.device != batch.device:
             if width.is_meta:
                 raise ValueError("the loss is on the meta device: call to_empty(device=...) on it")
-            dtype = torch.float32 if batch.device.type == "mps" else width.dtype
+            dtype = self._dtype_on(batch.device)
             width, earned = (
                 t.to(batch.device, dtype, non_blocking=t.is_cpu) for t in (width, earned)
             )
@@ -141,7 +144,9 @@ class ErrorLoss(nn.Module):
         """Return the state for a batch of real targets: in floats, if its `arrays` are given."""
         if arrays is None:
             old = home = self._state(outputs)
-            reach = torch.where(is_width(old.width), old.width / unit, math.inf)
+            reach = torch.where(
+                old.width > 0, old.width if unit == 1 else old.width / unit, math.inf
+            )
             how, batch = TENSORS, read_in_torch(outputs, targets, reach, sees_offset, weight)
         else:
             old, home = self._floats(outputs)
@@ -150,19 +155,20 @@ class ErrorLoss(nn.Module):
             weights = None if weight is None else as_array(weight)
             how = FLOATS
             batch = read_in_core(arrays, old.width / unit or math.inf, sees_offset, weights)
-        rows = outputs.numel() // columns_of(outputs)
-        new = after_errors(old, batch, rows, sees_offset, unit, self.momentum, how)
+        columns = columns_of(outputs)
+        shape = outputs.numel() // columns, columns
+        new = after_errors(old, batch, shape, sees_offset, unit, self.momentum, how)
         return self._advance(old, new, batch.total, home)
 
-    def _follow_classes(self, outputs: Tensor, total: Number, median: Number) -> State:
+    def _follow_classes(self, outputs: Tensor, batch: ClassReading) -> State:
         """Return the state for a batch of class indices, in the type of its reading."""
-        if isinstance(total, float):
+        if isinstance(batch.total, float):
             how, (old, home) = FLOATS, self._floats(outputs)
         else:
             old = home = self._state(outputs)
-            how, median = TENSORS, median.to(old.width.dtype)
-        new = after_classes(old, total, median, columns_of(outputs), self.momentum, how)
-        return self._advance(old, new, total, home)
+            how = TENSORS
+        new = after_classes(old, batch, columns_of(outputs), self.momentum, how)
+        return self._advance(old, new, batch.total, home)
 
     def _floats(self, batch: Tensor) -> tuple[State, State]:
         """Return the buffers' values, and NumPy's views of them, for a batch on the CPU."""
@@ -186,7 +192,7 @@ class ErrorLoss(nn.Module):
         sync = self.sync and dist.is_available() and dist.is_initialized()
         # Ranks need not validate in step, and a rank that waited for the others would hang.
         if not self.training or (sync and not is_recording()):
-            started = is_width(old.width)
+            started = old.width > 0
             new = State(
                 where(started, old.width, new.width), where(started, old.earned, new.earned)
             )
@@ -213,8 +219,7 @@ class ErrorLoss(nn.Module):
         if in_floats and new.width:
             return new
         # Until errors with some spread have been seen, any width will do.
-        started = is_width(new.width)
-        return State(where(started, new.width, 1.0), where(started, new.earned, 1.0))
+        return State(where(new.width > 0, new.width, 1.0), new.earned)
 
     def _recall(self, total: Number, otherwise: State) -> State:
         """Return the state of the recent call whose total error is nearest to this one."""
