@@ -96,9 +96,10 @@ def read_in_core(arrays: Arrays, reach: float, sees_offset: bool, weights: Cells
     columns, places = shape[1] if len(shape) > 1 else 1, math.prod(shape[2:])
     rows = arrays[0].size // columns
     step = _step(rows, _MOMENT_ROWS)
-    steps = step, _step(-(-rows // step), _MEDIAN_ROWS)
-    options = reach, sees_offset, may_be_labels(rows, columns, sees_offset), weights
-    return Reading._make(torch_losses.read_batch(*arrays, columns, places, *steps, *options))
+    few = _step(-(-rows // step), _MEDIAN_ROWS)
+    options = reach, sees_offset, may_be_labels(rows, columns, sees_offset)
+    found = torch_losses.read_batch(*arrays, columns, places, step, few, *options, weights)
+    return Reading._make(found)
 
 
 def read_in_torch(
