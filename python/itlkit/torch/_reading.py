@@ -97,8 +97,10 @@ def read_in_core(arrays: Arrays, reach: float, sees_offset: bool, weights: Cells
     rows = arrays[0].size // columns
     step = _step(rows, _MOMENT_ROWS)
     few = _step(-(-rows // step), _MEDIAN_ROWS)
-    options = reach, sees_offset, may_be_labels(rows, columns, sees_offset)
-    found = torch_losses.read_batch(*arrays, columns, places, step, few, *options, weights)
+    seeks_labels = may_be_labels(rows, columns, sees_offset)
+    found = torch_losses.read_batch(
+        *arrays, columns, places, step, few, reach, sees_offset, seeks_labels, weights
+    )
     return Reading._make(found)
 
 
