@@ -29,10 +29,12 @@ def adapt_source(app: Sphinx, page: str, source: list[str]) -> None:
         source[0] += f"\n```{{toctree}}\n:hidden:\n\n{entries}```\n"
 
 
-def full_names() -> dict[str, str]:
-    """Map each way to write a public name to the name in full. The top level wins a tie."""
+def full_names(page: str) -> dict[str, str]:
+    """Map each way to write a public name on this page to the name in full."""
     names = {}
-    for module in (itlkit.torch, itlkit.filters, itlkit.plot, itlkit):
+    # Two names are in both of these. The later module gets them.
+    rivals = (itlkit, itlkit.torch) if page.endswith("torch") else (itlkit.torch, itlkit)
+    for module in (itlkit.filters, itlkit.plot, *rivals):
         for name in module.__all__:
             full = f"{module.__name__}.{name}"
             short = full.removeprefix("itlkit.")
@@ -44,7 +46,7 @@ def full_names() -> dict[str, str]:
 
 
 def link_names(app: Sphinx, document: nodes.document) -> None:
-    names = full_names()
+    names = full_names(app.env.docname)
     for literal in list(document.findall(nodes.literal)):
         target = names.get(literal.astext().partition("(")[0])
         if target and isinstance(literal.parent, nodes.paragraph | nodes.strong):
