@@ -95,7 +95,7 @@ FramedRows<Scalar>::FramedRows(const Side& side, const Vector& centre, const Vec
 // Each addition of such a sum rounds at most (|y|² + |x|² + |y - x|²) / 2, as do the two norms.
 template <class Scalar>
 double FramedRows<Scalar>::kernel_error(double square, double depth) const {
-  if (square >= kFarOut * kFarOut) return kInfinity;
+  if (square >= kFarOut * kFarOut / 4) return kInfinity;
   const double y = std::sqrt(square), gap = std::sqrt(2 * depth);
   const double x = std::min(y + gap, std::sqrt(largest_square_));
   const double within = (std::min(dims_, kAxesPerSum) + 2) * y * x;
