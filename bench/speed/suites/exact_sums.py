@@ -38,6 +38,26 @@ def precision_cases(rng):
                 yield Case(name, ours, peers, ratio, agreement)
 
 
+def bare_product(X, Y):
+    import torch
+
+    x, y, out = (
+        torch.from_numpy(X),
+        torch.from_numpy(Y),
+        torch.empty(500, len(X), dtype=torch.float64),
+    )
+    return lambda: [torch.mm(block, x.T, out=out) for block in y.split(len(out))]
+
+
+def hardware_cases(rng):
+    """Beside the matrix product alone, which no sum over every pair can do without."""
+    for n, d in ((9000, 64), (9000, 128), (4000, 768)):
+        X, Y = rng.normal(size=(2, n, d))
+        ours = partial(itl.kernel_sum, X, Y, bandwidth=0.3 * d**0.5)
+        peers = {"torch.mm": partial(bare_product, X, Y)}
+        yield Case(f"cross sums beside their product, n={n}, d={d}", ours, peers, 0.8)
+
+
 def thread_cases(rng):
     for n, d in ((10, 1), (100, 1), (400, 1), (1000, 3), (5000, 1), (5000, 16), (20_000, 3)):
         call = partial(itl.kernel_sum, rng.normal(size=(n, d)), bandwidth=1.0, method="exact")
@@ -68,6 +88,7 @@ def cases():
     rng = np.random.default_rng(0)
     yield from peer_cases(rng)
     yield from precision_cases(rng)
+    yield from hardware_cases(rng)
     for n, target in ((200, 10), (2000, 20), (20_000, 20)):
         X, name = rng.normal(size=n), f"one exact pass of eq. 10, n={n}"
         yield beside_reference(name, itl.fixed_point_step, X, 0.3, method="exact", target=target)

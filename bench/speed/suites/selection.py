@@ -23,17 +23,20 @@ def case(n, d, peer, target):
     return Case(name, ours, peers_for(X, peer), target, partial(likelihood_lead, X))
 
 
-def in_sums(n, d, shape):
+def in_sums(n, d, **options):
     X = np.random.default_rng([n, d]).normal(size=(n, d))
-    ours = partial(itl.select_bandwidth, X, shape=shape)
+    ours = partial(itl.select_bandwidth, X, **options)
     one_sum = partial(itl.kernel_sum, X, bandwidth=ours().bandwidth)
-    return Case(f"selection, n={n}, d={d}, {shape}", ours, {"one self-sum": lambda: one_sum}, 0.1)
+    name = f"selection, n={n}, d={d}" + "".join(f", {k}={v}" for k, v in options.items())
+    return Case(name, ours, {"one self-sum": lambda: one_sum}, 0.1)
 
 
 def cases():
     for d in (3, 5, 10, 30):
-        yield in_sums(20_000, d, "diagonal")
-    yield in_sums(2000, 30, "full")
+        yield in_sums(20_000, d)
+        yield in_sums(20_000, d, tol=0.01)
+    yield in_sums(200_000, 3)
+    yield in_sums(2000, 30, shape="full")
     for n in (200, 2000, 20_000):
         for d in (1, 2, 3, 5) if n < 20_000 else (1, 3):
             yield case(n, d, kernelsmooth, 5)
