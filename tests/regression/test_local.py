@@ -2,11 +2,13 @@
 
 import pickle
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import itlkit as itl
@@ -215,3 +217,12 @@ def test_the_plot_gives_each_level_a_point(rng):
     assert_allclose(ax.lines[0].get_ydata(), [0, 1, 4], atol=0.1)
     with pytest.raises(ValueError, match="one column"):
         itl.plot.regression(np.eye(3), [1, 2, 3])
+
+
+def test_models_of_version_1_load_whole_and_predict_as_they_did():
+    path = Path(__file__).parents[1] / "saved" / "v1" / "kernel_regressor.pickle"
+    unfitted, (curve, table) = pickle.loads(path.read_bytes())
+    assert vars(unfitted) == vars(KernelRegressor(degree=0))
+    for saved, X, fits_and_errors in (curve, table):
+        assert_allclose(saved.predict(X, return_std=True), fits_and_errors, rtol=1e-7)
+        assert vars(saved).keys() == vars(clone(saved).fit(X, fits_and_errors[0])).keys()

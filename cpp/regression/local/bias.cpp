@@ -49,9 +49,9 @@ Vector squared_biases(const Smoother& smoother, const Biases& biases, const Colu
     if (!(biases.weights[s] > 0)) continue;
     sample.push_back(s), weights.push_back(biases.weights[s]), squares.push_back(biases.squares[s]);
   }
+  if (sample.empty()) return Vector(length(values), 0.0);
   Vector found = widened_fits(smoother, queries, narrower(widths), nullptr, context).values;
   for (Index i = 0; i < length(found); ++i) found[i] = squared_bias(values[i], found[i]);
-  if (sample.empty()) return found;
   const Layout constant = smoother.layout().without_slopes();
   const Smoother nearby(constant, smoother.places().gather(sample.data(), length(sample)), weights,
                         squares, kNoiseRows);

@@ -16,7 +16,8 @@ struct Biases {
 
 Biases biases_of(const Layout& layout, const Sites& sites, const Vector& widths, Context& context);
 
-// At the queries, where the smoother's fits are `values`.
+// At the queries, where the smoother's fits are `values`. They are 0 if no site has a weight,
+// as in a model that was saved without biases.
 Vector squared_biases(const Smoother& smoother, const Biases& biases, const Columns& queries,
                       const Vector& values, const Vector& widths, Context& context);
 

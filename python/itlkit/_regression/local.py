@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from .._base.containers import as_array
 from .._base.estimators import as_targets, check_columns, check_fitted, record_columns
 from .._base.public import public
-from .._base.saving import Saved
+from .._base.saving import Fields, Saved
 from .._base.tables import Levels, read_like, read_table
 from .._base.validation import (
     FloatArray,
@@ -29,6 +29,17 @@ from .._native import smoothing
 from .fill_values import fill_rows
 
 _LEAST_RANGE, _GREATEST_RANGE = 1e-280, 1e280  # Widths far from a range must fit in float64 too.
+
+
+def _add_biases_and_offsets(fields: Fields) -> Fields:
+    """Version 1 had neither, and zeros leave its fits and standard errors as they were."""
+    if "_sites" not in fields:
+        return fields
+    rows, sites = fields["_sites"].shape  # A row for each axis, then weights, means and variances.
+    return fields | {
+        "_sites": np.vstack([fields["_sites"], np.zeros((2, sites))]),
+        "_offsets": np.zeros(rows - 3),
+    }
 
 
 @public()
@@ -85,7 +96,7 @@ class KernelRegressor(Saved, RegressorMixin, BaseEstimator):  # type: ignore[mis
     (array([1.]), 10)
     """
 
-    _migrations = ()
+    _migrations = (_add_biases_and_offsets,)
 
     def __init__(
         self,
