@@ -11,6 +11,7 @@ from bench.accuracy.surfaces import SURFACES, sample_surface
 
 SEEDS = {100: 12, 1000: 4, 10_000: 2}
 SURFACE_SEEDS = {100: 20, 400: 10, 2000: 6}
+OUTLIER_SHARES = (0.1, 0.25)
 KINDS = ("smooth", "spiky", "skewed")
 # These two fit the same estimator in quadratic time. Above these sizes ours with robust=False,
 # which is that estimator too, stands in for them.
@@ -51,11 +52,13 @@ def coverage(n, outliers):
 def known_curves(sizes, peers):
     print_header(
         "Mean squared error over that of the best peer on each curve, as a geometric mean",
-        *("Rows", *KINDS, "all", "`robust=False`", "10% outliers over clean", "95% band covers"),
+        *("Rows", *KINDS, "all", "`robust=False`"),
+        *(f"{share:.0%} outliers over clean" for share in OUTLIER_SHARES),
+        "95% band covers",
     )
     kinds, overall = np.array([curve[0] for curve in CURVES.values()]), []
     for n in sizes:
-        clean, spoilt = squared_errors(ours, n), squared_errors(ours, n, 0.1)
+        clean = squared_errors(ours, n)
         plain = squared_errors(lambda *drawn: ours(*drawn, robust=False), n)
         errors = [
             squared_errors(lambda *drawn, name=name: peer_predictions(name, *drawn), n)
@@ -65,7 +68,8 @@ def known_curves(sizes, peers):
         ]
         best = np.nanmin(errors, axis=0)
         row = [geometric_mean((clean / best)[kinds == kind]) for kind in KINDS]
-        row += map(geometric_mean, (clean / best, plain / best, spoilt / clean))
+        row += map(geometric_mean, (clean / best, plain / best))
+        row += [geometric_mean(squared_errors(ours, n, s) / clean) for s in OUTLIER_SHARES]
         print_row(f"{n:,}", *row, f"{coverage(n, 0)}; {coverage(n, 0.1)} with outliers")
         overall.append(row)
     print_row("all", *map(geometric_mean, np.transpose(overall)), "")

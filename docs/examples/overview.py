@@ -42,10 +42,10 @@ ours = "itl.KernelDensity()", np.exp(itl.KernelDensity().fit(values).score_sampl
 compare(density, "A density with a heavy tail", grid, lognorm(1.3).pdf(grid), usual, ours)
 density.set(xlabel="value", ylabel="density")
 
-# A curve whose readings are too high one time in ten.
+# A curve whose readings are too high one time in five.
 x = np.linspace(0, 10, 400)
 truth = np.sin(x**2 / 7)
-y = truth + rng.normal(0, 0.15, 400) + (rng.random(400) < 0.1) * rng.uniform(1, 5, 400)
+y = truth + rng.normal(0, 0.15, 400) + (rng.random(400) < 0.2) * rng.uniform(1, 5, 400)
 curve.plot(x, y, ".", color="0.7", markersize=4)
 usual = "SciPy's smoothing spline", make_smoothing_spline(x, y)(x)
 ours = "itl.KernelRegressor()", itl.KernelRegressor().fit(x[:, None], y).predict(x[:, None])

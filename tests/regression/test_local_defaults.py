@@ -41,6 +41,18 @@ def test_outliers_on_one_side_are_ignored(rng, d, size):
     assert_allclose(model.scale_, 0.2, rtol=0.15)
 
 
+@pytest.mark.parametrize("d", [1, 2])
+@pytest.mark.parametrize("share", [0.2, 0.25, 0.3])
+def test_many_outliers_on_one_side_do_not_pass_for_skewed_noise(rng, d, share):
+    errors = []
+    for _ in range(20):
+        X, wrong = rng.random((400, d)), rng.random(400) < share
+        y = curve(X[:, 0]) + 0.15 * rng.normal(size=400) + wrong * rng.uniform(1, 5, 400)
+        errors.append(error(fit(X, y)))
+    # Now and then chance makes outliers the majority in some region.
+    assert np.quantile(errors, 0.9 if d == 1 else 0.75) < 0.04 + 0.02 * d
+
+
 def test_outliers_that_meet_by_chance_make_no_peak(rng):
     x = np.sort(rng.random(3000))
     wrong = rng.random(3000) < 0.1

@@ -15,9 +15,6 @@ namespace {
 
 // Beyond these shares of a column's range, float64 tells no width from the next.
 constexpr double kLeastWidth = 1e-17, kGreatestWidth = 1e8;
-// The weights have settled once their mean squared change is below this.
-constexpr double kSettled = 0.02;
-constexpr Index kMostRounds = 6;
 // In nats. A climb stops at gains that mean nothing, unless it is to find the textbook's optimum.
 constexpr double kLeastGain = 0.2, kLeastPlainGain = 1e-4;
 // The precision below which a search widens a fit. At 1 it chose too wide a kernel for sparse
@@ -64,7 +61,11 @@ Vector robust_widths(const Rows& rows, const Layout& layout, Noise& noise, Conte
   };
   const auto scan = [&](LeftOutError& error) { return error.scan(2, context).front(); };
   Vector widths = search(scan);
-  if (!layout.is_curve() && screen(layout, widths, noise, context)) widths = search(scan);
+  // Outliers make the first widths too wide, and a sharper fit shows more of them.
+  for (Index round = 0; !layout.is_curve() && round < kMostRounds; ++round) {
+    if (!screen(layout, widths, noise, context)) break;
+    widths = search(scan);
+  }
   // Rows that a wide fit wrongly took for outliers come back as it narrows.
   for (Index round = 0; round < kMostRounds; ++round) {
     widths =
@@ -145,14 +146,14 @@ void fit_curve(const Rows& rows, const Layout& layout, Noise& noise, Fit& found,
   // A coarse ladder finds the noise and the outliers, and a fine one the curve.
   Sites sites = noise.sites();
   Blend rough;
-  // The medians lag behind a steep end, whose rows then come back one after the other.
+  // The medians lag behind a steep end and cut off a long tail, whose rows come back by degrees.
   for (Index round = 0; round < kMostRounds; ++round) {
     rough = blend_of(layout, sites, extent, 2, 0, {}, 1, context);
-    noise.update(sites, rough.left_out, {rough.best_width}, context);
+    const double moved = noise.update(sites, rough.left_out, {rough.best_width}, context);
     const auto before = lost_at_ends(sites);
     sites = noise.sites();
     const auto now = lost_at_ends(sites);
-    if (!(0 < now.first && now.first < before.first) &&
+    if (moved <= kSettled && !(0 < now.first && now.first < before.first) &&
         !(0 < now.second && now.second < before.second))
       break;
   }

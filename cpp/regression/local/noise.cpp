@@ -49,21 +49,29 @@ Vector at_least(Vector values, double least) {
   return values;
 }
 
-// At each site, the median of the targets around it.
-std::vector<LeftOut> running_medians(const Rows& rows, Index rows_aside) {
+// At each site, the median of the kept targets around it. Where there are none, it is its own.
+std::vector<LeftOut> running_medians(const Rows& rows, const Vector& kept, Index rows_aside) {
   const Index n = rows.places.rows();
-  Vector targets = rows.targets, middles(n), near;
+  Vector middles(n), near;
+  std::vector<char> is_kept(n);
   for (Index s = 0; s < n; ++s) {
-    const Index own = rows.starts[s + 1] - rows.starts[s];
-    middles[s] = stats::order_statistic(&targets[rows.starts[s]], own, own / 2);
+    near.clear();
+    for (Index i = rows.starts[s]; i < rows.starts[s + 1]; ++i) {
+      if (kept[i] > 0.5) near.push_back(rows.targets[i]);
+    }
+    is_kept[s] = !near.empty();
+    if (near.empty())
+      near.assign(&rows.targets[rows.starts[s]], rows.targets.data() + rows.starts[s + 1]);
+    middles[s] = stats::order_statistic(near.data(), length(near), length(near) / 2);
   }
   std::vector<LeftOut> fits(n);
   for (Index s = 0; s < n; ++s) {
     const Index own = rows.starts[s + 1] - rows.starts[s], reach = rows_aside / own;
     near.clear();
     for (Index k = std::max<Index>(s - reach, 0); k <= std::min(s + reach, n - 1); ++k) {
-      if (k != s || own > 1 || n == 1) near.push_back(middles[k]);
+      if (is_kept[k] && (k != s || own > 1)) near.push_back(middles[k]);
     }
+    if (near.empty()) near.push_back(middles[s]);
     std::sort(near.begin(), near.end());
     fits[s].fit = (near[near.size() / 2] + near[(near.size() - 1) / 2]) / 2;
   }
@@ -113,10 +121,18 @@ Vector Noise::residuals_of(const Sites& sites, const std::vector<LeftOut>& fits)
   return residuals;
 }
 
+// Over the sampled rows that have some weight left.
+template <class Value>
+double Noise::median_of_kept(Value value_of) const {
+  Vector values, says;
+  for (Index k = 0; k < length(sample_); ++k) {
+    if (kept_[sample_[k]] > 0) values.push_back(value_of(sample_[k])), says.push_back(says_[k]);
+  }
+  return values.empty() ? 0 : stats::median(std::move(values), says, stats::Side::kUpper);
+}
+
 double Noise::overall_variance(const Vector& residuals) const {
-  Vector squares;
-  for (const Index i : sample_) squares.push_back(residuals[i] * residuals[i]);
-  const double median = stats::median(std::move(squares), says_, stats::Side::kUpper);
+  const double median = median_of_kept([&](Index i) { return residuals[i] * residuals[i]; });
   return std::max({median / kMedianSquare, step_ * step_, kLeastNoise * kLeastNoise});
 }
 
@@ -174,8 +190,13 @@ Vector Noise::rough_variances(const Vector& residuals, double overall, const Vec
   Vector logs = residuals;
   transform_lanes(logs, [unit = 1 / overall](simd::Vec r) { return simd::log(1 + r * r * unit); });
   Vector variances = local_means(logs, Vector(rows_.count(), 1.0), widths, context);
+  // Many outliers raise the mean everywhere, which makes no region a noisy one.
+  Vector means = variances;
+  const double usual =
+      std::max(kMeanLogOnePlusSquare,
+               stats::order_statistic(means.data(), length(means), length(means) / 2));
   transform_lanes(variances, [=](simd::Vec mean) {
-    return overall * simd::exp(simd::max(mean - kMeanLogOnePlusSquare, simd::Vec{}));
+    return overall * simd::exp(simd::max(mean - usual, simd::Vec{}));
   });
   return variances;
 }
@@ -251,6 +272,9 @@ double Noise::keep(Vector kept) {
 double Noise::screen(const Sites& sites, const std::vector<LeftOut>& fits, const Vector& widths,
                      Context& context) {
   Vector residuals = residuals_of(sites, fits);
+  // Outliers on one side shift the whole fit.
+  const double shift = median_of_kept([&](Index i) { return residuals[i]; });
+  for (double& residual : residuals) residual -= shift;
   const double overall = overall_variance(residuals);
   residuals = excused(std::move(residuals), overall, fits);
   const Vector rough = rough_variances(residuals, overall, widths, context);
@@ -297,13 +321,18 @@ double Noise::update(const Sites& sites, const std::vector<LeftOut>& fits, const
 }
 
 void Noise::screen_by_medians(Context& context) {
-  screen(sites(), running_medians(rows_, kMedianReach), {kInfinity}, context);
+  const auto screen_at = [&](Index reach) {
+    return screen(sites(), running_medians(rows_, kept_, reach), {kInfinity}, context);
+  };
+  screen_at(kMedianReach);
   // A median fails where half of its rows are outliers by chance, which becomes less likely by
   // about this factor with each further row on both sides. A long column has many such chances.
   const double rate = std::clamp(1 - total(kept_) / rows_.count(), 1e-3, 0.2);
   const double factor = 4 * rate * (1 - rate);
   const auto reach = static_cast<Index>(1.7 * std::log(rows_.count() / 10.0) / -std::log(factor));
-  if (reach > kMedianReach) screen(sites(), running_medians(rows_, reach), {kInfinity}, context);
+  for (Index round = 0; reach > kMedianReach && round < kMostRounds; ++round) {
+    if (screen_at(reach) <= kSettled) break;
+  }
 }
 
 }  // namespace itl::regression::local

@@ -1,7 +1,7 @@
 // The size of the noise near each site, and the correntropy weights that discount outliers.
 //
 // A row with the leave-one-out residual r keeps exp(-(r / c s)⁶ / 2) of its weight, where s is the
-// noise's deviation nearby, and never less than its robust deviation over all rows. Where the
+// noise's deviation nearby, and never less than its robust deviation over the kept rows. Where the
 // targets bend sharply, s also holds what the fit may miss by.
 #pragma once
 
@@ -35,6 +35,8 @@ class Noise {
 
  private:
   Vector residuals_of(const Sites& sites, const std::vector<LeftOut>& fits) const;
+  template <class Value>
+  double median_of_kept(Value value_of) const;
   double overall_variance(const Vector& residuals) const;
   double median_in(Index level, const Vector& values) const;
   Vector excused(Vector residuals, double overall, const std::vector<LeftOut>& fits) const;

@@ -16,6 +16,10 @@ inline constexpr double kWidest = 30, kNarrowest = 0.15;
 // Medians, and the typical bias, come from this many rows.
 inline constexpr Index kSampledRows = 2048;
 
+// The rows' shares have settled once their mean squared change is below this.
+inline constexpr double kSettled = 0.02;
+inline constexpr Index kMostRounds = 6;
+
 // A local variance rests on at least this many rows.
 inline constexpr double kNoiseRows = 15;
 

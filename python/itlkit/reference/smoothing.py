@@ -87,23 +87,37 @@ def _correntropy(z: FloatArray) -> FloatArray:
 
 
 def _rough_variances(
-    X: FloatArray, residuals: FloatArray, h: FloatArray
+    X: FloatArray, residuals: FloatArray, h: FloatArray, kept: FloatArray
 ) -> tuple[float, FloatArray]:
-    overall = _upper_median(residuals**2) / 0.455
+    overall = _upper_median(residuals[kept > 0] ** 2) / 0.455
     logs = _local_means(X, np.log1p(residuals**2 / overall), h, np.ones(len(X)))
-    return overall, overall * np.exp(np.maximum(logs - 0.533, 0))
+    return overall, overall * np.exp(np.maximum(logs - max(0.533, _upper_median(logs)), 0))
 
 
-def _screened_by_medians(X: FloatArray, y: FloatArray, reach: int = 3) -> FloatArray:
-    order, medians = np.argsort(X[:, 0]), np.empty(len(y))
+def _screened_once(X: FloatArray, y: FloatArray, reach: int, kept: FloatArray) -> FloatArray:
+    order, residuals = np.argsort(X[:, 0]), np.empty(len(y))
     for rank, row in enumerate(order):
         near = np.r_[order[max(rank - reach, 0) : rank], order[rank + 1 :][:reach]]
-        medians[row] = np.median(y[near])
-    rough = _rough_variances(X, y - medians, np.array([np.inf]))[1]
-    kept = _correntropy((y - medians) / np.sqrt(rough) / 2.5)
+        near = near[kept[near] > 0.5]
+        residuals[row] = y[row] - np.median(y[near]) if len(near) else 0
+    residuals -= _upper_median(residuals[kept > 0])
+    rough = _rough_variances(X, residuals, np.array([np.inf]), kept)[1]
+    return _correntropy(residuals / np.sqrt(rough) / 2.5)
+
+
+def _has_settled(kept: FloatArray, before: FloatArray) -> bool:
+    return bool(np.mean((kept - before) ** 2) <= 0.02)
+
+
+def _screened_by_medians(X: FloatArray, y: FloatArray) -> FloatArray:
+    kept = _screened_once(X, y, 3, np.ones(len(y)))
     rate = np.clip(1 - kept.mean(), 1e-3, 0.2)
-    needed = int(1.7 * np.log(len(y) / 10) / -np.log(4 * rate * (1 - rate)))
-    return _screened_by_medians(X, y, needed) if needed > reach == 3 else kept
+    reach = int(1.7 * np.log(len(y) / 10) / -np.log(4 * rate * (1 - rate)))
+    for _ in range(6 if reach > 3 else 0):
+        before, kept = kept, _screened_once(X, y, reach, kept)
+        if _has_settled(kept, before):
+            break
+    return kept
 
 
 def _squared_bends(
@@ -131,12 +145,13 @@ def _judged(
     support: FloatArray,
     bends: FloatArray,
     h: FloatArray,
+    kept: FloatArray,
     robust: bool,
 ) -> tuple[FloatArray, FloatArray, float]:
     """Return the share of its weight that each row keeps, the noise's variance there, its skew."""
     if not robust:
         return np.ones(len(y)), _local_means(X, residuals**2, h, np.ones(len(y))), 0
-    overall, rough = _rough_variances(X, residuals, h)
+    overall, rough = _rough_variances(X, residuals, h, kept)
     kept = _correntropy(residuals / np.sqrt(rough) / 3)
     variances = _local_means(X, residuals**2, h, kept)
     for _ in range(3):
@@ -201,8 +216,8 @@ def local_regression(
         residuals = (y - _values(rungs, y)) / np.sqrt(1 + pulls)
         before, support = kept, rungs[0][1].precision
         bends = _squared_bends(X, y, bandwidth, degree, kept)
-        kept, variances, _ = _judged(X, y, residuals, support, bends, bandwidth, robust)
-        if np.mean((kept - before) ** 2) <= 0.02:
+        kept, variances, _ = _judged(X, y, residuals, support, bends, bandwidth, kept, robust)
+        if _has_settled(kept, before):
             break
     rungs, blind = _at_new_places(X, queries, bandwidth, degree, kept)
     variances = variances * (1 + pulls)
@@ -278,10 +293,13 @@ def adaptive_regression(x: FloatArray, y: FloatArray, robust: bool = True) -> Fl
     X = x[:, None]
     kept = _screened_by_medians(X, y) if robust else np.ones(len(y))
     for _ in range(6):
-        rough, before = _blend(x, y, kept, 2, 0, None), _lost_at_ends(x, kept)
+        rough, before = _blend(x, y, kept, 2, 0, None), kept
         width = np.array([rough.best_width])
         bends = _squared_bends(X, y, width, 1, kept)
-        kept, variances, skew = _judged(X, y, rough.residuals, rough.support, bends, width, robust)
-        if not any(0 < now < was for now, was in zip(_lost_at_ends(x, kept), before, strict=True)):
+        kept, variances, skew = _judged(
+            X, y, rough.residuals, rough.support, bends, width, kept, robust
+        )
+        ends = zip(_lost_at_ends(x, kept), _lost_at_ends(x, before), strict=True)
+        if _has_settled(kept, before) and not any(0 < now < was for now, was in ends):
             break
     return _blend(x, y, kept, np.sqrt(2), rough.narrowest / 3, variances, 1 + skew**2).values
