@@ -47,8 +47,8 @@ def _for_labels(outputs: FloatArray, targets: FloatArray, earned: float) -> tupl
         for value in np.unique(targets)
     )
     dissent = np.mean((np.clip(misses, 0.5, 1) - 0.5) ** 2)
-    share = np.clip(0.9 * earned + 0.1 * dissent / 0.02, 0.25, 1)
-    return gap * max(1.25 * worst**2, 1 / 6), float(share)
+    share = np.clip(0.9 * earned + 0.1 * dissent / 0.025, 0.25, 1)
+    return gap * max(1.25 * worst**2, 0.2), float(share)
 
 
 def running_widths(outputs: FloatArray, targets: FloatArray, momentum: float = 0.1) -> FloatArray:

@@ -29,11 +29,11 @@ _CATCHING_UP = 0.15  # The correlation from which a batch earns least.
 _LEAST_EARNING = 0.0003  # Not 0, since weight decay keeps a correlation up.
 
 # For two classes, in units of the error of a wrong class. They were set on tables of the R packages
-# MASS, AER and ISLR, on digits, and on made boundaries that are slow to learn.
-_LEAST_LABEL_WIDTH = 1 / 6  # An output that firmly contradicts its label then has no pull.
+# datasets, MASS, AER and ISLR, on digits, and on made boundaries that are slow to learn.
+_LEAST_LABEL_WIDTH = 0.2  # A firmly contradicted label has no pull. Less harms clean tables.
 _WORST_CLASS = 1.25  # Times the square of its mean miss, so a class left behind still pulls.
 _LEAST_LABEL_SHARE = 0.25
-_FULL_DISSENT = 0.02  # Squared error leaves 0.018 where a fifth of the labels are wrong.
+_FULL_DISSENT = 0.025  # Squared error leaves 0.018 where a fifth of the labels are wrong.
 _LABEL_EARNING = 0.1  # Faster than a network learns labels by heart.
 # Targets that are all equal may be labels without their rare class, so they narrow it slowly.
 _LEAST_KEPT = 0.95
