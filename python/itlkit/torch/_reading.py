@@ -86,8 +86,8 @@ def _read_misses(misses: Tensor, members: Tensor) -> tuple[Tensor, Tensor, Tenso
     """Return `worst`, `dissent` and the number of marks. `members` marks each class's rows."""
     misses, counts = misses * members, members.sum(1)
     worst = ((misses.sum(1) + 0.5) / (counts + 1)).max()
-    marks = counts.sum()
-    return worst, (misses.clamp(0.5, 1) - 0.5).square().sum() / marks, marks
+    marks, beyond = counts.sum(), misses.clamp(0.5, 1).flatten() - 0.5
+    return worst, beyond.dot(beyond) / marks, marks
 
 
 def read_in_core(arrays: Arrays, reach: float, sees_offset: bool, weights: Cells | None) -> Reading:
