@@ -1,5 +1,6 @@
 """ZEDMClassifier on sparse tables and on missing cells."""
 
+import copy
 import pickle
 import tracemalloc
 from itertools import product
@@ -203,11 +204,13 @@ def test_a_stream_centres_a_full_column_among_sparse_ones_and_no_other(rng, size
 @each_table
 def test_new_inputs_leave_what_was_learnt(X):
     model = small().fit(np.tile(X, (12, 1)), np.tile(y, 12))
-    before, row = model.predict_proba(X), X[:1].copy()
+    model.set_params(learning_rate_init=1e-12)
+    # Any step moves the running average of the weights.
+    before, row = copy.deepcopy(model).partial_fit(X[:1], y[:1]).predict_proba(X), X[:1].copy()
     row[0, 1] = np.nan
     row[0, -3:] = 1
-    model.set_params(learning_rate_init=1e-12).partial_fit(row, y[:1])
-    assert_allclose(pickle.loads(pickle.dumps(model)).predict_proba(X), before, atol=0.05)
+    model.partial_fit(row, y[:1])
+    assert_allclose(pickle.loads(pickle.dumps(model)).predict_proba(X), before, atol=1e-6)
 
 
 @pytest.mark.slow
