@@ -184,6 +184,21 @@ def test_a_long_filter_learns_beside_an_offset(rng, kind, offset, change):
     assert decibels(left[6500:]) < -30
 
 
+@pytest.mark.parametrize("kind", [LMS, MCC, MEE])
+@pytest.mark.parametrize("offset", [3j, 30 - 10j, 6e3 + 8e3j])
+@pytest.mark.parametrize("design", ["signal", "table with an intercept"])
+def test_complex_input_may_have_an_offset(rng, kind, offset, design):
+    x, noise, weights = (rng.normal(size=(n, 2)) @ [1, 1j] for n in (3000, 3000, 8))
+    if design == "signal":
+        x += offset
+        clean = lfilter(weights, 1, x)
+    else:
+        x = np.c_[np.ones(3000), offset + x[rng.integers(3000, size=(3000, 7))]]
+        clean = x @ weights
+    left = kind(8).run(x, clean + 0.03 * noise).output - clean
+    assert decibels(np.abs(left[2000:])) < -35
+
+
 @each_filter
 @pytest.mark.parametrize("turn", [1, 1j])
 def test_long_channels_may_have_any_units(rng, kind, turn):

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cmath>
+#include <complex>
 
 #include "streams/filters/inverse_correlation.hpp"
 #include "streams/filters/survey.hpp"
@@ -44,18 +45,21 @@ struct Move {
 // scout whitens that for itself. Faint columns start with larger variances.
 //
 // An offset m that the columns share would take up the whole step. Then only the share `kept` of
-// the variance along m remains: P = D - (1 - kept) D m mᵀ D / mᵀ D m.
+// the variance along m remains: P = D - (1 - kept) D m mᵀ D / mᵀ D m. A complex offset spans
+// a plane, that of m and i m, and both its axes are treated so.
 class DiagonalCovariance {
  public:
   static constexpr bool kExact = false;
 
   explicit DiagonalCovariance(Layout layout)
       : size_(layout.size()),
+        parts_(layout.parts()),
         survey_(layout),
         variances_(round_up(size_, kMaxLanes), 0.0),
         current_(variances_),
         previous_(variances_),
-        direction_(variances_) {
+        direction_(variances_),
+        turned_(variances_) {
     restart();
   }
 
@@ -129,6 +133,8 @@ class DiagonalCovariance {
   }
 
  private:
+  using Multiple = std::complex<double>;
+
   static constexpr double kLeast = 1e-12;
   static constexpr double kLeastKept = 1e-14;  // Or the rounding of a constant input would count.
 
@@ -152,33 +158,54 @@ class DiagonalCovariance {
     return {simd::sum(own), simd::sum(scout), restarted};
   }
 
+  // Sets the axes of the offset for the present D.
+  [[gnu::noinline]] void find_axes() {
+    const double* offset = survey_.offset();
+    axis_variances_[0] = product(offset, offset) + kSilence;
+    if (parts_ == 1) return;
+    for (Index i = 0; i < size_; i += 2) {
+      turned_[i] = -offset[i + 1];
+      turned_[i + 1] = offset[i];
+    }
+    const double overlap = product(offset, turned_.data()) / axis_variances_[0];
+    for (Index i = 0; i < size_; ++i) turned_[i] -= overlap * offset[i];
+    axis_variances_[1] = product(turned_.data(), turned_.data()) + kSilence;
+  }
+
   // The multiple of the offset that is nearest to x.
-  [[gnu::noinline]] double along_offset(const double* x) const {
-    return product(survey_.offset(), x) / offset_variance_;
+  [[gnu::noinline]] Multiple along_offset(const double* x) const {
+    return {product(survey_.offset(), x) / axis_variances_[0],
+            parts_ == 1 ? 0 : product(turned_.data(), x) / axis_variances_[1]};
+  }
+
+  double variance_of(Multiple multiple) const {
+    return multiple.real() * multiple.real() * axis_variances_[0] +
+           multiple.imag() * multiple.imag() * axis_variances_[1];
   }
 
   // Leaves the share `kept` of that multiple in x, so that P x = D result.
-  [[gnu::noinline]] void deflate(const double* x, double multiple, double kept,
+  [[gnu::noinline]] void deflate(const double* x, Multiple multiple, double kept,
                                  Buffer<double>& result) const {
     for_each_vector(size_, [&](Index i, auto load) {
-      const Vec part = multiple * load(survey_.offset());
+      Vec part = multiple.real() * load(survey_.offset());
+      if (parts_ == 2) part += multiple.imag() * load(turned_.data());
       simd::store(result.data() + i, (load(x) - part) + kept * part);
     });
   }
 
   [[gnu::noinline]] double energy_beside_offset(const double* x) {
-    offset_variance_ = product(survey_.offset(), survey_.offset()) + kSilence;
+    find_axes();
     deflate(x, along_offset(x), std::sqrt(kept_), current_);
     return product(current_.data(), current_.data()) + kSilence;
   }
 
   [[gnu::noinline]] Variances read_beside_offset(Whitened regressor, bool changed) {
-    offset_variance_ = product(survey_.offset(), survey_.offset()) + kSilence;
-    const double now = along_offset(regressor.current), before = along_offset(regressor.previous);
+    find_axes();
+    const Multiple now = along_offset(regressor.current), before = along_offset(regressor.previous);
     deflate(regressor.current, now, 0, current_);
     const double matching =
         product(current_.data(), current_.data()) /
-        (static_cast<double>(size_ - 1) * (now * now * offset_variance_ + kSilence));
+        (static_cast<double>(size_ / parts_ - 1) * (variance_of(now) + kSilence));
     const double pace = changed ? kInfinity : tuning::kOffsetPace;
     kept_ = std::clamp(limited(matching, kept_ / pace, kept_ * pace), kLeastKept, 1.0);
 
@@ -186,20 +213,20 @@ class DiagonalCovariance {
     deflate(regressor.previous, before, kept_, previous_);
     Variances found =
         diagonal_variances({current_.data(), previous_.data(), regressor.whitening}, changed);
-    const double rest = kept_ * (1 - kept_) * offset_variance_;
-    const double whitened = now - regressor.whitening * before;
-    found.own += rest * now * now;
-    found.scout += rest * whitened * whitened;
+    const double rest = kept_ * (1 - kept_);
+    found.own += rest * variance_of(now);
+    found.scout += rest * variance_of(now - regressor.whitening * before);
     return found;
   }
 
-  Index size_;
+  Index size_, parts_;
   Survey survey_;
   Buffer<double> variances_;
   double kept_ = 1;
-  // Scratch, from `read` to `move`: mᵀ D m, and three deflated vectors.
-  double offset_variance_ = 1;
+  // Scratch, from `read` to `move`: aᵀ D a for each axis a, and three deflated vectors.
+  double axis_variances_[2] = {1, 1};
   Buffer<double> current_, previous_, direction_;
+  Buffer<double> turned_;  // The second axis: i m, made orthogonal to m under D.
 };
 
 // The whole matrix, at O(taps²) a sample. The deviation is kept at or below the noise, so that no

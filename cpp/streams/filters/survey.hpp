@@ -10,7 +10,7 @@
 namespace itl::streams {
 
 // Follows the mean and the variance of each column. The taps of a delay line share those of their
-// channel, so a signal costs O(channels) a sample. Complex input is taken to have no mean.
+// channel, so a signal costs O(channels) a sample. Of a complex sample it reads the first equation.
 class Survey {
  public:
   struct News {
@@ -41,18 +41,11 @@ class Survey {
   // The direction of the mean regressor, padded; null unless it is large enough to matter.
   const double* offset() const { return has_offset_ ? offset_.data() : nullptr; }
 
-  // Returns whether it is time to `review`.
+  // Returns whether it is time to `review`. That is never between the parts of a complex sample,
+  // since the second would bring the old weights' error into a fresh start.
   ITL_INLINE bool add(const Sample& sample) {
-    if (!sample.first_part) return false;
-    const bool early = seen_ < tuning::kSurveyPeriod;
-    if (early && seen_ > 0 && !sample.is_shifted(layout_.frame(), size_)) delay_line_ = 0;
-    seen_ = std::min(seen_ + 1, memory_);
-    const double rate = 1 / static_cast<double>(seen_), drift = layout_.complex ? 0 : rate;
-    for (Index j = 0, count = early ? size_ : columns(); j < count; ++j) {
-      const double change = sample.regressor[j] - means_[j];
-      means_[j] += drift * change;
-      spreads_[j] += rate * ((1 - drift) * change * change - spreads_[j]);
-    }
+    if (sample.first_part) follow(sample);
+    if (sample.first_part && layout_.complex) return false;
     if (--due_ > 0) return false;
     due_ = period();
     return !delay_line_ || seen_ >= layout_.taps;
@@ -72,7 +65,8 @@ class Survey {
       largest = std::max(largest, std::abs(means_[j]));
     }
     const double needed = has_offset_ ? tuning::kLeastOffset / 4 : tuning::kLeastOffset;
-    const Index had = std::exchange(has_offset_, size_ > 1 && level > needed * spread);
+    const Index had =
+        std::exchange(has_offset_, size_ > layout_.parts() && level > needed * spread);
     for (Index j = 0; j < size_ && has_offset_; ++j) {
       offset_[j] = j < columns() ? means_[j] / largest : offset_[j - columns()];
     }
@@ -94,6 +88,18 @@ class Survey {
  private:
   static constexpr double kLargestBoost = 1e60;
 
+  ITL_INLINE void follow(const Sample& sample) {
+    const bool early = seen_ < tuning::kSurveyPeriod;
+    if (early && seen_ > 0 && !sample.is_shifted(layout_.frame(), size_)) delay_line_ = 0;
+    seen_ = std::min(seen_ + 1, memory_);
+    const double rate = 1 / static_cast<double>(seen_);
+    for (Index j = 0, count = early ? size_ : columns(); j < count; ++j) {
+      const double change = sample.regressor[j] - means_[j];
+      means_[j] += rate * change;
+      spreads_[j] += rate * ((1 - rate) * change * change - spreads_[j]);
+    }
+  }
+
   Index columns() const { return delay_line_ ? layout_.frame() : size_; }
   Index period() const {
     return std::max(tuning::kSurveyPeriod, delay_line_ ? layout_.taps / 4 : 0);
@@ -101,6 +107,9 @@ class Survey {
   // Both parts of a complex column have one unit.
   double spread_of(Index j) const {
     return layout_.complex ? spreads_[j] + spreads_[j ^ 1] : spreads_[j];
+  }
+  double mean_size_of(Index j) const {
+    return std::hypot(means_[j], layout_.complex ? means_[j ^ 1] : 0);
   }
 
   // Each column gets its boost once. A constant one is an intercept, and must be free to cancel the
@@ -120,8 +129,9 @@ class Survey {
       offsets += boosts_[j] * means_[j] * means_[j];
     }
     for (Index j = 0; j < columns() && loudest > 0; ++j) {
-      if (boosts_[j] == 0 && means_[j] != 0)
-        settle(j, std::max(loudest, offsets) / means_[j] / means_[j]);
+      if (boosts_[j] != 0) continue;
+      const double mean = mean_size_of(j);
+      if (mean != 0) settle(j, std::max(loudest, offsets) / mean / mean);
     }
     return boosted;
   }
