@@ -23,10 +23,10 @@ def paths(rng, drift):
     return np.cumsum(kicks[..., 0] + velocity - kicks[..., 1], axis=0)
 
 
-def ours(z, drift, covariance=1, **settings):
+def ours(z, drift, covariance=1, method=CorrentropyKalman.run, **settings):
     model = [np.kron(np.eye(2), part) for part in (MOTION, [[1, 0]], drift * DRIFT)]
     runs = (
-        CorrentropyKalman(*model, 1, covariance=covariance, **settings).run(track).state[:, ::2]
+        method(CorrentropyKalman(*model, 1, covariance=covariance, **settings), track).state[:, ::2]
         for track in z.swapaxes(0, 1)
     )
     return np.stack(list(runs), axis=1)
@@ -112,8 +112,12 @@ def main(drift):
     print("\nThe first 40 steps from the default start, among 10% outliers: all, median track")
     starts = np.concatenate([paths(rng, drift)[:40] for _ in range(25)], axis=1)
     z = starts + rng.normal(size=starts.shape) * np.where(rng.random(starts.shape) < 0.1, 30, 1)
-    for label, width in (("plain", math.inf), ("itlkit", "auto")):
-        found = ours(z, drift, covariance=None, bandwidth=width)
+    for label, settings in (
+        ("plain", {"bandwidth": math.inf}),
+        ("itlkit", {}),
+        ("itlkit, smoothed", {"method": CorrentropyKalman.smooth}),
+    ):
+        found = ours(z, drift, covariance=None, **settings)
         squares = np.mean((found - starts) ** 2, axis=(0, 2))
         print(f"{label}: {np.mean(squares) ** 0.5:.2f}, {np.median(squares) ** 0.5:.2f}")
 

@@ -337,6 +337,48 @@ def test_an_outlier_at_the_start_or_after_a_long_gap_spoils_only_its_own_step(rn
     assert at >= 900 or smoothed.weight[at, 0] < 0.05
 
 
+@pytest.mark.parametrize("at", [0, 1, 2])
+@pytest.mark.parametrize("size", [14, 20])
+def test_an_early_outlier_too_small_to_surprise_does_not_hold_the_track(at, size):
+    z = size * (np.arange(12) == at)
+    out = CorrentropyKalman(MOTION, [[1, 0]], DRIFT, 1).run(z)
+    assert np.abs(out.state[3:, 0]).max() < 3
+
+
+def test_smoothing_from_the_default_start_is_as_good_as_knowing_the_outliers(rng):
+    for _ in range(200):
+        truth = path(rng, 50)
+        hit = rng.random(truth.shape) < 0.1
+        z = truth + rng.normal(size=truth.shape) * np.where(hit, 30, 1)
+        known = CorrentropyKalman(*PLANE, bandwidth=math.inf).smooth(np.where(hit, np.nan, z))
+        assert np.abs(CorrentropyKalman(*PLANE).smooth(z).state - known.state)[:20].max() < 4
+
+
+def test_smoothing_sees_through_outliers_in_line_under_a_model_that_varies(rng):
+    dt, push = rng.uniform(0.5, 1.5, 60), 3 * rng.normal(size=(60, 1))
+    F = np.array([[dt**0, dt], [0 * dt, dt**0]]).transpose(2, 0, 1)
+    truth = np.cumsum(dt * (np.cumsum(push) - push[:, 0]))
+    z = truth + rng.normal(size=60)
+    z[:4] += 30 + 10 * np.cumsum(dt)[:4]
+    out = CorrentropyKalman(F, [[1, 0]], DRIFT, 1, control_matrix=[[0], [1]]).smooth(z, push)
+    assert np.abs(out.state[:, 0] - truth).max() < 3
+    assert out.weight[:4].max() == 0
+
+
+@pytest.mark.parametrize("at", [6, 10, 20])
+def test_smoothing_keeps_a_true_jump_soon_after_the_start(rng, at):
+    truth = path(rng, 80) + 100 * (np.arange(80) >= at)[:, None]
+    out = CorrentropyKalman(*PLANE).smooth(truth + rng.normal(size=truth.shape))
+    assert np.abs(out.state[:, ::2] - truth).max() < 4
+
+
+@pytest.mark.parametrize("fading", [0, 1e-12, 0.5])
+def test_smoothing_needs_no_transition_that_can_be_reversed(rng, fading):
+    z = 50 + rng.normal(size=60)
+    out = CorrentropyKalman(np.diag([1, fading]), [[1, 1]], 0.01, 1).smooth(z)
+    assert np.abs(out.state.sum(axis=1) - 50).max() < 3
+
+
 @pytest.mark.parametrize(("axes", "mixed"), [(2, False), (6, False), (20, False), (20, True)])
 def test_the_default_start_settles_among_outliers_however_many_the_sensors(rng, axes, mixed):
     F, H, Q = (np.kron(np.eye(axes), part) for part in (MOTION, [[1, 0]], DRIFT))

@@ -21,6 +21,12 @@ struct Innovation {
   bool is_surprising() const {
     return value * value > kSurprising * kSurprising * (variance + noise);
   }
+  // Whether it would not surprise even a prediction that is good to kSurprising deviations of the
+  // sensor. A wider one lets outliers pass, so to pass it proves little.
+  bool is_close() const {
+    constexpr double kSquare = kSurprising * kSurprising;
+    return value * value <= kSquare * (kSquare + 1) * noise;
+  }
   bool is_unsure() const { return variance > kUnsure * noise; }
   // Whether a prediction of that variance took its measurement on trust: it would have thought
   // ordinary an error that surprises this one.

@@ -1,8 +1,9 @@
 // A filter is a track, and now and then a challenger that supposes that the state has jumped.
 #include "streams/kalman/kalman.hpp"
 
+#include "streams/kalman/reversal.hpp"
 #include "streams/kalman/smoother.hpp"
-#include "streams/kalman/track.hpp"
+#include "streams/kalman/stepper.hpp"
 
 namespace itl::streams {
 namespace {
@@ -81,7 +82,8 @@ class KalmanFilter final : public Kalman {
       : shape_{settings.states},
         sensors_(settings.sensors),
         stepper_(shape_, sensors_, settings.width),
-        contest_{first_track(settings), first_track(settings)},
+        contest_{first_track(settings.state, settings.covariance),
+                 first_track(settings.state, settings.covariance)},
         backup_(contest_) {
     const Index n = shape_.size, m = sensors_;
     const auto keep = [](ByStep by, Index size) {
@@ -119,9 +121,22 @@ class KalmanFilter final : public Kalman {
     for_each_step(steps, context, [&](Index step) { advance(model, steps, step, kPatience); });
   }
 
-  // A second pass leaves out what the first took on trust and then had to abandon.
+  // The first readings had nothing before them to be judged by, so they are judged from behind.
   void smooth(const StateSpace& given, const Steps& steps, Context& context) override {
     const Contest<kColumns> start = contest_;
+    const History history = smooth_from(start, given, steps, context);
+    if (const std::optional<Vector> kept = review_start(given, steps, history, context)) {
+      Steps again = steps;
+      again.measurements = kept->data();
+      smooth_from(start, given, again, context);
+    }
+  }
+
+ private:
+  // A second pass leaves out what the first took on trust and then had to abandon.
+  History smooth_from(const Contest<kColumns>& start, const StateSpace& given, const Steps& steps,
+                      Context& context) {
+    contest_ = start;
     History history = look_back(given, steps, context);
     if (const std::optional<Vector> kept = without_abandoned(steps, history)) {
       Steps again = steps;
@@ -130,9 +145,28 @@ class KalmanFilter final : public Kalman {
       history = look_back(given, again, context);
     }
     smooth_backwards(begin(given, steps), steps, shape_.size, history.jumped, context);
+    return history;
   }
 
- private:
+  // Runs a track from a smoothed state back to the start. Returns the measurements less those that
+  // it refutes, if they call for another pass.
+  std::optional<Vector> review_start(const StateSpace& given, const Steps& steps,
+                                     const History& history, Context& context) {
+    const Index n = shape_.size;
+    const std::optional<Reversal> reversal = reverse_start(begin(given, steps), steps, n, history);
+    if (!reversal) return {};
+    contest_.track =
+        first_track(steps.state + reversal->count * n, steps.covariance + reversal->count * n * n);
+    contest_.standing = {};
+    const Steps reversed{reversal->count, reversal->measurements.data()};
+    try {
+      const History backward = look_back(reversal->model(), reversed, context);
+      return without_refuted(steps, *reversal, history, backward);
+    } catch (const std::range_error&) {
+      return {};  // A state that fades quickly overflows in reverse.
+    }
+  }
+
   // With hindsight a jump lies where its challenger started, so one starts at the first surprise,
   // and the steps of a winner replace the track's.
   History look_back(const StateSpace& given, const Steps& steps, Context& context) {
@@ -159,8 +193,8 @@ class KalmanFilter final : public Kalman {
     return history;
   }
 
-  Track<kColumns> first_track(const KalmanSettings& settings) const {
-    return {{shape_, settings.state, settings.covariance},
+  Track<kColumns> first_track(const double* state, const double* covariance) const {
+    return {{shape_, state, covariance},
             KernelMixture(sensors_),
             std::vector<Innovation>(sensors_),
             std::vector<Record>(sensors_)};
