@@ -53,6 +53,24 @@ def test_a_cubic_in_raw_years_is_kept(rng):
     assert_allclose(fit(X, truth + rng.normal(size=20)).predict(X), truth, atol=2)
 
 
+@pytest.mark.parametrize(("span", "degree"), [(15, 3), (5, 3), (15, 4), (60, 5)])
+def test_powers_of_a_few_raw_years_are_kept_beside_a_repeated_column(span, degree, rng):
+    years = 2000.0 + np.arange(180) % span
+    X = np.c_[np.vander(years, degree + 1)[:, :-1], years]
+    truth = 20 * (2 * (years - years.mean()) / span) ** degree
+    model = fit(X, truth + 0.1 * rng.normal(size=180) + 30 * (rng.random(180) < 0.05))
+    assert_allclose(model.predict(X), truth, atol=0.15)
+    assert_allclose(model.coef_[-1], model.coef_[-2], rtol=1e-2)
+
+
+@pytest.mark.parametrize("stored", [lambda x: x, lambda x: x.round(8), lambda x: x.astype("f4")])
+def test_two_units_in_a_float64_table_share_their_effect(stored, rng):
+    for celsius, other in rng.normal(15, 8, (20, 2, 200)):
+        X = np.c_[stored(celsius), stored(1.8 * celsius + 32), other]
+        model = fit(X, 2 * celsius + other + rng.normal(size=200))
+        assert_allclose(model.coef_ * [1, 1.8, 1], 1, atol=0.05)
+
+
 def test_a_faint_difference_between_columns_is_kept_if_it_matters(rng):
     common, faint = rng.normal(size=(2, 300))
     model = fit(np.c_[common, common + 3e-6 * faint], faint + rng.normal(size=300))

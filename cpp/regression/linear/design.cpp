@@ -26,6 +26,8 @@ constexpr double kFarthestTarget = 1e60;
 // Columns that differ by less than the first share of their spread may differ by rounding alone, as
 // two units of one quantity do. Float32 values far from 0 may by more, up to the second share.
 constexpr double kLeastRounding = 1e-4, kMostRounding = 0.1;
+// In spreads. Centred columns keep the rounding of the larger values that they came from.
+constexpr double kLeastSize = 100;
 
 struct DistinctRows {
   std::vector<Index> positions;
@@ -85,11 +87,23 @@ ColumnScale scale_of(ValueOf value_of, const std::vector<Index>& order,
   if (scale.spread == 0) scale.spread = farthest(value_of, order, centre);
   if (scale.spread < 1e-305) scale.spread = kInfinity;
   const auto is_float32 = [](double x) { return std::abs(x) < 1e38 && static_cast<float>(x) == x; };
-  const double noise =
-      std::all_of(values.begin(), values.end(), is_float32) ? stats::kFloatNoise / 2 : 0;
+  scale.is_float32 = std::all_of(values.begin(), values.end(), is_float32);
+  const double noise = scale.is_float32 ? stats::kFloatNoise / 2 : 0;
   scale.rounding =
       std::clamp(noise * std::abs(centre) / scale.spread, kLeastRounding, kMostRounding);
   return scale;
+}
+
+// The share of their spread under which the table's precision can hold no difference of columns.
+// Whole numbers pass for float32, so one column that does not makes the table float64.
+double precision_of(const std::vector<ColumnScale>& columns) {
+  double size = kLeastSize;
+  bool is_float32 = true;
+  for (const ColumnScale& column : columns) {
+    size = std::max(size, std::abs(column.centre) / column.spread);
+    is_float32 &= column.is_float32;
+  }
+  return size * (is_float32 ? stats::kFloatNoise : stats::kDoubleNoise);
 }
 
 }  // namespace
@@ -132,7 +146,7 @@ void Design::choose_axes_and_sample(Context& context) {
   double rounding = 0;
   for (const ColumnScale& column : columns_) rounding = std::max(rounding, column.rounding);
   basis_ = whitening(standard, scaled(product(shrinkage, rows_.weights), 1 / total(rows_.weights)),
-                     context, rounding);
+                     context, rounding, precision_of(columns_));
   rows_.set_x(times(standard, basis_, context));
   const auto leverages = [&] { return product(squared_norms(rows_.x()), shrinkage); };
   sample_ = draw_sample(rows_, counts_, leverages);
@@ -152,7 +166,7 @@ Columns Design::standardise(const MatrixView& x, const double* y, const std::vec
     columns_.push_back(scale_of(value_of, order, picks, weights, intercept_));
     if (ColumnScale& column = columns_.back(); scaling == Scaling::kByRange) {
       const double range = std::min(farthest(value_of, order, column.centre), 8e307);
-      if (column.spread < kInfinity) column = {column.centre, range, true, column.rounding};
+      if (column.spread < kInfinity) column.spread = range, column.is_tied = true;
     }
   }
   target_ = scale_of([&](Index i) { return 0.5 * y[i]; }, order, picks, weights, intercept_);

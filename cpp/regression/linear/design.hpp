@@ -14,6 +14,7 @@ struct ColumnScale {
   double spread = 1;
   bool is_tied = false;  // One value holds much of the weight, as in an indicator column.
   double rounding = 0;   // The share of the spread by which rounding alone may move its values.
+  bool is_float32 = false;
 };
 
 // By its bulk, a column's far values are suspect. By its whole range, none counts as far.

@@ -252,7 +252,52 @@ Vector quadratic_forms(const Columns& gram, const Columns& columns, Context& con
   return forms;
 }
 
-Columns whitening(const Columns& x, const Vector& weights, Context& context, double faint) {
+namespace {
+
+// The principal axes whose variance is over `least`, from the widest down, each over its deviation.
+Columns scaled_axes(const stats::Spectrum& spectrum, double least) {
+  const auto& [variances, axes] = spectrum;
+  const Index p = length(variances);
+  const Index rank = variances.end() - std::upper_bound(variances.begin(), variances.end(), least);
+  Columns basis(p, rank);
+  for (Index k = 0; k < rank; ++k) {
+    Segment(basis.col(k), p) =
+        ConstSegment(axes.col(p - 1 - k), p) / std::sqrt(variances[p - 1 - k]);
+  }
+  return basis;
+}
+
+// A Gram matrix resolves only half of float64's digits. So the rows are measured again along the
+// `axes` that `basis` left out, and it gains those on which they vary by more than `noise`.
+Columns with_faint_axes(const Columns& x, const Vector& weights, const Columns& basis,
+                        const Columns& axes, double noise, Context& context) {
+  const Index p = x.cols(), rank = basis.cols();
+  Columns rest(p, p - rank);
+  for (Index k = 0; k < rest.cols(); ++k) std::copy_n(axes.col(k), p, rest.col(k));
+  const Columns along = times(x, rest, context);
+  if (dot(squared_norms(along), weights) <= noise * noise) return basis;
+  // Rounding has left a trace of the wider axes in these.
+  for (Index k = 0; k < rest.cols(); ++k) {
+    const Vector weighted = product(Vector(along.col(k), along.col(k) + x.rows()), weights);
+    const Vector shares = transposed_times(basis, transposed_times(x, weighted, context), context);
+    Segment(rest.col(k), p) -= ConstSegment(times(basis, shares, context).data(), p);
+  }
+  const auto spectrum = stats::spectrum_of(gram(times(x, rest, context), weights, context).view());
+  const Columns found =
+      scaled_axes(spectrum, std::max(noise * noise, kRankTolerance * spectrum.values.back()));
+  if (found.cols() == 0) return basis;
+  const Columns added = times(rest, found, context);
+  Columns both(p, rank + added.cols());
+  for (Index k = 0; k < both.cols(); ++k) {
+    std::copy_n(k < rank ? basis.col(k) : added.col(k - rank), p, both.col(k));
+  }
+  return both;
+}
+
+}  // namespace
+
+Columns whitening(const Columns& x, const Vector& weights, Context& context, double faint,
+                  double noise) {
   if (x.rows() < x.cols()) {  // Find a basis of the rows first, from their smaller Gram matrix.
     const Columns turned = transposed(x);
     const Columns span = times(turned, whitening(turned, Vector(x.cols(), 1), context), context);
@@ -266,15 +311,11 @@ Columns whitening(const Columns& x, const Vector& weights, Context& context, dou
     return factor.inverse_transposed();
   }
   // These axes lie in the span of the rows, so dependent columns share their effect.
-  const auto [variances, axes] = stats::spectrum_of(scatter.view());
-  const Index rank = variances.end() - std::upper_bound(variances.begin(), variances.end(),
-                                                        kRankTolerance * variances.back());
-  Columns basis(p, rank);
-  for (Index k = 0; k < rank; ++k) {
-    Segment(basis.col(k), p) =
-        ConstSegment(axes.col(p - 1 - k), p) / std::sqrt(variances[p - 1 - k]);
-  }
-  return basis;
+  const stats::Spectrum spectrum = stats::spectrum_of(scatter.view());
+  const double least = kRankTolerance * spectrum.values.back();
+  Columns basis = scaled_axes(spectrum, least);
+  if (basis.cols() == 0 || basis.cols() == p || noise * noise >= least) return basis;
+  return with_faint_axes(x, weights, basis, spectrum.vectors, noise, context);
 }
 
 Vector leverages_of(const Columns& rows, const Cholesky& gram, Context& context) {

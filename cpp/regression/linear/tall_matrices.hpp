@@ -32,7 +32,9 @@ Vector quadratic_forms(const Columns& gram, const Columns& columns, Context& con
 
 // A matrix B of full column rank such that X B spans what X does and (X B)ᵀ W (X B) = I.
 // If x varies by less than `faint` in some direction, the axes are its principal ones.
-Columns whitening(const Columns& x, const Vector& weights, Context& context, double faint = 0);
+// A direction with under 3e-7 of the largest deviation is kept only if it has more than `noise`.
+Columns whitening(const Columns& x, const Vector& weights, Context& context, double faint = 0,
+                  double noise = kInfinity);
 
 // xᵀ G⁻¹ x for each row x; infinite if it points in a direction that G knows nothing of.
 Vector leverages_of(const Columns& rows, const Cholesky& gram, Context& context);
