@@ -27,6 +27,11 @@ inline constexpr double kSpacingRows = 2.9;  // Over which the spacing at an end
 inline constexpr double kThinning = 8, kLeastMargin = 0.5, kMostMargin = 6;
 // Few rows add this many spacings each, times exp(-rows / kEdgeRows). Densities at 10 to 100 rows.
 inline constexpr double kEdgeDoubt = 0.8, kEdgeRows = 12;
+// Whether an end value holds half a step is judged from so many values. Half a step must leave a χ²
+// under the first limit, and beat a whole step's by the second. Rounded densities, beside counts.
+inline constexpr Index kEndValues = 8;
+inline constexpr double kEndMisfit = 20.5, kEndGain = 4;
+inline constexpr double kEndWobble = 0.03;  // By which a log count may miss a line, beyond chance.
 
 // One column -------------------------------------------------------------------------------------
 

@@ -257,3 +257,23 @@ def test_the_danish_losses_need_no_setting(data_dir):
     total = sum(fitted(np.delete(x, np.s_[k::5])).score(x[k::5]) for k in range(5))
     assert total / len(x) > -1.6
     assert fitted(x).cdf(0.999) < 0.005
+
+
+@pytest.mark.parametrize("steps", [10, 30])
+def test_an_edge_rounded_to_the_nearest_step_stays_flat(rng, steps):
+    model = fitted(rng.uniform(0, steps, 50_000).round())
+    heights = np.exp(model.score_samples(np.linspace(0, steps, 301)))
+    assert_allclose(heights * steps, 1, atol=0.05)
+
+
+def test_an_exponential_rounded_to_the_nearest_step_starts_at_its_peak(rng):
+    model, grid = fitted(rng.exponential(5, 30_000).round()), np.linspace(0, 5, 51)
+    assert_allclose(model.score_samples(grid), stats.expon(0, 5).logpdf(grid), atol=0.08)
+
+
+@pytest.mark.parametrize(
+    "counts", [stats.poisson(2.5), stats.poisson(4), stats.randint(0, 20), stats.geom(0.2, -1)]
+)
+def test_the_least_count_keeps_its_whole_step(rng, counts):
+    outer, inner = fitted(counts.rvs(3000, random_state=rng)).score_samples([-0.25, 0.25])
+    assert outer > inner - 1

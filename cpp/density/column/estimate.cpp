@@ -177,6 +177,7 @@ double end_of(const ColumnRows& rows, bool upper, double bound) {
   const double extreme = upper ? rows.values.back() : rows.values.front();
   const double margin = rows.margin(upper);
   if (std::abs(bound - extreme) <= margin + kNearBound * rows.spacing(upper)) return bound;
+  if (rows.ends_at_value(upper)) return extreme;
   return extreme + (upper ? margin : -margin);
 }
 

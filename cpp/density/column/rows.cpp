@@ -5,6 +5,7 @@
 #include "bandwidth/degenerate.hpp"
 #include "density/tuning.hpp"
 #include "stats/bulk.hpp"
+#include "stats/decompositions.hpp"
 #include "stats/moments.hpp"
 #include "stats/recording/reading.hpp"
 
@@ -56,6 +57,20 @@ void restore_faint_atoms(stats::Reading& column, double observations) {
   }
 }
 
+// The χ² that a polynomial leaves through evenly spaced heights of these precisions.
+double polynomial_misfit(const Vector& heights, const Vector& precisions, Index degree) {
+  Columns moments(degree + 1, degree + 1, 0.0);
+  Vector sums(degree + 1, 0.0);
+  for (Index k = 0; k < length(heights); ++k) {
+    for (Index a = 0; a <= degree; ++a) {
+      sums[a] += precisions[k] * heights[k] * std::pow(k, a);
+      for (Index b = 0; b <= a; ++b) moments(a, b) += precisions[k] * std::pow(k, a + b);
+    }
+  }
+  return dot(product(heights, heights), precisions) -
+         dot(sums, stats::Cholesky(moments).solve(sums));
+}
+
 }  // namespace
 
 double ColumnRows::spacing(bool upper) const {
@@ -80,6 +95,23 @@ double ColumnRows::margin(bool upper) const {
 double ColumnRows::extreme(bool upper) const {
   if (margin(upper) > step / 2) return upper ? kInfinity : -kInfinity;
   return upper ? values.back() : values.front();
+}
+
+bool ColumnRows::ends_at_value(bool upper) const {
+  if (length(values) < kEndValues || margin(upper) > step / 2) return false;
+  const auto at = [&](Index k) { return upper ? length(values) - 1 - k : k; };
+  Vector logs, precisions;
+  for (Index k = 0; k < kEndValues; ++k) {
+    if (std::rint(std::abs(values[at(k)] - values[at(0)]) / step) != k) return false;
+    const double count = counts[at(k)];
+    logs.push_back(std::log(count / counts[at(1)]));
+    const double variance = variances.empty() ? count : variances[at(k)];
+    precisions.push_back(1 / (variance / (count * count) + kEndWobble * kEndWobble));
+  }
+  // Counts that rise to a mode also start low, but go on bending. So a whole step may bend.
+  const double whole = polynomial_misfit(logs, precisions, 2);
+  logs[0] += std::log(2.0);
+  return polynomial_misfit(logs, precisions, 1) < std::min(kEndMisfit, whole - kEndGain);
 }
 
 double ColumnRows::quantile(double share) const {

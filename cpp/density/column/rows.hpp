@@ -27,6 +27,9 @@ struct ColumnRows {
   double margin(bool upper) const;
   // The outermost value if the margin is just the other half of its step, and otherwise infinite.
   double extreme(bool upper) const;
+  // Whether the outermost value holds only the inner half of its step, as it does if a density with
+  // a sharp edge at that value was rounded to the nearest step.
+  bool ends_at_value(bool upper) const;
   double quantile(double share) const;
   double between(double from, double to) const;  // The count there. A value fills its step.
 

@@ -8,6 +8,13 @@
 namespace itl::stats {
 namespace {
 
+// An end value may hold only half a step's rows, which makes a peak of its neighbour.
+bool is_beside_half_step(const Series& series, Index k) {
+  if (k != 1 && k != series.size() - 2) return false;
+  const auto [low, high] = std::minmax({series.count(k - 1), series.count(k + 1)});
+  return high < series.count(k) && series.count(k) < 2 * low;
+}
+
 void find_atoms(const Series& series, bool on_lattice, double total, Recording& found) {
   double tied = 0;
   for (Index k = 0; k < series.size(); ++k) tied += series.count(k) > 1;
@@ -22,7 +29,8 @@ void find_atoms(const Series& series, bool on_lattice, double total, Recording& 
                        (at + 1 == tally.size() || tally.gap(at) > series.far);
     if (apart && series.count(k) >= kCommonCode * total) {
       found.atoms.push_back({at, 1});
-    } else if (has_level && series.height(k, 1) > bar && series.sharpness(k) > bar) {
+    } else if (has_level && series.height(k, 1) > bar && series.sharpness(k) > bar &&
+               !(on_lattice && is_beside_half_step(series, k))) {
       found.atoms.push_back({at, series.usual(k)});
     }
   }
