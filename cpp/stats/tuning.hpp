@@ -21,6 +21,11 @@ inline constexpr Index kClusterValues = 8;       // The most variants of one val
 inline constexpr double kClusterGap = 0.031;     // Their distance, over that to other values.
 inline constexpr double kFloatNoise = 2.4e-7;    // Two roundings to float32.
 inline constexpr double kDoubleNoise = 1.1e-14;  // Fifty to float64.
+// Copies in float16 or to a few decimals. Cases: 100 to 100,000 rows, beside separate rounded rows.
+inline constexpr Index kPrecisionProbes =
+    32;  // Speed: two must have a precision for it to be tried.
+// The most copies that lack an original, over those that would by chance.
+inline constexpr double kUnmatchedCopies = 0.103;
 
 // Rounding. Cases: steps through float32, sixtieths printed as decimals, and converted units.
 inline constexpr double kExactFit = 2e-3, kLooseFit = 0.11;  // In steps.

@@ -244,3 +244,23 @@ def test_a_rare_coarser_rounding_leaves_no_ripples(rng):
     for z in rng.normal(170, 10, (5, 5000)):
         x = some_rows(rng, z.round(), 0.15, (2.54 * (z / 2.54).round()).round(2))
         assert width(x) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("rows", "decimals"), [(10_000, None), (1000, 1), (10_000, 1), (100_000, 2), (200_000, 4)]
+)
+def test_copies_in_float16_or_to_a_few_decimals_keep_the_width(rng, rows, decimals):
+    x = rng.normal(170, 10, rows)
+    copies = x.astype(np.float16) if decimals is None else x.round(decimals)
+    assert width(np.r_[x, copies]) == pytest.approx(width(x), rel=0.15)
+
+
+def test_separate_rows_to_a_few_decimals_are_not_copies(rng):
+    x, others = rng.normal(170, 10, (2, 1000))
+    both = np.r_[x, others.round(2)]
+    assert itl.select_bandwidth(both).n_merged <= len(both) - len(np.unique(both))
+
+
+def test_tight_clusters_on_round_numbers_are_not_copies(rng):
+    x = (rng.integers(0, 40, 4000) + rng.normal(0, 0.02, 4000)).round(2)
+    assert itl.select_bandwidth(x).step == pytest.approx(0.01)

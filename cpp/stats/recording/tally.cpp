@@ -3,6 +3,7 @@
 #include <cfloat>
 
 #include "stats/distinct_rows.hpp"
+#include "stats/recording/coarse_copies.hpp"
 #include "stats/recording/evidence.hpp"
 
 namespace itl::stats {
@@ -79,6 +80,11 @@ Tally tally_of(double* x, Index n, const Amounts& amounts, Context& context) {
     tally.amounts = amounts.in_order(order);
   }
   if (std::adjacent_find(tally.values.begin(), tally.values.end()) != tally.values.end()) {
+    tally = joined(tally, [&](Index k) { return tally.gap(k) == 0; });
+  }
+  if (const std::optional<Precision> coarse = precision_of_copies(tally.values, tally.amounts)) {
+    for (double& value : tally.values) value = coarse->rounded(value);
+    for (Index i = 0; i < n; ++i) x[i] = coarse->rounded(x[i]);
     tally = joined(tally, [&](Index k) { return tally.gap(k) == 0; });
   }
   while (tally.size() > 1) {
