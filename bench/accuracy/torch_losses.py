@@ -42,13 +42,14 @@ def train(loss, X, y, steps, rate, seed=0, outputs=None):
     return network.requires_grad_(False)
 
 
-def error_after(name, X, y, clean, X_test, y_test, **training):
-    """The root mean square error on the test rows."""
+def error_after(name, X, y, clean, X_test, y_test, scales=1, **training):
+    """The root mean square error on the test rows. The network sees the targets times `scales`."""
+    y, y_test = y * scales, y_test * scales
     network = train(LOSSES[name](), X, y, **training)
     if name == "ErrorEntropyLoss":  # It cannot see an offset.
         errors = y - network(X)
         network[-1].bias += errors.mean(0) if clean else errors.median(0).values
-    return (network(X_test) - y_test).square().mean().sqrt().item()
+    return ((network(X_test) - y_test) / scales).square().mean().sqrt().item()
 
 
 def is_measurement(column):
@@ -113,6 +114,9 @@ def on_tables(options):
     print("The worst tables of our losses:", *(names[k] for k in ratios.argmax(0)[2:]))
 
 
+UNEQUAL = "the same, at scales 1 to 30"
+
+
 def made_case(kind, seed, rows=2000):
     """Inputs, noisy targets, the truth, and whether the targets are free of gross errors."""
     torch.manual_seed(seed)
@@ -121,7 +125,7 @@ def made_case(kind, seed, rows=2000):
     if kind == "relu(x0 + x1 - 0.5), no noise":
         truth = (X[:, :1] + X[:, 1:2] - 0.5).relu()
         return X, truth, truth, True
-    if kind == "8 outputs, 15% of cells + 10":
+    if kind in ("8 outputs, 15% of cells + 10", UNEQUAL):
         truth = X @ torch.randn(4, 8) / 2
         gross = 10 * (torch.rand(truth.shape) < 0.15)
         return X, truth + 0.1 * torch.randn(truth.shape) + gross, truth, False
@@ -141,11 +145,16 @@ def on_made_cases(options):
     training = {"steps": options.steps or 2000, "rate": options.rate or 1e-2}
     print(f"Root mean square distance from the truth, the worst of {options.seeds} seeds")
     print(f"{'':<32}" + "".join(f"{loss:>18}" for loss in LOSSES))
-    for kind in ("relu(x0 + x1 - 0.5), no noise", *REGIMES, "8 outputs, 15% of cells + 10"):
-        errors = []
+    for kind in (
+        "relu(x0 + x1 - 0.5), no noise",
+        *REGIMES,
+        "8 outputs, 15% of cells + 10",
+        UNEQUAL,
+    ):
+        errors, scales = [], 30 ** torch.linspace(0, 1, 8) if kind == UNEQUAL else 1
         for seed in range(options.seeds):
             X, y, truth, clean = made_case(kind, seed)
-            data = X[::2], y[::2], clean, X[1::2], truth[1::2]
+            data = X[::2], y[::2], clean, X[1::2], truth[1::2], scales
             errors.append([error_after(loss, *data, seed=seed, **training) for loss in LOSSES])
         print(f"{kind:<32}" + "".join(f"{e:18.3f}" for e in np.max(errors, 0)), flush=True)
 

@@ -3,6 +3,7 @@
 #include "zedm/batch_loss.hpp"
 #include "zedm/batch_reading.hpp"
 #include "zedm/class_reading.hpp"
+#include "zedm/output_scales.hpp"
 
 namespace itl::bindings {
 namespace {
@@ -13,7 +14,7 @@ using Optional = std::optional<py::array>;
 
 // Calls work(Real{}) for the array's precision.
 template <class Work>
-py::tuple in_precision_of(const py::array& array, Work work) {
+py::object in_precision_of(const py::array& array, Work work) {
   if (array.itemsize() == sizeof(float)) return work(float{});
   return work(double{});
 }
@@ -59,6 +60,28 @@ py::tuple batch_reading(const py::array& outputs, const py::array& targets, Inde
   });
 }
 
+// None if all are 1.
+py::object scales_of(const py::array& outputs, const py::array& targets, Index cols, Index places,
+                     Index step, double size, double per_error, double per_offset,
+                     double per_target, double per_output, double doubt, double least) {
+  const Index count = outputs.size();
+  require(step > 0, "the step must be positive");
+  require(places > 0 && rows_of(outputs, cols) % places == 0, "the places do not fit the rows");
+  const zedm::ScaleRule rule{per_error, per_offset, per_target, per_output, doubt, least};
+  return in_precision_of(outputs, [&](auto zero) -> py::object {
+    using Real = decltype(zero);
+    const zedm::OutputBatch<Real> batch{cells_of<Real>(outputs, count),
+                                        cells_of<Real>(targets, count), count / cols / places, cols,
+                                        places};
+    Cells<Real> scales(cols);
+    Real* each = scales.mutable_data();
+    const bool narrower = run_released(1, py::none(), [&](Context&) {
+      return zedm::output_scales(batch, std::min(step, count), rule, size, each);
+    });
+    return narrower ? py::object(scales) : py::none();
+  });
+}
+
 // The errors and, if the classes have weights, the rows' masses come first.
 py::tuple class_reading(const py::array& outputs, const py::array& classes, Index cols,
                         std::int64_t ignore_index, const Optional& weights, Index step,
@@ -87,14 +110,21 @@ py::tuple class_reading(const py::array& outputs, const py::array& classes, Inde
 // The loss, or each kernel's term if there is no share, and the gradient. Without targets, the
 // outputs are the errors, and the gradient overwrites them.
 py::tuple batch_loss_of(const py::array& outputs, const Optional& targets, Index cols,
-                        const Optional& weights, const Optional& masses, double bandwidth,
-                        std::optional<double> share, int threads) {
+                        const Optional& weights, const Optional& masses, const Optional& scales,
+                        double bandwidth, std::optional<double> share, int threads) {
   const Index rows = rows_of(outputs, cols), mass_count = masses ? masses->size() : 0;
+  const Index scale_count = scales ? scales->size() : 0;
   return in_precision_of(outputs, [&](auto zero) {
     using Real = decltype(zero);
-    const zedm::LossBatch<Real> batch{
-        cells_of<Real>(outputs, rows * cols), cells_of<Real>(targets, rows * cols), rows,      cols,
-        cells_of<Real>(weights, cols),        cells_of<Real>(masses, mass_count),   mass_count};
+    const zedm::LossBatch<Real> batch{cells_of<Real>(outputs, rows * cols),
+                                      cells_of<Real>(targets, rows * cols),
+                                      rows,
+                                      cols,
+                                      cells_of<Real>(weights, cols),
+                                      cells_of<Real>(masses, mass_count),
+                                      mass_count,
+                                      cells_of<Real>(scales, scale_count),
+                                      scale_count};
     Cells<Real> loss(share ? std::vector<Index>{} : std::vector<Index>{rows});
     py::array gradient = targets ? py::array(shaped_like<Real>(outputs)) : outputs;
     Real *slopes = static_cast<Real*>(gradient.mutable_data()), *terms = loss.mutable_data();
@@ -111,6 +141,7 @@ py::tuple batch_loss_of(const py::array& outputs, const Optional& targets, Index
 
 void bind_torch_losses(py::module_ module) {
   module.def("read_batch", batch_reading);
+  module.def("output_scales", scales_of);
   module.def("read_classes", class_reading);
   module.def("batch_loss", batch_loss_of);
 }

@@ -17,7 +17,7 @@ constexpr Index kFloatBlock = 512;        // Short, so that a sum of floats keep
 constexpr double kWidestForFloats = 1e9;  // And its inverse. Squares then stay within range.
 constexpr Index kCachedCells = 2048;
 
-// Consecutive rows of a batch, with a mass for each if it has any, and where their results go.
+// Consecutive rows of a batch, with their own masses and scales, and where their results go.
 template <class Real>
 struct Run : LossBatch<Real> {
   Real *gradient, *terms;
@@ -39,7 +39,14 @@ double sum_in_floats(const Run<float> run, double bandwidth, float share) {
     std::memcpy(&output, run.outputs + i, bytes);
     if (run.targets) std::memcpy(&target, run.targets + i, bytes);
     if (run.masses) std::memcpy(&mass, run.masses + i, bytes);
-    const Singles error = output - target, power = error * rate * error;
+    const Singles error = output - target;
+    Singles power = error * rate * error, area = mass;
+    if (run.scales) {
+      Singles scale = Singles{} + 1;
+      std::memcpy(&scale, run.scales + i, bytes);
+      power /= scale * scale;
+      area *= scale * scale;
+    }
     const Singles t = power > kLowest ? power : Singles{} + kLowest;
     // Adding 1.5 * 2^23 rounds t to a whole number, and leaves that in the lowest bits.
     const Singles rounded = t + 0x1.8p23f, r = t - (rounded - 0x1.8p23f);
@@ -50,7 +57,7 @@ double sum_in_floats(const Run<float> run, double bandwidth, float share) {
       rest = rest * r + c;
     }
     rest *= r * whole;
-    const Singles term = ((1.0f - whole) - rest + error * 0.0f) * mass;
+    const Singles term = ((1.0f - whole) - rest + error * 0.0f) * area;
     sum += term;
     const Singles pull = error * (power > kLowest ? (whole + rest) * (share * mass) : Singles{});
     std::memcpy(run.gradient + i, &pull, bytes);
@@ -86,13 +93,18 @@ double sum_in_doubles(const Run<Real> run, double bandwidth, double unit, double
   if (cols > 1) squared_norms({cells, rows, cols, cols, 1}, 0, rows, 1 / unit, norms);
   weigh();
   std::fill_n(pulls, kBlock, 1.0);
+  std::fill_n(losses, kBlock, 1.0);  // The squared scales, until the losses replace them.
+  for (Index i = 0; run.scales && i < rows; ++i) {
+    losses[i] = static_cast<double>(run.scales[i]) * run.scales[i];
+    norms[i] /= losses[i];
+  }
   if (run.masses) std::copy_n(run.masses, rows, pulls);
   simd::Vec sum{};
   for (Index i = 0; i < rows; i += simd::kLanes) {
     const Term term = term_or_nan(simd::load(norms + i), (bandwidth / unit) * (bandwidth / unit));
-    const simd::Vec mass = simd::load(pulls + i);
-    sum += term.loss * mass;
-    simd::store(losses + i, term.loss * mass * unit * unit);
+    const simd::Vec mass = simd::load(pulls + i), area = mass * simd::load(losses + i);
+    sum += term.loss * area;
+    simd::store(losses + i, term.loss * area * unit * unit);
     simd::store(pulls + i, term.kernel * mass * share);
   }
   for (Index i = 0; run.terms && i < rows; ++i) run.terms[i] = static_cast<Real>(losses[i]);
@@ -119,13 +131,17 @@ double batch_loss(const LossBatch<Real>& batch, double bandwidth, double share, 
                          std::max(bandwidth, 1 / bandwidth) < kWidestForFloats;
   const Index block = in_floats ? kFloatBlock : std::clamp<Index>(kCachedCells / cols, 1, kBlock);
 
-  std::vector<Real> repeated;  // So that a block may start anywhere in the masses.
-  if (batch.masses && batch.mass_count < batch.rows) {
-    repeated.assign(batch.masses, batch.masses + batch.mass_count);
-    repeated.resize(batch.mass_count + block);
-    for (Index k = 0; k < block; ++k) repeated[batch.mass_count + k] = repeated[k];
-  }
-  const Real* masses = repeated.empty() ? batch.masses : repeated.data();
+  // So that a block may start anywhere in the values.
+  const auto extended = [&](const Real* values, Index count, std::vector<Real>& room) {
+    if (!values || count >= batch.rows) return values;
+    room.assign(values, values + count);
+    room.resize(count + block);
+    for (Index k = 0; k < block; ++k) room[count + k] = room[k];
+    return static_cast<const Real*>(room.data());
+  };
+  std::vector<Real> mass_room, scale_room;
+  const Real* masses = extended(batch.masses, batch.mass_count, mass_room);
+  const Real* scales = extended(batch.scales, batch.scale_count, scale_room);
 
   Vector sums(ceil_div(batch.rows, per_task));
   context.parallel_for(length(sums), kCyclesPerCell * batch.rows * cols, [&](Index task, int) {
@@ -138,6 +154,7 @@ double batch_loss(const LossBatch<Real>& batch, double bandwidth, double share, 
       run.outputs += first * cols;
       if (run.targets) run.targets += first * cols;
       if (masses) run.masses = masses + first % batch.mass_count;
+      if (scales) run.scales = scales + first % batch.scale_count;
       if (!in_floats) {
         sum += sum_in_doubles(run, bandwidth, unit, share, cells.data());
       } else if constexpr (std::is_same_v<Real, float>) {

@@ -15,6 +15,8 @@ struct LossBatch {
   const Real* weights;  // One per column, or null.
   const Real* masses;   // Repeated over the rows, or null.
   Index mass_count;
+  const Real* scales;  // Each kernel's h over the bandwidth, repeated likewise, or null.
+  Index scale_count;
 };
 
 // `share` times the sum of the terms, or NaN if an error is not finite. Its gradient in the outputs

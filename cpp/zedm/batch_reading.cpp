@@ -12,21 +12,6 @@
 namespace itl::zedm {
 namespace {
 
-// Where every step-th sample has its first output.
-std::vector<Index> sample_starts(Index rows, Index cols, Index places, Index step) {
-  std::vector<Index> starts(ceil_div(rows * places, step));
-  const Index leap = step / places * cols * places + step % places;
-  for (Index k = 0, start = 0, place = 0; k < length(starts); ++k) {
-    starts[k] = start;
-    start += leap;
-    if ((place += step % places) >= places) {
-      place -= places;
-      start += (cols - 1) * places;
-    }
-  }
-  return starts;
-}
-
 double capped_total(const Vector& values, double cap) {
   simd::Vec sum{};
   for (Index i = 0; i < length(values); i += simd::kLanes) {
@@ -108,6 +93,20 @@ void read_labels(const OutputBatch<Real>& batch, const std::vector<Index>& start
 }
 
 }  // namespace
+
+std::vector<Index> sample_starts(Index rows, Index cols, Index places, Index step) {
+  std::vector<Index> starts(ceil_div(rows * places, step));
+  const Index leap = step / places * cols * places + step % places;
+  for (Index k = 0, start = 0, place = 0; k < length(starts); ++k) {
+    starts[k] = start;
+    start += leap;
+    if ((place += step % places) >= places) {
+      place -= places;
+      start += (cols - 1) * places;
+    }
+  }
+  return starts;
+}
 
 template <class Real>
 BatchReading read_batch(const OutputBatch<Real>& batch, Index step, Index median_step, double reach,

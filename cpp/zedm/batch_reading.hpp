@@ -1,6 +1,8 @@
 // What the running width of a PyTorch loss needs to know of one batch.
 #pragma once
 
+#include <vector>
+
 #include "infra/common.hpp"
 
 namespace itl::zedm {
@@ -12,6 +14,9 @@ struct OutputBatch {
   const Real* targets;
   Index rows, cols, places;
 };
+
+// Where every step-th sample has its first output.
+std::vector<Index> sample_starts(Index rows, Index cols, Index places, Index step);
 
 // `Reading` in itlkit.torch defines the fields, and finds them on other devices.
 struct BatchReading {

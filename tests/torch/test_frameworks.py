@@ -29,6 +29,8 @@ LOSSES = {
     "zedm": ZEDMLoss,
     "zedm, fixed": partial(ZEDMLoss, 0.7),
     "zedm, weighted": partial(ZEDMLoss, weight=[1, 0, 2]),
+    "zedm, unequal": ZEDMLoss,
+    "entropy, unequal": ErrorEntropyLoss,
     "classes": partial(ZEDMLoss, weight=[1, 0.5, 2], ignore_index=1),
     "two classes": partial(ZEDMLoss, weight=[1, 0.5]),
     "float labels": ZEDMLoss,
@@ -54,7 +56,12 @@ def batch(name, scale=1.0, rows=40):
         x, labels = (scale * torch.randn(rows, 1)).requires_grad_(), torch.randint(2, (rows, 1))
         return x, labels if name == "two classes" else labels.float()
     x = (scale * torch.randn(rows, 3)).requires_grad_()
-    return x, torch.randint(3, (rows,)) if name == "classes" else x.detach() + torch.randn(rows, 3)
+    if name == "classes":
+        return x, torch.randint(3, (rows,))
+    y = x.detach() + torch.randn(rows, 3)
+    if name in ("zedm, unequal", "entropy, unequal"):
+        x, y = (t.detach() * torch.tensor([1, 0.1, 0.01]) for t in (x, y))
+    return x.requires_grad_(), y
 
 
 def step(loss, x, y):

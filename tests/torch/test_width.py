@@ -174,6 +174,57 @@ def test_the_output_with_the_largest_errors_sets_it(make):
     )
 
 
+def settled_pulls(make, x, y):
+    """The gradient of a loss that has no wide start."""
+    loss, x = make(), x.clone().requires_grad_()
+    loss.earned.fill_(1)
+    return torch.autograd.grad(loss(x, y), x)[0]
+
+
+@both_modules
+@pytest.mark.usefixtures("route")
+def test_gross_errors_do_not_pull_in_an_output_of_any_scale(make):
+    (x, y), scales = fitted(60, 3, noise=0.1), torch.tensor([1.0, 1000.0, 0.001])
+    y[:6] += 10
+    pulls = settled_pulls(make, x * scales, y * scales).abs() / scales
+    assert (pulls[:6].amax(0) < 0.2 * pulls[6:].amax(0)).all()
+    # The good cells pull in proportion to their errors, as under squared error.
+    assert pulls[6:].mean(0).tolist() == pytest.approx([pulls[6:].mean().item()] * 3, rel=0.3)
+
+
+@pytest.mark.usefixtures("route")
+@pytest.mark.parametrize("kind", ["equal", "one-hot", "constant"])
+def test_outputs_of_one_scale_and_constant_ones_share_the_width(kind):
+    (x, y), loss = fitted(60, 10), ZEDMLoss()
+    if kind == "one-hot":
+        x, y = 0.01 * x, torch.eye(10).double()[torch.randint(9, (60,))]
+    if kind == "constant":
+        x[:, 1:], y[:, 1:] = 1e-3 * x[:, 1:], 0
+    assert loss(x, y) == loss.eval()(x, y)
+
+
+@both_modules
+@pytest.mark.parametrize("shape", [(1, 2), (2, 3), (7, 9), (33, 2), (63, 17), (999, 3), (3, 4, 20)])
+@pytest.mark.parametrize(("dtype", "rtol"), [(torch.float64, 1e-9), (torch.float32, 2e-3)])
+def test_the_core_and_pytorch_find_the_same_widths_of_outputs(
+    make, shape, dtype, rtol, monkeypatch
+):
+    x, y = fitted(*shape, noise=0.2, dtype=dtype)
+    y[:, 0] = y[:, 0].relu()
+    scales = torch.logspace(-3, 2, shape[1], dtype=dtype).reshape(-1, *[1] * (len(shape) - 2))
+
+    def results():
+        loss, pair = make(), [(t * scales).requires_grad_() for t in (x, y)]
+        loss.earned.fill_(1)
+        value = loss(*pair)
+        pulls = torch.stack(torch.autograd.grad(value, pair)) / scales
+        return value, pulls / pulls.abs().max().clamp_min(1e-30)
+
+    by_core = results()
+    monkeypatch.setattr(_losses, "core_can_read", lambda *_: False)
+    torch.testing.assert_close(by_core, results(), rtol=rtol, atol=rtol / 100)
+
+
 @pytest.mark.usefixtures("route")
 def test_two_classes_get_one_width_as_indices_or_as_floats():
     x, y = fitted(40, 64)

@@ -104,6 +104,9 @@ def test_weights_of_real_targets_belong_to_the_outputs():
 def zedm_case(shape, dtype, classes, weighted):
     x, y = batches(*shape, dtype=dtype)
     count = max(shape[1] if len(shape) > 1 else 1, 1 + classes)
+    if weighted and not classes and count > 1:  # The last output then has a width of its own.
+        for batch in (x, y):
+            batch.detach()[:, -1] *= 0.05
     if classes:
         y = torch.arange(math.prod(shape[:1] + shape[2:])).reshape(shape[:1] + shape[2:]) * 7
         y = torch.where(y % 5 == 3, -100, y % count)

@@ -15,6 +15,21 @@ def read_batch(
     weights: NDArray[Any] | None,
     /,
 ) -> tuple[float, ...]: ...
+def output_scales(
+    outputs: NDArray[Any],
+    targets: NDArray[Any],
+    columns: int,
+    places: int,
+    step: int,
+    size: float,
+    per_error: float,
+    per_offset: float,
+    per_target: float,
+    per_output: float,
+    doubt: float,
+    least: float,
+    /,
+) -> NDArray[Any] | None: ...
 def read_classes(
     outputs: NDArray[Any],
     classes: NDArray[Any],
@@ -31,6 +46,7 @@ def batch_loss(
     columns: int,
     weights: NDArray[Any] | None,
     masses: NDArray[Any] | None,
+    scales: NDArray[Any] | None,
     bandwidth: float,
     share: float | None,
     threads: int,

@@ -14,7 +14,9 @@ from .._measures.quadratic import PAIR_WIDENING
 from ._operators import error_entropy
 from ._reading import Number, read_classes, read_classes_in_core
 from ._running import ErrorLoss
+from ._scales import along_outputs
 from ._tensors import (
+    Cells,
     as_array,
     as_arrays,
     check_real,
@@ -23,6 +25,7 @@ from ._tensors import (
     core_can_read,
     promoted,
 )
+from ._width_rule import State
 from ._zedm import Job, Terms, check_classes, class_errors, core_loss
 
 _REDUCTIONS = ("mean", "sum", "none")
@@ -40,6 +43,17 @@ def _real_pair(input: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
 def _as_rows(values: Tensor) -> Tensor:
     """Return one row for each sample, as the core needs where a kernel covers several cells."""
     return values.movedim(1, -1).reshape(-1, values.shape[1])
+
+
+def _for_cells(values: Tensor, shape: torch.Size) -> Cells:
+    """Repeat each output's value over its cells in one entry of the batch."""
+    return as_array(values).repeat(math.prod(shape[2:]))
+
+
+def _stretched(values: Tensor, scales: Tensor) -> Tensor:
+    """Divide each output by its scale, and leave small errors the pull that they had."""
+    fixed, scales = values.detach(), along_outputs(scales, values)
+    return fixed / scales + (values - fixed).nan_to_num(0) * scales
 
 
 def _suits_core(outputs: Tensor, targets: Tensor, weight: Tensor | None) -> bool:
@@ -77,9 +91,10 @@ class ZEDMLoss(ErrorLoss):
     bandwidth : "auto" or float
         The kernel's standard deviation h. "auto" starts wide, where the loss is squared error, and
         narrows towards 2.7 robust deviations of the errors as the network stops catching up with
-        its targets, but not below 0.6 deviations of the targets. For three or more classes it
-        follows the median length of the errors. For two, also as floats, it narrows while
-        confident outputs contradict their labels.
+        its targets, but not below 0.6 deviations of the targets. In training, outputs of a smaller
+        scale get narrower kernels, if each cell has its own. For three or more classes it follows
+        the median length of the errors. For two, also as floats, it narrows while confident
+        outputs contradict their labels.
     reduction : {"mean", "sum", "none"}
         Over the samples. "none" returns the shape of `input` without dimension 1.
     weight : tensor or sequence of shape (c,), optional
@@ -100,8 +115,9 @@ class ZEDMLoss(ErrorLoss):
     Attributes
     ----------
     running_bandwidth : tensor
-        The automatic width, or 0 before training. It is saved in `state_dict`, takes no gradient,
-        and is frozen in `eval` mode.
+        The automatic width of the output with the largest errors, or 0 before training. It is
+        saved in `state_dict`, and takes no gradient. In `eval` mode it is frozen, and serves all
+        outputs.
     earned : tensor
         From 0 to 1. The width is what the errors call for, divided by this. Set it to 1 to skip
         the wide start.
@@ -155,16 +171,19 @@ class ZEDMLoss(ErrorLoss):
             return self._shaped(self._of_reals(_as_rows(outputs), _as_rows(targets)), shape)
         arrays = as_arrays(outputs, targets) if in_core else None
         width: Number = self.bandwidth
+        scales = None
         if isinstance(width, str):
-            width = self._follow_errors(outputs, targets, arrays, True, math.sqrt(cells), weight)[0]
-        terms = Terms(width, by_cell, weight, self.reduction)
+            unit = math.sqrt(cells)
+            state = self._follow_errors(outputs, targets, arrays, True, unit, weight)
+            width, scales = state.width, self._scales(outputs, targets, arrays, True, state)
+        terms = Terms(width, by_cell, weight, self.reduction, scales)
         if arrays is None:
             return terms.of_reals(outputs, targets)[1]
         weights = None if weight is None or by_cell else as_array(weight)
-        masses = None
-        if weight is not None and by_cell:
-            masses = as_array(weight).repeat(math.prod(shape[2:]))
-        job = Job(*arrays, cells, weights, masses, width, terms.share(arrays[0].size // columns))
+        masses = None if weight is None or not by_cell else _for_cells(weight, shape)
+        narrowing = None if scales is None else _for_cells(scales, shape)
+        share = terms.share(arrays[0].size // columns)
+        job = Job(*arrays, cells, weights, masses, narrowing, width, share)
         return core_loss(outputs, targets, job, terms.of_reals)
 
     def _of_classes(self, outputs: Tensor, labels: Tensor) -> Tensor:
@@ -204,7 +223,7 @@ class ZEDMLoss(ErrorLoss):
         )
         if terms.by_cell:
             cells, masses = 1, None if masses is None else masses.repeat(cells)
-        job = Job(errors, None, cells, None, masses, width, terms.share(mass))
+        job = Job(errors, None, cells, None, masses, None, width, terms.share(mass))
         return core_loss(outputs, labels, job, partial(terms.of_classes, self.ignore_index))
 
     def _shaped(self, loss: Tensor, shape: torch.Size) -> Tensor:
@@ -279,6 +298,9 @@ class ErrorEntropyLoss(ErrorLoss):
             unit = math.sqrt(1 if by_cell else columns) / PAIR_WIDENING
             arrays = as_arrays(outputs, targets) if core_can_read(outputs, targets) else None
             width, earned = self._follow_errors(outputs, targets, arrays, False, unit)
+            scales = self._scales(outputs, targets, arrays, False, State(width / unit, earned))
+            if scales is not None:
+                outputs, targets = _stretched(outputs, scales), _stretched(targets, scales)
             # Nothing is earned until there is a width.
             gain = (earned + (earned == 0)) ** (-2 if self.training else 0)
         if isinstance(width, Tensor):

@@ -19,7 +19,7 @@ Number = Any  # A float, or a tensor without dimensions.
 _MOMENT_ROWS = 2048  # A correlation is then within 0.03.
 _MEDIAN_ROWS = 128  # A median is then within 13%, and the medians take most of the time.
 _CLASS_ROWS = 512  # Wrong labels split the errors in two, which makes their median less sure.
-_DEVIATION_PER_MEDIAN_DISTANCE = 1.482602
+DEVIATION_PER_MEDIAN_DISTANCE = 1.482602
 _LEAST_LABEL_ROWS = 8  # Fewer real targets often have two values by chance.
 
 
@@ -59,20 +59,26 @@ def may_be_labels(rows: int, outputs: int, sees_offset: bool) -> bool:
     return sees_offset and has_two_classes(outputs) and rows >= _LEAST_LABEL_ROWS
 
 
-def _step(rows: int, least: int) -> int:
+def row_step(rows: int, least: int) -> int:
     """Return an odd step, which keeps clear of alternating rows and of an image's columns."""
     return 2 * (rows // (2 * least)) + 1
 
 
-def _sample(values: Tensor, least: int) -> Tensor:
+def sample_rows(values: Tensor, least: int) -> Tensor:
     """Return evenly spaced samples as the rows of a matrix."""
     if values.ndim < 3:
         matrix = values.reshape(-1, 1) if values.ndim < 2 else values
-        return matrix[:: _step(matrix.shape[0], least)]
-    cube = values.flatten(2)
+        return matrix[:: row_step(matrix.shape[0], least)]
+    return gather_rows(values, least)
+
+
+def gather_rows(values: Tensor, least: int) -> Tensor:
+    """Return a copy of the same. Unlike a slice, it needs no new graph for another step."""
+    cube = values.reshape(*values.shape[:2], -1)
     places = cube.shape[2]
     rows = cube.shape[0] * places
-    picks = torch.arange(0, rows, _step(rows, least), device=values.device)
+    step = row_step(rows, least)
+    picks = step * torch.arange((rows + step - 1) // step, device=values.device)
     return cube[picks // places, :, picks % places]
 
 
@@ -80,6 +86,16 @@ def _pick(ranked: Tensor, skipped: Tensor) -> Tensor:
     """Return the upper median of each sorted row, without its first `skipped` values."""
     # `nanmedian` waits for a CUDA device, and has no deterministic form there.
     return ranked.gather(-1, (skipped + ranked.shape[-1]) // 2)[..., 0]
+
+
+def robust_spreads(values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return each row's median, the distances to it, and the median of those that are not 0."""
+    # An index in a tensor spares a compiler from fixing the number of rows.
+    middle = torch.full((1,), (values.shape[-1] - 1) // 2, device=values.device)
+    centres = values.sort(-1).values.index_select(-1, middle)
+    distances = (values - centres).abs().sort(-1).values
+    ties = (distances[..., :-1] == 0).sum(-1, keepdim=True)
+    return centres, distances, _pick(distances, ties)
 
 
 def _read_misses(misses: Tensor, members: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -95,8 +111,8 @@ def read_in_core(arrays: Arrays, reach: float, sees_offset: bool, weights: Cells
     shape = arrays[0].shape
     columns, places = shape[1] if len(shape) > 1 else 1, math.prod(shape[2:])
     rows = arrays[0].size // columns
-    step = _step(rows, _MOMENT_ROWS)
-    few = _step(-(-rows // step), _MEDIAN_ROWS)
+    step = row_step(rows, _MOMENT_ROWS)
+    few = row_step(-(-rows // step), _MEDIAN_ROWS)
     seeks_labels = may_be_labels(rows, columns, sees_offset)
     found = torch_losses.read_batch(
         *arrays, columns, places, step, few, reach, sees_offset, seeks_labels, weights
@@ -110,9 +126,9 @@ def read_in_torch(
     """Return the same in tensors of the dtype of `reach`."""
     columns = columns_of(outputs)
     seeks_labels = may_be_labels(outputs.numel() // columns, columns, sees_offset)
-    outputs, targets = (_sample(t.detach(), _MOMENT_ROWS) for t in (outputs, targets))
+    outputs, targets = (sample_rows(t.detach(), _MOMENT_ROWS) for t in (outputs, targets))
     cells = torch.stack([targets - outputs, targets, outputs]).to(reach.dtype)
-    step = _step(cells.shape[1], _MEDIAN_ROWS)
+    step = row_step(cells.shape[1], _MEDIAN_ROWS)
     errors = cells[0, ::step] if weights is None else cells[0, ::step] * (weights > 0)
     sizes = errors.abs()
     # An offset drops out of the differences between rows.
@@ -121,13 +137,8 @@ def read_in_torch(
     column = cells.index_select(2, worst)[:, :, 0]
     total = sizes.sum() + torch.linalg.vector_norm(column[0], 1)
 
-    few = column[:2, ::step]
-    # An index in a tensor spares a compiler from fixing the number of rows.
-    middle = torch.full((1,), (few.shape[1] - 1) // 2, device=few.device)
-    centres = few.sort(1).values.index_select(1, middle)
-    distances = (few - centres).abs().sort(1).values
-    ties = (distances[:, :-1] == 0).sum(1, keepdim=True)
-    deviations = _DEVIATION_PER_MEDIAN_DISTANCE * _pick(distances, ties)
+    centres, _, typical = robust_spreads(column[:2, ::step])
+    deviations = DEVIATION_PER_MEDIAN_DISTANCE * typical
 
     pair = column[::2] - torch.stack([centres[0], column[2, :1]])
     shares = torch.softmax(-0.5 * (pair[0] / reach).square(), 0)
@@ -151,11 +162,11 @@ def read_classes(
     errors: Tensor, classes: Tensor, counted: Tensor, dtype: torch.dtype
 ) -> ClassReading:
     """Return the reading in tensors of this dtype. The other arguments have a dimension 1."""
-    lengths = torch.linalg.vector_norm(_sample(errors.detach(), _CLASS_ROWS), dim=1).to(dtype)
-    kept, columns = _sample(counted, _CLASS_ROWS)[:, 0], errors.shape[1]
+    lengths = torch.linalg.vector_norm(sample_rows(errors.detach(), _CLASS_ROWS), dim=1).to(dtype)
+    kept, columns = sample_rows(counted, _CLASS_ROWS)[:, 0], errors.shape[1]
     if has_two_classes(columns):
         both = torch.arange(2, device=errors.device)[:, None]
-        members = (both == _sample(classes, _CLASS_ROWS).T) & kept
+        members = (both == sample_rows(classes, _CLASS_ROWS).T) & kept
         worst, dissent, _ = _read_misses(lengths / (2 * columns**0.5), members)
         return ClassReading(lengths.sum(), worst, dissent)
     # NaN sorts first in this order, and is left if no sample counts.
@@ -170,7 +181,7 @@ def read_classes_in_core(
 
     The sum is NaN if an index is out of range.
     """
-    step, threads = _step(classes.size, _CLASS_ROWS), torch.get_num_threads()
+    step, threads = row_step(classes.size, _CLASS_ROWS), torch.get_num_threads()
     columns = outputs.size // classes.size
     errors, masses, mass, total, size, dissent = torch_losses.read_classes(
         outputs, classes, columns, ignore_index, weights, step, threads

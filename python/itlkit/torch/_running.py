@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from .._base.validation import as_flag, as_number, fixed_width, is_auto
 from ._modes import is_inference, is_recomputing, is_recording, is_tracing, is_transforming
 from ._reading import ClassReading, Number, read_in_core, read_in_torch
+from ._scales import scales_in_core, scales_in_torch
 from ._tensors import Arrays, as_array, columns_of
 from ._width_rule import FLOATS, TENSORS, State, after_classes, after_errors
 
@@ -159,6 +160,25 @@ class ErrorLoss(nn.Module):
         shape = outputs.numel() // columns, columns
         new = after_errors(old, batch, shape, sees_offset, unit, self.momentum, how)
         return self._advance(old, new, batch.total, home)
+
+    def _scales(
+        self,
+        outputs: Tensor,
+        targets: Tensor,
+        arrays: Arrays | None,
+        sees_offset: bool,
+        state: State,
+    ) -> Tensor | None:
+        """Return each output's share of the running width, or None if all have the whole.
+
+        In `eval` mode no width depends on the batch.
+        """
+        if columns_of(outputs) == 1 or not (self.training and self._by_cell()):
+            return None
+        if arrays is None:
+            return scales_in_torch(outputs, targets, *state, sees_offset)
+        scales = scales_in_core(arrays, *state, sees_offset)
+        return None if scales is None else torch.from_numpy(scales)
 
     def _follow_classes(self, outputs: Tensor, batch: ClassReading) -> State:
         """Return the state for a batch of class indices, in the type of its reading."""

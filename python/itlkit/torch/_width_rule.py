@@ -16,11 +16,11 @@ import torch
 from ._reading import ClassReading, Number, Reading, has_two_classes, may_be_labels
 
 # What the errors call for is the largest of these multiples:
-_ERROR_DEVIATIONS = 2.7  # 98% as efficient as squared error on normal noise.
-_OFFSETS = 2.0  # Of the median error. At 3, a third of the rows to one side would hold it wide.
+ERROR_DEVIATIONS = 2.7  # 98% as efficient as squared error on normal noise.
+OFFSETS = 2.0  # Of the median error. At 3, a third of the rows to one side would hold it wide.
 # Of the targets' or the outputs' deviation. Otherwise the rows that are fitted exactly, such as
 # zeros, shrink the width until the others are lost.
-_SPREADS = 0.6
+SPREADS = 0.6
 
 _FIRST_SHARE = 0.02  # Codes such as 9999 stay out of reach even then.
 _MOST_EARNING = 0.025  # Of what is left, by a large batch without any correlation.
@@ -97,12 +97,12 @@ def after_errors(
     started, size, left = state.width > 0, state.width * earned, 1 - earned
     # The medians of a few rows have logarithms that are too low on average.
     correction = 1 + 2 / rows
-    wanted = correction * _ERROR_DEVIATIONS * batch.error_deviation
+    wanted = correction * ERROR_DEVIATIONS * batch.error_deviation
     if sees_offset:
-        wanted = at_least(wanted, correction * _OFFSETS * abs(batch.offset))
-    wanted = at_least(wanted, (_SPREADS + left) * batch.target_deviation)
+        wanted = at_least(wanted, correction * OFFSETS * abs(batch.offset))
+    wanted = at_least(wanted, (SPREADS + left) * batch.target_deviation)
     # Without a width yet, wild outputs have not been weighed down.
-    wanted = where(started, at_least(wanted, _SPREADS * batch.output_deviation), wanted)
+    wanted = where(started, at_least(wanted, SPREADS * batch.output_deviation), wanted)
     rate = _MOST_EARNING * rows / (rows + _HALF_EARNING_ROWS)
     earning = at_least(rate - rate / _CATCHING_UP * abs(batch.correlation), _LEAST_EARNING)
     share = earned + earning * left

@@ -8,21 +8,29 @@ from torch import Tensor
 
 from .._native import torch_losses
 from ._reading import Number
+from ._scales import along_outputs
 from ._tensors import Cells, columns_of
 
 
-def sample_losses(errors: Tensor, width: Number, by_cell: bool, weight: Tensor | None) -> Tensor:
-    """Return each sample's loss. `weight` has one value for each output."""
-    width = width.to(errors.dtype) if isinstance(width, Tensor) else width
+def sample_losses(
+    errors: Tensor,
+    width: Number,
+    by_cell: bool,
+    weight: Tensor | None,
+    scales: Tensor | None = None,
+) -> Tensor:
+    """Return each sample's loss. `weight` and the width's `scales` have one value per output."""
+    own = width = width.to(errors.dtype) if isinstance(width, Tensor) else width
+    if scales is not None:
+        own = width * along_outputs(scales, errors)
+        weight = scales.square() if weight is None else weight * scales.square()
     # The largest errors get a unit in which their squares stay finite. An infinite one gives a NaN.
-    z = errors / (errors.detach().abs() * (2 / torch.finfo(errors.dtype).max ** 0.5)).clamp_min(
-        width
-    )
+    z = errors / (errors.detach().abs() * (2 / torch.finfo(errors.dtype).max ** 0.5)).clamp_min(own)
     cells = -0.5 * z.square()
     if by_cell:
         cells = cells.expm1()
     if weight is not None:
-        cells = cells * weight.reshape((-1, *[1] * (errors.ndim - 2)) if errors.ndim > 1 else ())
+        cells = cells * along_outputs(weight, errors)
     terms = cells.sum(1) if errors.ndim > 1 else cells
     losses: Tensor = (terms if by_cell else terms.expm1()) * -(width * width)
     return losses
@@ -35,6 +43,7 @@ class Terms(NamedTuple):
     by_cell: bool
     weight: Tensor | None  # Of the outputs, or of the classes.
     reduction: str
+    scales: Tensor | None = None  # Of the width, for each output with kernels of its own.
 
     def share(self, mass: float) -> float | None:
         """Return each term's share in the result, or None if the samples stay apart."""
@@ -43,7 +52,8 @@ class Terms(NamedTuple):
     def of_reals(self, outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Return the errors and the loss."""
         errors = outputs - targets
-        return errors, self._reduced(sample_losses(errors, self.width, self.by_cell, self.weight))
+        losses = sample_losses(errors, self.width, self.by_cell, self.weight, self.scales)
+        return errors, self._reduced(losses)
 
     def of_classes(self, ignored: int, outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """Return the errors and the loss."""
@@ -74,6 +84,7 @@ class Job(NamedTuple):
     cells: int  # That one kernel covers.
     weights: Cells | None  # Of those cells.
     masses: Cells | None  # Of the kernels, over which they repeat.
+    scales: Cells | None  # Of the kernels' widths, likewise.
     width: float
     share: float | None  # Of each term in the result. None keeps the samples apart.
 
