@@ -21,7 +21,7 @@ import itlkit as itl
 
 parser = argparse.ArgumentParser(description="Train one network under four losses.")
 parser.add_argument("--seed", type=int, default=1, help="of the network's first weights")
-seed = parser.parse_args().seed
+seed = parser.parse_known_args()[0].seed  # A notebook has arguments of its own.
 
 torch.manual_seed(0)
 x, grid = 6 * torch.rand(600, 1) - 3, torch.linspace(-3, 3, 300)[:, None]

@@ -1,4 +1,4 @@
-"""Kernel sums and the width paper's eqs. 6 to 10."""
+"""Kernel sums, and the leave-one-out likelihood of a bandwidth with its fixed-point update."""
 
 from collections.abc import Iterator
 
@@ -86,7 +86,7 @@ def _weighted(X: ArrayLike, weights: ArrayLike | None) -> tuple[FloatArray, Floa
 def loo_log_likelihood(
     X: ArrayLike, bandwidth: ArrayLike, *, weights: ArrayLike | None = None
 ) -> float:
-    """Eq. 6."""
+    """Return the mean log density of each row under the kernels of the others."""
     rows, w = _weighted(X, weights)
     columns = rows.shape[1]
     logs = kernel_sum(rows, bandwidth=bandwidth, weights=w, leave_one_out=True, log=True)
@@ -109,7 +109,7 @@ def _scatter(X: ArrayLike, bandwidth: ArrayLike, weights: ArrayLike | None) -> F
 def loo_gradient(
     X: ArrayLike, bandwidth: ArrayLike, *, weights: ArrayLike | None = None
 ) -> float | FloatArray:
-    """Eq. 8."""
+    """Return the derivative of `loo_log_likelihood` in the bandwidth."""
     width = np.asarray(bandwidth, dtype=np.float64)
     scatter = _scatter(X, width, weights)
     excess = scatter - np.eye(len(scatter))
@@ -122,7 +122,7 @@ def loo_gradient(
 def fixed_point_step(
     X: ArrayLike, bandwidth: ArrayLike, *, weights: ArrayLike | None = None
 ) -> float | FloatArray:
-    """Eq. 10."""
+    """Return the root of the kernel-weighted mean squared difference between rows."""
     width = np.asarray(bandwidth, dtype=np.float64)
     scatter = _scatter(X, width, weights)
     if width.ndim == 0:
@@ -140,7 +140,7 @@ def select_bandwidth(
     tol: float = 1e-8,
     max_iter: int = 100_000,
 ) -> float | FloatArray:
-    """Repeat eq. 10 from `init`, whose shape the result keeps, until it changes by under `tol`."""
+    """Repeat `fixed_point_step` from `init`, keeping its shape, until it moves by under `tol`."""
     width = fixed_point_step(X, init, weights=weights)
     for _ in range(max_iter - 1):
         previous, width = width, fixed_point_step(X, width, weights=weights)

@@ -51,7 +51,7 @@ def renyi_entropy(X: ArrayLike, alpha: float = 2, bandwidth: ArrayLike = 1.0) ->
 
 
 def shannon_entropy(X: ArrayLike, bandwidth: ArrayLike) -> float:
-    """Return minus the width paper's eq. 6."""
+    """Return minus the leave-one-out log likelihood."""
     logs = _log_gaussians(X, X, bandwidth, 1)
     np.fill_diagonal(logs, -np.inf)
     return float(-_log_mean(logs, axis=1).mean() - np.log(len(logs) / (len(logs) - 1)))

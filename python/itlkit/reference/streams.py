@@ -39,7 +39,7 @@ class _Tracker:
 
 
 class OnlineBandwidth(_Tracker):
-    """Eqs. 11 and 12; with `robust`, evaluated at a pilot width from order statistics."""
+    """The fixed-point update over a window; with `robust`, at a pilot width from ranks."""
 
     def __init__(self, window: int = 100, *, init: float | None = None, robust: bool = True):
         super().__init__(window, init or 1.0)
@@ -92,7 +92,7 @@ class OnlineBandwidth(_Tracker):
 
 
 class GradientBandwidth(_Tracker):
-    """Stochastic gradient ascent on eq. 8."""
+    """Stochastic gradient ascent on the leave-one-out likelihood."""
 
     def __init__(self, step: float, window: int = 100, *, init: float = 1.0, eps: float = 0.01):
         super().__init__(window, init)

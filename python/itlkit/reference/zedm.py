@@ -14,7 +14,7 @@ def _exponents(errors: FloatArray, bandwidth: float) -> FloatArray:
 
 
 def zero_error_density(errors: FloatArray, bandwidth: float) -> float:
-    """Eq. 3, with the normalising factor of a density in c dimensions."""
+    """Return the kernel estimate of the errors' density at zero, in c dimensions."""
     volume = (np.sqrt(2 * np.pi) * bandwidth) ** errors[0].size
     return float(np.exp(_exponents(errors, bandwidth)).mean() / volume)
 
@@ -22,7 +22,7 @@ def zero_error_density(errors: FloatArray, bandwidth: float) -> float:
 def zedm_loss(
     errors: FloatArray, bandwidth: float, elementwise: bool = False
 ) -> tuple[float, FloatArray]:
-    """Eq. 6 as a mean loss to minimise, and its gradient with respect to the errors."""
+    """Return the mean of h² (1 − exp(−‖e‖² / 2h²)), and its gradient in the errors e."""
     if elementwise and errors.ndim == 2:
         losses, gradients = zip(*(zedm_loss(column, bandwidth) for column in errors.T), strict=True)
         return sum(losses), np.column_stack(gradients)
