@@ -86,7 +86,7 @@ def test_a_width_within_bounds_maximises_the_held_out_scores(rng, columns, bound
 
     assert fit.log_likelihood == pytest.approx(mean_score(1), abs=1e-8)
     assert mean_score(1.001) < mean_score(1) > mean_score(0.999)
-    assert fit.n_iter < (10 if columns < 6 else 30)
+    assert fit.n_iter < (10 if columns < 4 else 30)  # Newton, or quasi-Newton.
 
 
 @each_kind
