@@ -7,6 +7,7 @@ import argparse
 import zlib
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 import itlkit as itl
@@ -85,10 +86,16 @@ def by_level(rng, n):
     return z % 3 + normal(rng, n), rng.poisson(1 + z % 4), z.astype(str)
 
 
-def by_code(levels, columns=1, write=lambda codes: codes):
+def own_slopes(rng, n):
+    levels, z = rng.integers(n // 10, size=n), normal(rng, n)
+    given = pd.DataFrame({"level": levels.astype(str), "z": z})
+    return *(normal(rng, n // 10)[levels] * z + normal(rng, 2, n)), given
+
+
+def by_code(levels, columns=1, write=lambda codes: codes, size=1.0):
     def draw(rng, n):
         codes = rng.integers(levels, size=(columns, n))
-        effects = normal(rng, *[levels] * columns)[tuple(codes)]
+        effects = size * normal(rng, *[levels] * columns)[tuple(codes)]
         return *(effects + normal(rng, 2, n)), write(codes.T)
 
     return draw
@@ -161,6 +168,10 @@ CONFOUNDED = {
     "levels": by_level,
     "40 numeric codes": by_code(40),
     "200 numeric codes": by_code(200),
+    "1,000 numeric codes": by_code(1000),
+    "1,000 weak codes": by_code(1000, size=0.5),
+    "250 weak codes": by_code(250, size=0.35),
+    "a slope for each level": own_slopes,
     "400 combinations": by_code(20, 2, lambda codes: codes.astype(str)),
     "product of 2": confounded(product, product, columns=2),
     "3 given": confounded(lambda z: np.tanh(total(z)), lambda z: np.sin(total(z)), 0.5, 3),

@@ -97,10 +97,12 @@ struct DesignFields {
       : ranks(design.attr("ranks").cast<Ranks>()),
         strata(design.attr("strata").cast<Ranks>()),
         columns(ranked(ranks, design.attr("discrete").cast<std::vector<bool>>())),
-        regressors(design.attr("regressors").cast<Index>()) {
+        regressors(design.attr("regressors").cast<Index>()),
+        sloped(design.attr("sloped").cast<std::vector<Index>>()) {
     const auto factors = pairs_in<measures::Factor>(design.attr("features").cast<Numbers>());
     features.resize(factors.size() / measures::kMostFactors);
     require(regressors > 0 && regressors < length(features), "the regressors do not fit");
+    for (const Index k : sloped) require(0 < k && k < regressors, "a slope names no regressor");
     require((strata.size() == 0 || strata.size() == rows()) && all_within(strata, 0, rows()),
             "the strata do not fit the rows");
     for (Index f = 0; f < length(features); ++f) {
@@ -111,12 +113,15 @@ struct DesignFields {
   }
 
   Index rows() const { return columns[0].rows; }
-  measures::Design design() const { return {{columns, features}, regressors, first_stratum}; }
+  measures::Design design() const {
+    return {{columns, features}, regressors, first_stratum, sloped};
+  }
 
   Ranks ranks, strata;
   std::vector<measures::RankedColumn> columns;
   std::vector<measures::Feature> features;
   Index regressors;
+  std::vector<Index> sloped;
   const measures::Rank* first_stratum;
 };
 

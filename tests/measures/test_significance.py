@@ -159,9 +159,34 @@ def test_thousands_of_given_levels(rng):
     assert found == pytest.approx(np.log(2) / 2, abs=0.05)
 
 
-def test_copies_of_rows_do_not_make_a_given_number_a_code(rng):
-    z, u, v = rng.normal(size=(3, 500)).repeat(2, axis=1)
-    assert independence(z + u, z + u + v, given=z).pvalue < 1e-9
+@pytest.mark.parametrize(("rows", "levels"), [(1000, 100), (1000, 250), (2400, 400)])
+def test_a_given_number_may_have_its_own_slope_at_each_level(rows, levels, rng):
+    level, (z, u, v) = rng.integers(levels, size=rows), rng.normal(size=(3, rows))
+    effect, held = _effects(rng, level) * z, pd.DataFrame({"level": level.astype(str), "z": z})
+    assert independence(effect + u, effect + v, given=held).pvalue > 1e-3
+    assert independence(effect + u, effect + v + u / 2, given=held).pvalue < 1e-6
+    assert itl.mutual_information(effect + u, effect + v, given=held) < 0.03
+
+
+@pytest.mark.parametrize("codes", [2000, 5000])
+def test_given_codes_may_mostly_occur_once(codes, rng):
+    code, (u, v) = rng.integers(codes, size=1000), rng.normal(size=(2, 1000))
+    effect = 1.5 * _effects(rng, code)
+    assert independence(effect + u, effect + v, given=code).pvalue > 1e-3
+    assert independence(effect + u, effect + v + u, given=code).pvalue < 1e-3
+    assert itl.mutual_information(effect + u, effect + v, given=code) < 0.04
+
+
+def test_a_quiet_atom_does_not_make_a_given_number_a_code(rng):
+    z = rng.exponential(size=1000) * (rng.random(1000) > 0.3)
+    u, v = rng.normal(size=(2, 1000)) * np.where(z > 0, 1, 0.2)
+    assert independence(z + u, z + v + (z > 0) * u / 2, given=z).pvalue < 1e-9
+
+
+@pytest.mark.parametrize(("copies", "decimals"), [(500, 9), (50, 9), (50, 3)])
+def test_copies_of_rows_do_not_make_a_given_number_a_code(copies, decimals, rng):
+    z, u, v = rng.normal(size=(3, 500))[:, np.r_[:500, :copies]]
+    assert independence(z + u, z + u + v, given=z.round(decimals)).pvalue < 1e-20
 
 
 @pytest.mark.parametrize("step", [1e-9, 1])

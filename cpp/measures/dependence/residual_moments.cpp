@@ -48,41 +48,75 @@ void add_gram(const Eigen::Ref<const Matrix>& rows, Eigen::Ref<Matrix> sums) {
   sums.selfadjointView<Eigen::Lower>().rankUpdate(rows.transpose());
 }
 
-// Taking these off every feature equals regressing on an indicator of each stratum, in linear time.
-class StratumMeans {
+// Each stratum's own constant and slopes. Taking them off every feature equals regressing on the
+// strata's indicators and on those times each sloped regressor, in linear time.
+class StratumFits {
  public:
-  StratumMeans(const Design& design, Context& context) : strata_(design.strata) {
+  StratumFits(const Design& design, Context& context) : strata_(design.strata) {
     if (!strata_) return;
-    const Features& features = design.features;
-    const Index n = features.rows();
-    means_.setZero(features.size(), *std::max_element(strata_, strata_ + n) + 1);
-    for (Index block = 0; block * kFeatureRows < n; ++block) {
-      context.checkpoint();
-      const std::vector<Index> rows = block_of(features, block);
-      const Columns made = features.at(rows);
-      const auto values = matrix_in(made);
-      for (Index i = 0; i < length(rows); ++i) means_.col(strata_[rows[i]]) += values.row(i);
-    }
-    shares_ = means_.row(0).cwiseInverse();
-    means_ *= shares_.asDiagonal();
-    means_.row(0).setZero();  // The constant stays, as the ridge's yardstick.
+    add_term(design.features, 0, context);
+    for (const Index regressor : design.sloped) add_term(design.features, regressor, context);
   }
 
-  Index further_constants() const { return strata_ ? means_.cols() - 1 : 0; }
-  double leverage(Index row, double n) const { return strata_ ? shares_[strata_[row]] - 1 / n : 0; }
-  double at(Index row, Index feature) const { return strata_ ? means_(feature, strata_[row]) : 0; }
+  Index further_coefficients() const {
+    Index count = strata_ ? -1 : 0;
+    for (const Term& term : terms_) count += (term.shares > 0).count();
+    return count;
+  }
+
+  double leverage(Index row, double n) const {
+    double sum = strata_ ? -1 / n : 0;
+    for (const Term& term : terms_)
+      sum += term.shares[strata_[row]] * std::pow(term.values[row], 2);
+    return sum;
+  }
+
+  double at(Index row, Index feature) const {
+    double sum = 0;
+    for (const Term& term : terms_) sum += term.slopes(feature, strata_[row]) * term.values[row];
+    return sum;
+  }
 
   Columns centred(Columns values, const std::vector<Index>& rows) const {
-    for (Index i = 0; strata_ && i < length(rows); ++i) {
-      for (Index f = 0; f < values.cols(); ++f) values(i, f) -= at(rows[i], f);
+    for (const Term& term : terms_) {
+      for (Index i = 0; i < length(rows); ++i) {
+        const double *slopes = &term.slopes(0, strata_[rows[i]]), value = term.values[rows[i]];
+        for (Index f = 0; f < values.cols(); ++f) values(i, f) -= slopes[f] * value;
+      }
     }
     return values;
   }
 
  private:
+  struct Term {
+    Eigen::VectorXd values;  // Of a regressor, less its fit by the earlier terms.
+    Matrix slopes;           // A column for each stratum.
+    Eigen::ArrayXd shares;   // One over the stratum's squared values, or 0 if they vanish.
+  };
+
+  void add_term(const Features& features, Index regressor, Context& context) {
+    const Index n = features.rows(), count = *std::max_element(strata_, strata_ + n) + 1;
+    Term term{Eigen::VectorXd(n), Matrix::Zero(features.size(), count), {}};
+    Eigen::ArrayXd squares = Eigen::ArrayXd::Zero(count);
+    for (Index block = 0; block * kFeatureRows < n; ++block) {
+      context.checkpoint();
+      const std::vector<Index> rows = block_of(features, block);
+      const Columns made = features.at(rows);
+      const auto values = matrix_in(made);
+      for (Index i = 0; i < length(rows); ++i) {
+        const double value = term.values[rows[i]] = values(i, regressor) - at(rows[i], regressor);
+        term.slopes.col(strata_[rows[i]]) += value * values.row(i).transpose();
+        squares[strata_[rows[i]]] += value * value;
+      }
+    }
+    term.shares = (squares > kRidge).select(squares.inverse(), 0);
+    term.slopes *= term.shares.matrix().asDiagonal();
+    term.slopes.row(0).setZero();  // The constant stays, as the ridge's yardstick.
+    terms_.push_back(std::move(term));
+  }
+
   const Rank* strata_;
-  Matrix means_;            // A column for each stratum.
-  Eigen::VectorXd shares_;  // One over its rows.
+  std::vector<Term> terms_;
 };
 
 struct LeastSquares {
@@ -115,7 +149,7 @@ struct LeastSquares {
     const stats::Cholesky factor(columns_of(design), kRidge);
     const Columns inverse = factor.inverse_transposed();
     const Matrix root = matrix_in(inverse).triangularView<Eigen::Upper>();
-    rank = regressors + strata.further_constants() - factor.damping() * root.squaredNorm();
+    rank = regressors + strata.further_coefficients() - factor.damping() * root.squaredNorm();
     whitening = scaling * root;
     slopes = whitening * (means.bottomLeftCorner(others, regressors) * whitening).transpose();
   }
@@ -129,7 +163,7 @@ struct LeastSquares {
     return left;
   }
 
-  StratumMeans strata;
+  StratumFits strata;
   Eigen::VectorXd scales;  // To unit variance; 0 for a feature that does not vary.
   Matrix whitening, slopes;
   double rank;

@@ -7,11 +7,12 @@
 namespace itl::measures {
 
 // The first `regressors` features, from the constant, explain the rest by least squares. Each
-// stratum of rows also has a constant of its own.
+// stratum of rows also has a constant of its own, and its own slope for each `sloped` regressor.
 struct Design {
   Features features;
   Index regressors;
   const Rank* strata;  // One for each row, with no number unused; or null.
+  std::vector<Index> sloped;
 };
 
 // The explained part of each other feature, at every row.
@@ -19,7 +20,7 @@ Columns fitted_features(const Design& design, Context& context);
 
 struct Residuals {
   Columns values;  // The rest of each other feature, in its standard deviations.
-  double freedom;  // The rows, less the independent regressors and constants.
+  double freedom;  // The rows, less the independent coefficients.
 };
 
 Residuals residual_features(const Design& design, Context& context);

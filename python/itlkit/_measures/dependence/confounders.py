@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..._native import measures
-from .columns import Group, Ranks, beside, ranks_of
-from .polynomials import Column, Feature, design, ordered_column, packed, up_to
+from .columns import Group, beside, ranks_of
+from .polynomials import Column, Feature, Strata, design, ordered_column, packed, up_to
 
 _MOST_REGRESSORS, _ROWS_PER_REGRESSOR = 250, 6
 # More rows notice a smaller misfit. These are roughnesses, over the square root of the rows.
@@ -36,7 +36,7 @@ def regressors_for(
     x: tuple[Column, ...],
     y: tuple[Column, ...],
     given: tuple[Column, ...],
-    strata: Ranks,
+    strata: Strata,
     threads: int,
 ) -> tuple[Group, list[Feature]]:
     """Return the table with any further columns, and the regressors, from the constant.

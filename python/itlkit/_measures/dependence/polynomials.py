@@ -27,6 +27,13 @@ class Column(NamedTuple):
     degrees: int  # How many polynomials or indicators it has.
 
 
+class Strata(NamedTuple):
+    """Sets of rows, of which each has its own constant in a regression."""
+
+    of_rows: Ranks  # It is empty if there are none.
+    slopes: tuple[Feature, ...] = ()  # For these, each also has its own coefficient.
+
+
 class Design(NamedTuple):
     """A least-squares problem, as the core takes it."""
 
@@ -35,14 +42,17 @@ class Design(NamedTuple):
     features: NDArray[np.intp]  # From `packed`.
     regressors: int  # These first features, from the constant, explain the rest.
     strata: Ranks  # Rows of one number share a further constant. It may be empty.
+    sloped: list[int]  # The regressors for which they share a further slope.
 
 
 def design(
-    table: Group, regressors: Sequence[Feature], explained: NDArray[np.intp], strata: Ranks
+    table: Group, regressors: Sequence[Feature], explained: NDArray[np.intp], strata: Strata
 ) -> Design:
     """Describe the regression of packed features on others."""
-    features = np.concatenate([packed(regressors), explained])
-    return Design(table.ranks, table.discrete.tolist(), features, len(regressors), strata)
+    regressors = [*regressors, *(slope for slope in strata.slopes if slope not in regressors)]
+    sloped = [regressors.index(slope) for slope in strata.slopes]
+    features, discrete = np.concatenate([packed(regressors), explained]), table.discrete.tolist()
+    return Design(table.ranks, discrete, features, len(regressors), strata.of_rows, sloped)
 
 
 def prepared(table: Group, place: int, is_given: bool) -> Column:

@@ -10,18 +10,22 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._base.validation import FloatArray
-from ..._native import measures
 from .columns import Group, Ranks, beside, joint_ranks
-from .confounders import plain_regressors
-from .polynomials import design, packed, prepared, up_to
+from .polynomials import Strata
+from .slopes import with_slopes
+from .trials import trial
 
 Groupings = dict[frozenset[int], Ranks]  # The places of the columns, and each row's stratum.
 
 _ROWS_PER_STRATUM = 2  # With this many on average, the categories' combinations need no evidence.
-_MOST_STRATA_PER_ROW = 0.8  # With more, too little is left to compare within them.
-_MOST_CANDIDATES, _MOST_ROUNDS, _MOST_TARGETS = 32, 3, 12
+_LEAST_SHARE_UNLIKE = 0.2  # Of the rows that repeat a stratum. The rest may be whole copies.
+_LEAST_REPEATS = 10  # With fewer, too little is left to compare within the strata.
+# One stratum alone can score an agreement of 1. Strata that use up every row need this much more.
+_FURTHER_AGREEMENT = 1.6
+_MOST_CANDIDATES, _MOST_ROUNDS = 32, 3
 # One grouping is removed in linear time. Each level of the others costs a regressor.
 MOST_LEVELS, _MOST_FOUND_LEVELS = 2000, 500
 _MOST_LEVELS_IN_PRODUCTS = 300
@@ -32,16 +36,20 @@ class _Purpose(NamedTuple):
     roughest: float  # What is removed without strata.
     least_evidence: float  # A sum of two standard scores.
     least_effect: float  # The product of the shares of the two sides that the strata explain.
+    further_effect: float  # What strata that use up every row need beyond that.
 
 
-_FOR_TESTS = _Purpose(math.inf, 2.0, 0.0)
+_FOR_TESTS = _Purpose(math.inf, 2.0, 0.0, 0.0)
 # Neighbours follow only gentle curves, and needless strata can hide much information from them.
-_FOR_INFORMATION = _Purpose(6, 4.0, 0.01)
+_FOR_INFORMATION = _Purpose(6, 4.0, 0.01, 0.1)
 
 
-def stratified(x: Group, y: Group, given: Group, threads: int) -> tuple[Group, Ranks]:
-    """Return the columns that a test regresses on, and the strata whose means it takes off."""
-    return _arranged(given, _groupings(x, y, given, _FOR_TESTS, threads))
+def stratified(x: Group, y: Group, given: Group, threads: int) -> tuple[Group, Strata]:
+    """Return the columns that a test regresses on, and the strata whose own fits it takes off."""
+    regressed, strata = _arranged(given, _groupings(x, y, given, _FOR_TESTS, threads))
+    if len(strata) and not regressed.discrete.all():
+        return regressed, with_slopes(trial(x, y, regressed), strata, threads)
+    return regressed, Strata(strata)
 
 
 def are_removable(given: Group) -> bool:
@@ -79,9 +87,9 @@ def _groupings(x: Group, y: Group, given: Group, purpose: _Purpose, threads: int
         if not candidates:
             break
         evidence = _evidence(x, y, given, chosen, candidates, purpose, threads)
-        best = max(evidence, key=evidence.__getitem__)
-        if evidence[best] < purpose.least_evidence + math.log(len(candidates)):
+        if not evidence:
             break
+        best = max(evidence, key=evidence.__getitem__)
         chosen = trials[best]
         candidates = {p: s for p, s in candidates.items() if not p <= best}
     return chosen
@@ -97,16 +105,24 @@ def _declared(given: Group) -> Groupings:
 
 
 def _candidates(x: Group, y: Group, given: Group, chosen: Groupings) -> Groupings:
-    """Return the smallest sets of columns whose values repeat, the categories, and all together."""
-    most = _MOST_STRATA_PER_ROW * given.rows
-    tied = [c for c, ranks in enumerate(given.ranks) if _count(ranks) <= most]
+    """Return the columns with ties. Of those with many, add small sets, the categories and all."""
+    counts = given.ranks.max(axis=1, initial=0) + 1
+    alone = [[c] for c in np.flatnonzero(counts <= given.rows - _LEAST_REPEATS).tolist()]
+    tied = np.flatnonzero(counts * _ROWS_PER_STRATUM <= given.rows).tolist()
     subsets = (s for size in range(len(tied)) for s in itertools.combinations(tied, size + 1))
-    listed = itertools.islice(subsets, max(_MOST_CANDIDATES, len(tied)))
-    sets = map(frozenset, [*listed, [c for c in tied if given.discrete[c]], tied])
+    listed = itertools.islice(subsets, _MOST_CANDIDATES)
+    sets = map(frozenset, [*alone, *listed, [c for c in tied if given.discrete[c]], tied])
     found = {p: _strata(given, p) for p in sets if p and not any(p <= old for old in chosen)}
-    if found:  # Copies of whole rows resemble each other whatever the given columns do.
-        most = _MOST_STRATA_PER_ROW * _count(joint_ranks(beside(x, y, given).ranks))
-    return {places: strata for places, strata in found.items() if _count(strata) <= most}
+    if not found:
+        return found
+    # Copies of whole rows resemble each other whatever the given columns do.
+    distinct = _count(joint_ranks(beside(x, y, given).ranks))
+    return {
+        places: strata
+        for places, strata in found.items()
+        if distinct - (count := _count(strata))
+        >= max(_LEAST_REPEATS, _LEAST_SHARE_UNLIKE * min(distinct, given.rows - count))
+    }
 
 
 def _with(chosen: Groupings, places: frozenset[int], strata: Ranks) -> Groupings:
@@ -152,17 +168,11 @@ def _evidence(
     purpose: _Purpose,
     threads: int,
 ) -> dict[frozenset[int], float]:
-    """Score each candidate by what it explains of both sides, times the rows that it leaves."""
+    """Score the convincing candidates by what they explain of both sides, times the rows left."""
     regressed, strata = _arranged(given, chosen)
-    table, split = beside(x, y, regressed), x.width + y.width
-    columns = tuple(prepared(table, c, c >= split) for c in range(table.width))
-    of_x, of_y = (
-        up_to(side, 2, 2 * len(side) + _MOST_TARGETS)
-        for side in (columns[: x.width], columns[x.width : split])
-    )
-    regressors = plain_regressors(columns[split:], table.rows, purpose.roughest)
-    problem = design(table, regressors, packed(of_x + of_y), strata)
-    residuals = measures.residual_features(problem, threads)["residuals"]
+    tried, split = trial(x, y, regressed, purpose.roughest), x.width + y.width
+    regressors, of_x = tried.regressors, tried.of_x
+    residuals = tried.residuals(Strata(strata), threads)["residuals"]
     numbers = dict(
         zip(
             split + np.flatnonzero(~regressed.discrete),
@@ -170,16 +180,52 @@ def _evidence(
             strict=True,
         )
     )
-    evidence = {}
+    evidence, for_choice = {}, math.log(len(candidates))
     for places, own in candidates.items():
         inside = {place for place, c in numbers.items() if c in places}
         fitted = sum(all(place in inside for place, _ in feature) for feature in regressors)
         fitted += sum(_count(old) - 1 for within, old in chosen.items() if within <= places)
         shares, error = _excess_shares(residuals, own, fitted)
-        first, second = (max(side.max(), 0.0) for side in np.split(shares, [len(of_x)]))
-        score = (first + second) / error * (1 - _count(own) / given.rows)
-        evidence[places] = score if first * second >= purpose.least_effect else 0.0
+        best = [shares[: len(of_x)].argmax(), len(of_x) + shares[len(of_x) :].argmax()]
+        first, second = shares[best].clip(0)
+        score, used = (first + second) / error, _count(own) / given.rows
+        least_effect = purpose.least_effect + used * purpose.further_effect
+        if score < purpose.least_evidence + for_choice or first * second < least_effect:
+            continue
+        kept = _without_copies(x, y, own)
+        joint, each = _agreement(residuals[best][:, kept], own[kept], min(fitted / _count(own), 1))
+        # An effect on one side cannot pass for dependence, so it must save more noise than rows.
+        agreement = max(joint, each.min(), *each[shares[best] > used])
+        if agreement > 1 + used * (_FURTHER_AGREEMENT + for_choice):
+            evidence[places] = score * (1 - used)
     return evidence
+
+
+def _without_copies(x: Group, y: Group, strata: Ranks) -> NDArray[np.intp]:
+    """Return the rows, but only one of those whose values of x and y all lie in one stratum."""
+    pairs = joint_ranks(beside(x, y).ranks)[0]
+    one = np.empty(_count(pairs), np.intp)
+    one[pairs] = np.arange(len(pairs))
+    is_spread = np.bincount(pairs, strata != strata[one[pairs]]) > 0
+    return np.flatnonzero(is_spread[pairs] | (one[pairs] == np.arange(len(pairs))))
+
+
+def _agreement(sides: FloatArray, strata: Ranks, fitted: float) -> tuple[float, FloatArray]:
+    """Return standard scores of how widely the strata move two residuals together, and each.
+
+    Each stratum of several rows has one vote, so that an atom cannot speak for all other values.
+    """
+    sizes = np.bincount(strata).clip(1)
+    scaled = sides / np.sqrt(np.square(sides).mean(axis=1, keepdims=True) + _NEGLIGIBLE)
+    sums = [np.bincount(strata, own) for own in scaled]
+
+    def score(a: int, b: int) -> float:
+        between = sums[a] * sums[b] / sizes
+        within = np.bincount(strata, scaled[a] * scaled[b]) - between
+        votes = (between * (sizes - 1) - within * (1 - fitted)) / sizes
+        return float(votes.sum() / math.sqrt(np.square(votes).sum() + _NEGLIGIBLE))
+
+    return abs(score(0, 1)), np.array([score(0, 0), score(1, 1)])
 
 
 def _excess_shares(residuals: FloatArray, strata: Ranks, fitted: int) -> tuple[FloatArray, float]:

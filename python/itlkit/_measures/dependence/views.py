@@ -72,7 +72,7 @@ def evidence(x: Group, y: Group, given: Group, threads: int) -> "measures.Eviden
     found = measures.evidence(
         problem, sample, views.modulations, views.ranges, views.weights, threads
     )
-    return {**found, "pvalue": at_least_one_shuffle(found["pvalue"], x, y, strata)}
+    return {**found, "pvalue": at_least_one_shuffle(found["pvalue"], x, y, strata.of_rows)}
 
 
 def _some_rows(table: Group) -> NDArray[np.intp]:
