@@ -13,13 +13,13 @@ constexpr double kLightestSingle = 0x1p-30;
 constexpr double kTailShare = 1.0 / 16;
 
 template <class Scalar>
-constexpr double kRounding = std::numeric_limits<Scalar>::epsilon() / 2;
+constexpr double kUnitRoundoff = std::numeric_limits<Scalar>::epsilon() / 2;
 
 // What is left of `rtol` for the exponents, after the powers, the additions and the tail.
 template <class Scalar>
 double budget_of(double rtol) {
   const double powers = FramedRows<Scalar>::kSingle ? simd::kSingleExp2Error : 2e-14;
-  const double additions = (kGroupsPerSum + 12) * kRounding<Scalar>;
+  const double additions = (kGroupsPerSum + 12) * kUnitRoundoff<Scalar>;
   return std::log1p(std::min(rtol, 0.01) * (1 - 2 * kTailShare)) - powers - additions;
 }
 
@@ -100,7 +100,7 @@ double FramedRows<Scalar>::kernel_error(double square, double depth) const {
   const double x = std::min(y + gap, std::sqrt(largest_square_));
   const double within = (std::min(dims_, kAxesPerSum) + 2) * y * x;
   const double largest = std::min(square + x * x + gap * gap, (y + x) * (y + x)) / 2;
-  return kLn2 * kRounding<Scalar> * (within + (ceil_div(dims_, kAxesPerSum) + 2) * largest);
+  return kLn2 * kUnitRoundoff<Scalar> * (within + (ceil_div(dims_, kAxesPerSum) + 2) * largest);
 }
 
 template <class Scalar>
