@@ -77,7 +77,7 @@ def untuned_cases(rng):
         for function in (itl.loo_log_likelihood, itl.loo_gradient):
             yield beside_reference(f"{function.__name__}, {size}", function, X, np.full(d, 2.0))
     for n, d in ((10, 2), (2000, 4), (400, 60)):
-        X, name = rng.standard_t(5, size=(n, d)), f"eq. 10 for a matrix, n={n}, d={d}"
+        X, name = rng.standard_t(5, size=(n, d)), f"fixed_point_step for a matrix, n={n}, d={d}"
         yield beside_reference(name, itl.fixed_point_step, X, np.eye(d) + 0.1)
     X, weights = rng.normal(size=(3000, 2)), rng.normal(size=(3000, 64))
     name = "kernel_sum, 64 weight columns, n=3000, d=2"
@@ -90,7 +90,7 @@ def cases():
     yield from precision_cases(rng)
     yield from hardware_cases(rng)
     for n, target in ((200, 10), (2000, 20), (20_000, 20)):
-        X, name = rng.normal(size=n), f"one exact pass of eq. 10, n={n}"
+        X, name = rng.normal(size=n), f"one exact fixed_point_step, n={n}"
         yield beside_reference(name, itl.fixed_point_step, X, 0.3, method="exact", target=target)
     yield from thread_cases(rng)
     yield from untuned_cases(rng)

@@ -13,7 +13,7 @@ def likelihood_lead(X, values):
     widths = {**values, "itlkit": values["itlkit"].bandwidth}
     scores = {name: itl.loo_log_likelihood(X, np.abs(width)) for name, width in widths.items()}
     ours = scores.pop("itlkit")
-    return f"eq. 6 is {ours - max(scores.values(), default=ours):+.0e} above"
+    return f"likelihood {ours - max(scores.values(), default=ours):+.0e} above"
 
 
 def case(n, d, peer, target):

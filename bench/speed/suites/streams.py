@@ -58,7 +58,7 @@ def tracker_cases():
     for window, target in ((20, None), (100, 3), (1000, None)):
         paper = partial(itl.OnlineBandwidth, window, robust=False)
         numba = {"Numba": partial(with_numba, x, window)}
-        name = f"eqs. 11 and 12, window {window:,}"
+        name = f"the paper's rule, window {window:,}"
         yield Case(f"{name}, 50,000 samples", fresh_run(paper, x), numba, target, agreement)
         if window != 100:
             theirs = partial(reference.OnlineBandwidth, window, robust=False)
