@@ -7,6 +7,7 @@
 namespace itl::regression::local {
 
 // The sums' accuracy, and the share of a sum below which what is left of it is taken for error.
+// Single precision would save a fifth of the time, and lose the slopes of nearly collinear columns.
 inline constexpr double kRtol = 1e-10, kRidge = 1e-9;
 
 // The limits of a chosen width: in a column's ranges, and in the gaps between its values. At these
