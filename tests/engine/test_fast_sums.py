@@ -173,6 +173,13 @@ def test_an_rtol_of_zero_is_the_finest_of_the_fast_path(rng, method):
     np.testing.assert_array_equal(itl.kernel_sum(X, bandwidth=0.3, method=method, rtol=0), finest)
 
 
+@pytest.mark.parametrize("width", [0.02, 0.035, 0.05, 0.1])
+def test_inner_products_keep_within_the_finest_rtol(rng, width):
+    X = rng.normal(size=(400, 3))
+    expected = np.exp(-0.5 * (((X[:, None] - X) / width) ** 2).sum(axis=2)).sum(axis=1)
+    np.testing.assert_allclose(itl.kernel_sum(X, X, bandwidth=width, rtol=0), expected, rtol=1e-12)
+
+
 # Equal increments round the same way again and again, which is the worst case of a long sum.
 ALIKE = {
     "flags": lambda rng, n, d: (rng.random((n, d)) < rng.random((n, 1))) * 1.7,

@@ -12,8 +12,8 @@ namespace {
 
 // Inner products win once this many targets share the framing.
 constexpr Index kProductTargets = 32;
-// What inner products may cost a sum that is to be exact, at worst.
-constexpr double kExactRtol = 5e-12;
+// What inner products may cost a sum that is to be exact, at worst: the finest `rtol`.
+constexpr double kExactRtol = 1e-12;
 // Each way takes about twice the time of the one before, and redoes the rows that it left in doubt.
 enum class Way { kSingleProducts, kDoubleProducts, kDifferences };
 
