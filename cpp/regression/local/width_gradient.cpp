@@ -61,7 +61,7 @@ Vector width_gradient(const Smoother& smoother, const std::vector<Index>& sites,
             // The lanes past the last site have no weight.
             const Vec kernel = load(loop.kernel(r) + j);
             simd::store(loop.kernel(r) + j,
-                        (kernel > 0) & (weight > 0) ? kernel * left * pull : Vec{});
+                        ((kernel > 0) & (weight > 0)) ? kernel * left * pull : Vec{});
           }
         }
         loop.reduce<R, false>(tile, into);
