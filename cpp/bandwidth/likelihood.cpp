@@ -4,6 +4,7 @@
 
 #include "bandwidth/outer_scatter.hpp"
 #include "bandwidth/totals.hpp"
+#include "engine/cost.hpp"
 #include "infra/simd.hpp"
 #include "reflection/folded_sums.hpp"
 #include "stats/scale.hpp"
@@ -62,8 +63,8 @@ Likelihood::Likelihood(Columns points, Columns weights, SumOptions options, Boun
 double Likelihood::rough_rtol() const {
   // It allows single precision, which pays from this size.
   constexpr double kRoughRtol = 3e-4;
-  constexpr Index kLeastDims = 3, kLeastRows = 200;
-  const bool pays = points().cols() >= kLeastDims && points().rows() >= kLeastRows;
+  constexpr Index kLeastRows = 200;
+  const bool pays = points().cols() >= engine::kProductDims && points().rows() >= kLeastRows;
   return pays && options_.method != engine::Method::kExact && options_.rtol < kRoughRtol
              ? kRoughRtol
              : 0;

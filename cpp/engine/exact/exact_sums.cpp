@@ -43,8 +43,9 @@ void redo(const Job& job, const Buffer<Index>& rows, Way way, double rtol, Conte
 
 // Does nothing, and returns false, where redoing the doubtful rows would cost more than it saves.
 template <class Scalar>
-bool run_by_products(const Job& job, Way next, double rtol, Context& context) {
+bool run_by_products(const Job& job, double rtol, Context& context) {
   using Rows = FramedRows<Scalar>;
+  constexpr Way next = Rows::kSingle ? Way::kDoubleProducts : Way::kDifferences;
   const bool is_mutual = job.is_mirrored() && !job.is_self();
   if (!Rows::may_serve(job.sources, rtol)) return false;
   if (is_mutual && !Rows::may_serve(job.targets, rtol)) return false;
@@ -75,11 +76,8 @@ void run(const Job& job, Way way, double rtol, Context& context) {
       job.query.small_terms) {
     way = Way::kDifferences;
   }
-  if (way == Way::kSingleProducts &&
-      run_by_products<float>(job, Way::kDoubleProducts, rtol, context))
-    return;
-  if (way != Way::kDifferences && run_by_products<double>(job, Way::kDifferences, rtol, context))
-    return;
+  if (way == Way::kSingleProducts && run_by_products<float>(job, rtol, context)) return;
+  if (way != Way::kDifferences && run_by_products<double>(job, rtol, context)) return;
   run_blocks(job, DifferenceWorker(job), cycles_of(job), context);
 }
 

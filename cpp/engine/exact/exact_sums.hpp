@@ -11,7 +11,8 @@
 
 namespace itl::engine {
 
-// Each kernel value may err by `rtol`, which allows single precision from about 1e-5.
+// Each plain sum may err by `rtol`, or by 1e-12 if that is more. A loose one allows single
+// precision.
 Columns pair_sums(const Columns& sources, const Columns& weights, const Query& query, double rtol,
                   Context& context);
 

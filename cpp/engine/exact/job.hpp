@@ -28,7 +28,7 @@ struct Side {
 };
 
 struct Job {
-  const Query& query;  // Its targets are not read.
+  const Query& query;  // The two sides stand in for its targets.
   Side targets, sources;
   const Index* own = nullptr;  // Each target's number among the sources, where that differs.
 

@@ -8,11 +8,10 @@ from ..._base.validation import FloatArray
 from ..._native import measures
 from .columns import Ranks
 from .polynomials import Feature, Strata, design, packed
-from .trials import Trial
+from .trials import NEGLIGIBLE, Trial
 
 _MOST_SLOPES = 4
 _LEAST_EVIDENCE = 3.0  # A sum of two standard scores.
-_NEGLIGIBLE = 1e-6  # Of a feature's variance.
 
 
 def with_slopes(tried: Trial, of_rows: Ranks, threads: int) -> Strata:
@@ -60,7 +59,7 @@ def _candidates(tried: Trial, strata: int) -> list[Feature]:
 def _unit(values: FloatArray, strata: Ranks) -> FloatArray:
     """Scale each stratum's values to length 1, or to 0 if they hardly vary."""
     squares = np.bincount(strata, np.square(values))
-    return np.asarray(values / np.sqrt(np.where(squares > _NEGLIGIBLE, squares, np.inf))[strata])
+    return np.asarray(values / np.sqrt(np.where(squares > NEGLIGIBLE, squares, np.inf))[strata])
 
 
 def _score(products: FloatArray, strata: Ranks, unfitted: FloatArray) -> float:
@@ -68,7 +67,7 @@ def _score(products: FloatArray, strata: Ranks, unfitted: FloatArray) -> float:
 
     Each row is its own measure of noise, so noise that grows with the number is no evidence.
     """
-    alone = np.square(products) / unfitted.clip(_NEGLIGIBLE)
+    alone = np.square(products) / unfitted.clip(NEGLIGIBLE)
     excess = np.square(np.bincount(strata, products)).sum() - alone.sum()
     variance = 2 * (np.square(np.bincount(strata, alone)).sum() - np.square(alone).sum())
-    return float(max(excess, 0.0) / math.sqrt(max(variance, 0.0) + _NEGLIGIBLE))
+    return float(max(excess, 0.0) / math.sqrt(max(variance, 0.0) + NEGLIGIBLE))

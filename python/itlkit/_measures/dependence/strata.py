@@ -16,7 +16,7 @@ from ..._base.validation import FloatArray
 from .columns import Group, Ranks, beside, joint_ranks
 from .polynomials import Strata
 from .slopes import with_slopes
-from .trials import trial
+from .trials import NEGLIGIBLE, trial
 
 Groupings = dict[frozenset[int], Ranks]  # The places of the columns, and each row's stratum.
 
@@ -29,7 +29,6 @@ _MOST_CANDIDATES, _MOST_ROUNDS = 32, 3
 # One grouping is removed in linear time. Each level of the others costs a regressor.
 MOST_LEVELS, _MOST_FOUND_LEVELS = 2000, 500
 _MOST_LEVELS_IN_PRODUCTS = 300
-_NEGLIGIBLE = 1e-6  # Of a feature's variance.
 
 
 class _Purpose(NamedTuple):
@@ -216,14 +215,14 @@ def _agreement(sides: FloatArray, strata: Ranks, fitted: float) -> tuple[float, 
     Each stratum of several rows has one vote, so that an atom cannot speak for all other values.
     """
     sizes = np.bincount(strata).clip(1)
-    scaled = sides / np.sqrt(np.square(sides).mean(axis=1, keepdims=True) + _NEGLIGIBLE)
+    scaled = sides / np.sqrt(np.square(sides).mean(axis=1, keepdims=True) + NEGLIGIBLE)
     sums = [np.bincount(strata, own) for own in scaled]
 
     def score(a: int, b: int) -> float:
         between = sums[a] * sums[b] / sizes
         within = np.bincount(strata, scaled[a] * scaled[b]) - between
         votes = (between * (sizes - 1) - within * (1 - fitted)) / sizes
-        return float(votes.sum() / math.sqrt(np.square(votes).sum() + _NEGLIGIBLE))
+        return float(votes.sum() / math.sqrt(np.square(votes).sum() + NEGLIGIBLE))
 
     return abs(score(0, 1)), np.array([score(0, 0), score(1, 1)])
 
@@ -236,6 +235,6 @@ def _excess_shares(residuals: FloatArray, strata: Ranks, fitted: int) -> tuple[F
     sizes, n = np.bincount(strata), len(strata)
     fitted = min(fitted, len(sizes) - 1)  # Even a polynomial for each value may leave something.
     between = np.array([(np.bincount(strata, own) ** 2 / sizes).sum() for own in residuals])
-    shares = between / (np.square(residuals).sum(axis=1) + _NEGLIGIBLE * n)
+    shares = between / (np.square(residuals).sum(axis=1) + NEGLIGIBLE * n)
     chance = (len(sizes) - fitted) / (n - fitted)
     return (shares - chance) / (1 - chance), math.sqrt(2 * chance / (n - len(sizes)))

@@ -8,6 +8,8 @@ from .columns import Group, beside
 from .confounders import plain_regressors
 from .polynomials import Column, Feature, Strata, design, packed, prepared, up_to
 
+NEGLIGIBLE = 1e-6  # Of a feature's variance.
+
 _MOST_TARGETS = 12  # Of one side, beyond its columns' first two degrees.
 
 
