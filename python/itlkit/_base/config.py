@@ -3,7 +3,7 @@
 from .. import _native
 from .public import public
 
-__version__ = "0.1.0"
+__version__ = "0.3.0.dev0"
 
 
 @public()
