@@ -15,7 +15,7 @@ from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
 from itlkit import GradientBandwidth, OnlineBandwidth
 from itlkit.filters import LMS, MCC, MEE, RLS, AdaptiveFilter, RecursiveMCC
 
-SAVED = Path(__file__).parents[1] / "saved"
+SAVED = Path(__file__).parents[1] / "saved" / "v1"
 STREAMS = {
     "online_bandwidth": lambda: OnlineBandwidth(20),
     "online_bandwidth_paper": lambda: OnlineBandwidth(20, robust=False),
@@ -102,12 +102,11 @@ def test_settings_are_shown_and_fixed():
         mcc.step = 0.2
 
 
-@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("name", list(STREAMS)[:9])
-def test_an_older_pickle_loads_and_continues(name, version):
+def test_a_pickle_of_the_first_release_loads_and_continues(name):
     """Each was saved after the first 157 samples. The record is what it then went on to give."""
-    record = json.loads((SAVED / "v2" / "continuations.json").read_text("utf-8"))[name]
-    saved = pickle.loads((SAVED / f"v{version}" / f"{name}.pickle").read_bytes())
+    record = json.loads((SAVED / "continuations.json").read_text("utf-8"))[name]
+    saved = pickle.loads((SAVED / f"{name}.pickle").read_bytes())
     assert_allclose(getattr(saved, "weights", []), record["weights"], 1e-9)
     saved = copy.copy(saved)
     assert_allclose(run(saved, *samples(400)[157:].T)[::20], record["results"], 1e-9, 1e-9)

@@ -61,7 +61,7 @@ class Saved:
 
 
 def unchanged(fields: Fields) -> Fields:
-    """The migration between two versions that have the same fields."""
+    """A step that only keeps the numbering, past a version that no release wrote."""
     return fields
 
 
@@ -94,7 +94,7 @@ class _AnyNumPyUnpickler(pickle.Unpickler):
 
 
 def _unpack_format_1(saved: dict[str, Any]) -> Fields | None:
-    """Its fields are a pickle within the pickle."""
+    """0.1.0 saved the fields as a pickle within the pickle."""
     payload = saved.get("payload")
     if not isinstance(payload, bytes) or saved.get("checksum") != zlib.crc32(payload):
         return None

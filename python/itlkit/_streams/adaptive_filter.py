@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.public import public
-from .._base.saving import Fields
+from .._base.saving import Fields, unchanged
 from .._base.validation import FloatArray, as_choice, as_count, as_single_width, check_finite
 from .._native import streams
 from .format1 import name_filter_fields
-from .format2 import add_channels_and_probation
-from .format3 import add_survey
 from .signals import Numbers, as_mask, as_numbers, as_pairs, check_desired, is_complex
 from .stream import LONGEST, Stream, setting
 from .trackers import Tracker
@@ -65,7 +63,7 @@ class AdaptiveFilter(Stream[streams.Filter]):
 
     n_taps: int = setting("n_taps")
     n_channels: int = setting("n_channels")
-    _migrations = (name_filter_fields, add_channels_and_probation, add_survey)
+    _migrations = (name_filter_fields, unchanged, unchanged)
 
     def _new_core(self, state: Fields | None = None) -> streams.Filter:
         settings: dict[str, Any] = dict(self._settings)

@@ -1,6 +1,6 @@
-"""Names the numbers of a format 1 tracker or filter, which were one flat list.
+"""Names the numbers of a tracker or filter saved by 0.1.0, which were one flat list.
 
-These layouts are those of that format, and so never change with the core.
+These layouts are those of that release, and so never change with the core.
 """
 
 from collections.abc import Iterator
@@ -12,6 +12,8 @@ from .._base.saving import Fields
 from .stream import CORE
 
 Layout = Iterator[tuple[str, int]]  # Each field's name and size, in order.
+
+_WATCH = ("peak", "seen", "mean_energy", "hit_rate", "overshot")
 
 
 def _within(part: str, layout: Layout) -> Layout:
@@ -75,7 +77,7 @@ def _rule(settings: dict[str, Any]) -> Layout:
 def _filter(settings: dict[str, Any]) -> Layout:
     yield from ((name, settings["n_taps"]) for name in ("weights", "direction", "history"))
     yield "amount", 1
-    yield from _within("watch", _numbers("peak", "seen", "mean_energy", "hit_rate", "overshot"))
+    yield from _within("watch", _numbers(*_WATCH))
     yield from _within("rule", _rule(settings))
     if "bandwidth" in settings:
         yield from _within("criterion", _criterion(settings))
@@ -94,5 +96,19 @@ def name_tracker_fields(fields: Fields) -> Fields:
 
 
 def name_filter_fields(fields: Fields) -> Fields:
-    """Migrate a filter to version 2."""
-    return _named(fields, _filter(fields["_settings"]))
+    """Migrate a filter to version 4. It had one real channel and a fixed step."""
+    fields = _named(fields, _filter(fields["_settings"]))
+    peak, seen, mean_energy, hit_rate, overshot = (
+        fields.pop(f"{CORE}watch.{name}") for name in _WATCH
+    )
+    state = {
+        "divergence.peak": peak,
+        "divergence.overshot": overshot,
+        "probation.peak": peak,
+        "probation.seen": seen,
+        "probation.mean_energy": mean_energy,
+        "probation.credit": np.zeros(1),
+        "probation.passed": 1.0 * (hit_rate > 0.6),
+    }
+    fields["_settings"] = fields["_settings"] | {"n_channels": 1}
+    return fields | {CORE + name: values for name, values in state.items()}

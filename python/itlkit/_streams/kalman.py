@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.public import public
-from .._base.saving import Fields
+from .._base.saving import Fields, unchanged
 from .._base.validation import FloatArray, as_floats, check_finite, fixed_width
 from .._native import streams
-from .format3 import add_repeats_and_retrial
 from .state_space import (
     Function,
     as_covariances,
@@ -87,7 +86,7 @@ class CorrentropyKalman(Stream[streams.Kalman]):
     """
 
     bandwidth: str | float = setting("bandwidth")
-    _migrations = (add_repeats_and_retrial,)
+    _migrations = (unchanged,)
 
     def __init__(
         self,
