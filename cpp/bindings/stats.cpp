@@ -1,5 +1,6 @@
 #include "bindings/bind.hpp"
 #include "infra/sampling.hpp"
+#include "stats/copies.hpp"
 #include "stats/counts.hpp"
 #include "stats/distinct_rows.hpp"
 #include "stats/moments.hpp"
@@ -31,6 +32,15 @@ Array counts_of(const Array& weights) {
       sample_of(weights.size(), weights.size(), [&](Index i) { return amounts.count(i); }));
 }
 
+Array separate_draws(const StridedArray& distinct, const Array& counts) {
+  const MatrixView x = view_of(distinct);
+  require(counts.size() == x.rows, "expected a count for each row");
+  const stats::Amounts amounts{{counts.data(), counts.data() + x.rows}, {}};
+  return array_of(run_released(1, py::none(), [&](Context&) {
+    return stats::separate_draws(x, nullptr, first_indices(x.rows), amounts);
+  }));
+}
+
 py::dict sort_rows(const StridedArray& table, const Array& lead, const Array& weights,
                    int threads) {
   const MatrixView x = view_of(table);
@@ -54,6 +64,7 @@ void bind_stats(py::module_ module) {
   module.def("trimmed_deviations", trimmed_deviations, "points"_a, "with_slopes"_a = false);
   module.def("covariance_factor", covariance_factor);
   module.def("counts_of", counts_of);
+  module.def("separate_draws", separate_draws, "distinct"_a, "counts"_a);
   module.def("sort_rows", sort_rows, "table"_a, "lead"_a, "weights"_a, "threads"_a);
 }
 

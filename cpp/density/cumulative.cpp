@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "infra/simd.hpp"
-#include "stats/normal.hpp"
+#include "stats/special_functions.hpp"
 
 namespace itl::density {
 namespace {

@@ -14,6 +14,13 @@ inline constexpr double kLog2E = 1.4426950408889634;
 inline constexpr double kPi = 3.141592653589793;
 inline constexpr double kLogSqrt2Pi = 0.9189385332046728;
 
+// Numbers that are this close, relative to their size, tie. Rounded data often meet a limit
+// exactly, and then neither their units nor a sum's rounding may decide the comparison.
+inline constexpr double kTie = 1e-9;
+constexpr bool exceeds(double value, double limit) {
+  return value > limit * (limit > 0 ? 1 + kTie : 1 - kTie);
+}
+
 // Doubles in the widest vector of any instruction set. Storage is padded and aligned to it, so
 // that a type has the same layout in the bindings as in every build of the core.
 inline constexpr Index kMaxLanes = 8;

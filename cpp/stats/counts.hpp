@@ -22,7 +22,8 @@ struct Amounts {
     counts[i] = count;
   }
 
-  double common_factor() const;  // Of the counts.
+  // Of the counts. Dividing by it makes a table that was repeated as a whole count once.
+  double common_factor() const;
   void divide_counts(double factor) {
     for (Index i = 0; factor > 1 && i < length(counts); ++i) counts[i] /= factor;
   }

@@ -81,6 +81,20 @@ double quadratic_form(const Columns& matrix, const std::vector<Index>& places,
   return sum;
 }
 
+LeastSquares least_squares(const Columns& design, const Vector& y, const Vector& weights) {
+  using Values = Eigen::Map<const Eigen::VectorXd>;
+  const Matrix x = as_matrix(design);
+  const Values targets(y.data(), length(y)), w(weights.data(), length(weights));
+  Columns gram(x.cols(), x.cols());
+  Vector sums(x.cols());
+  for (Index a = 0; a < x.cols(); ++a) {
+    sums[a] = x.col(a).cwiseProduct(w).dot(targets);
+    for (Index b = 0; b <= a; ++b) gram(a, b) = gram(b, a) = x.col(a).cwiseProduct(w).dot(x.col(b));
+  }
+  const Vector solution = Cholesky(gram).solve(sums);
+  return {solution, w.dot((targets - x * Values(solution.data(), x.cols())).cwiseAbs2())};
+}
+
 SemidefiniteFactor semidefinite_factor(const Vector& matrix, Index size) {
   Vector units(size);
   Columns correlations(size, size, 0.0);

@@ -31,6 +31,14 @@ class Cholesky {
 double quadratic_form(const Columns& matrix, const std::vector<Index>& places,
                       const Vector& values);
 
+struct LeastSquares {
+  Vector coefficients;
+  double squares;  // The weighted sum of the squared residuals.
+};
+
+// Minimises Σ w_i (y_i - design_i · b)² by the normal equations, for a few well-scaled columns.
+LeastSquares least_squares(const Columns& design, const Vector& y, const Vector& weights);
+
 struct SemidefiniteFactor {
   Vector lower;
   bool is_definite;

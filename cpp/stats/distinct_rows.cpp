@@ -14,6 +14,15 @@ struct Entry {
   Index row;
 };
 
+MergedRows with_totals(SortedRows sorted, const Amounts& in_order) {
+  MergedRows merged{std::move(sorted), {}};
+  merged.amounts.counts.reserve(merged.distinct());
+  for (Index run = 0; run < merged.distinct(); ++run) {
+    merged.amounts.append(in_order, merged.starts[run], merged.starts[run + 1]);
+  }
+  return merged;
+}
+
 }  // namespace
 
 std::vector<Index> SortedRows::firsts() const {
@@ -80,6 +89,19 @@ SortedRows sort_rows(const MatrixView& table, const double* lead, const double* 
   }
   sorted.starts.push_back(count);
   return sorted;
+}
+
+MergedRows merge_rows(const MatrixView& table, const double* lead, const double* weights,
+                      Context& context) {
+  SortedRows sorted = sort_rows(table, lead, weights, context);
+  const Amounts in_order = amounts_at(weights, sorted.order);
+  return with_totals(std::move(sorted), in_order);
+}
+
+MergedRows merge_rows(const MatrixView& table, const Amounts& amounts, Context& context) {
+  SortedRows sorted = sort_rows(table, nullptr, nullptr, context);
+  const Amounts in_order = amounts.in_order(sorted.order);
+  return with_totals(std::move(sorted), in_order);
 }
 
 void gather_distinct(const MatrixView& table, const SortedRows& sorted, double* out,

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "infra/parallel.hpp"
+#include "stats/counts.hpp"
 
 namespace itl::stats {
 
@@ -23,6 +24,16 @@ struct SortedRows {
 // leads and columns are. Rows of weight 0 are left out. `lead` and `weights` may be null.
 SortedRows sort_rows(const MatrixView& table, const double* lead, const double* weights,
                      Context& context);
+
+struct MergedRows : SortedRows {
+  Amounts amounts;  // Of each run. The counts are never empty.
+};
+
+// Sorts as `sort_rows` does, and adds up each run's weights, which are read as `amounts_of` says.
+MergedRows merge_rows(const MatrixView& table, const double* lead, const double* weights,
+                      Context& context);
+// The same for rows whose weights have been read.
+MergedRows merge_rows(const MatrixView& table, const Amounts& amounts, Context& context);
 
 // Copies the first row of each run to a row-major array.
 void gather_distinct(const MatrixView& table, const SortedRows& sorted, double* out,

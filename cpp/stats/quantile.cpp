@@ -29,15 +29,14 @@ double median(Vector values, const Vector& weights, Side side) {
   if (weights.empty()) {
     return order_statistic(values.data(), count, (count - (side == Side::kLower)) / 2);
   }
-  // Rounding must not decide an even split.
-  return weighted_quantile(values, weights, 0.5 * (side == Side::kLower ? 1 - 1e-12 : 1 + 1e-12));
+  return weighted_quantile(values, weights, side == Side::kLower ? 0.5 : 0.5 + kTie);
 }
 
 double weighted_quantile(const Vector& values, const Vector& weights, double share) {
   const Index count = length(values);
   std::vector<std::pair<double, double>> pairs(count);
   for (Index i = 0; i < count; ++i) pairs[i] = {values[i], weights[i]};
-  double wanted = share * total(weights);
+  double wanted = (1 - kTie) * share * total(weights);
   auto begin = pairs.begin(), end = pairs.end();
   while (end - begin > 1) {
     const auto middle = begin + (end - begin) / 2;

@@ -10,7 +10,7 @@ double order_statistic(double* values, Index count, Index rank);
 
 double quantile(Vector values, double share);  // The lower, where it falls between two.
 
-// The smallest value up to which the weights reach this share of their total.
+// The smallest value up to which the weights reach this share of their total, rounding aside.
 double weighted_quantile(const Vector& values, const Vector& weights, double share);
 
 // Which median is meant where the weight splits evenly.

@@ -16,6 +16,11 @@ inline constexpr Index kMostSampled = 512;
 // Fewer twins per row than this move the width by under 1%, and are not looked into.
 inline constexpr double kFewTwins = 0.02;
 
+// A column with fewer values than this holds levels.
+inline constexpr Index kFewValues = 8;
+// Columns depend on each other, so rows tie more often than independent ones would: up to so much.
+inline constexpr double kChanceAllowance = 10;
+
 // Copies in lower precision. Cases: float32 copies of 20 to 100,000 values, and sums of decimals.
 inline constexpr Index kClusterValues = 8;       // The most variants of one value.
 inline constexpr double kClusterGap = 0.031;     // Their distance, over that to other values.
@@ -58,7 +63,6 @@ inline constexpr double kFaintestHarmonic = 0.123;
 inline constexpr double kSteepestMode = 8;
 // Deviations beyond the highest count expected by chance.
 inline constexpr double kAtomMargin = 1.5;
-inline constexpr Index kFewestCells = 8;    // Fewer cells have no usual count.
 inline constexpr double kCommonCode = 0.1;  // A far value with this share of the rows is a code.
 
 // Copies. Families: bootstrapped and rounded. Taking copies for chance is the worse error.

@@ -14,13 +14,9 @@ using stats::Amounts, stats::pairs_in, stats::Reading;
 double sum_of(const Buffer<double>& values) { return std::reduce(values.begin(), values.end()); }
 
 void merge_equal_rows(Columns& points, Amounts& amounts, Context& context) {
-  const auto sorted = stats::sort_rows(points.view(), nullptr, nullptr, context);
-  const Amounts in_order = std::exchange(amounts, {}).in_order(sorted.order);
-  for (Index run = 0; run < sorted.distinct(); ++run) {
-    amounts.append(in_order, sorted.starts[run], sorted.starts[run + 1]);
-  }
-  context.checkpoint();
-  points = points.gather(sorted.firsts().data(), sorted.distinct());
+  stats::MergedRows merged = stats::merge_rows(points.view(), amounts, context);
+  amounts = std::move(merged.amounts);
+  points = points.gather(merged.firsts().data(), merged.distinct());
 }
 
 void report(const Reading& column, DistinctRows& rows) {

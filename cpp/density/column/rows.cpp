@@ -59,16 +59,11 @@ void restore_faint_atoms(stats::Reading& column, double observations) {
 
 // The χ² that a polynomial leaves through evenly spaced heights of these precisions.
 double polynomial_misfit(const Vector& heights, const Vector& precisions, Index degree) {
-  Columns moments(degree + 1, degree + 1, 0.0);
-  Vector sums(degree + 1, 0.0);
+  Columns powers(length(heights), degree + 1);
   for (Index k = 0; k < length(heights); ++k) {
-    for (Index a = 0; a <= degree; ++a) {
-      sums[a] += precisions[k] * heights[k] * std::pow(k, a);
-      for (Index b = 0; b <= a; ++b) moments(a, b) += precisions[k] * std::pow(k, a + b);
-    }
+    for (Index a = 0; a <= degree; ++a) powers(k, a) = std::pow(k, a);
   }
-  return dot(product(heights, heights), precisions) -
-         dot(sums, stats::Cholesky(moments).solve(sums));
+  return stats::least_squares(powers, heights, precisions).squares;
 }
 
 }  // namespace
@@ -147,9 +142,9 @@ ColumnRows read_rows(Columns values, const stats::Amounts& amounts, Repeats repe
   ColumnRows rows;
   for (double& mass : column.amounts.masses) mass = std::max(mass, kLeastMass);
   // Rows that all come several times are copies, unless they are a handful of levels.
-  if (n >= stats::kFewestCells) column.amounts.divide_counts(column.amounts.common_factor());
+  if (n >= stats::kFewValues) column.amounts.divide_counts(column.amounts.common_factor());
   rows.observations = stats::sample_size(column.amounts, n);
-  rows.is_handful = n < stats::kFewestCells && rows.observations > kHandfulRows * n;
+  rows.is_handful = n < stats::kFewValues && rows.observations > kHandfulRows * n;
   column.read({});
   restore_faint_atoms(column, rows.observations);
   if (repeats == Repeats::kAtoms && !rows.is_handful) cut_repeats(column, rows.observations);

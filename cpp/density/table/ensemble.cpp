@@ -3,7 +3,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "stats/normal.hpp"
+#include "stats/special_functions.hpp"
 
 namespace itl::density {
 namespace {

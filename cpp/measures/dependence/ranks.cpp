@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "stats/normal.hpp"
+#include "stats/special_functions.hpp"
 
 namespace itl::measures {
 

@@ -7,7 +7,7 @@
 #include "infra/sampling.hpp"
 #include "infra/vectors.hpp"
 #include "stats/decompositions.hpp"
-#include "stats/normal.hpp"
+#include "stats/special_functions.hpp"
 
 namespace itl::measures {
 namespace {
@@ -27,34 +27,11 @@ const Eigen::MatrixXd& normal_draws() {
   return draws;
 }
 
-// log Γ(a) by Stirling's series. std::lgamma writes a global, and so does not suit threads.
-double log_gamma(double a) {
-  double product = 1;
-  for (; a < 12; ++a) product *= a;
-  const double series = (1.0 / 12 - (1.0 / 360 - 1 / (1260 * a * a)) / (a * a)) / a;
-  return (a - 0.5) * std::log(a) - a + kLogSqrt2Pi + series - std::log(product);
-}
-
 }  // namespace
 
 double tail_area(double score, double skew) {
-  constexpr double kTolerance = 1e-13;
-  const double a = 4 / std::pow(std::max(skew, kLeastSkew), 2), x = a + score * std::sqrt(a);
-  if (!(x > 0)) return 1;
-  const double front = std::exp(a * std::log(x) - x - log_gamma(a));
-  if (x < a + 1) {
-    double sum = 0;
-    for (double k = a, term = 1 / a; term > kTolerance * sum; term *= x / ++k) sum += term;
-    return std::max(1 - front * sum, 0.0);
-  }
-  // Legendre's continued fraction, by Lentz's method.
-  double b = x + 1 - a, c = kInfinity, d = 1 / b, fraction = d;
-  for (double k = 1; std::abs(c * d - 1) > kTolerance; ++k) {
-    b += 2;
-    d = 1 / (b + k * (a - k) * d), c = b + k * (a - k) / c;
-    fraction *= c * d;
-  }
-  return front * fraction;
+  const double shape = 4 / std::pow(std::max(skew, kLeastSkew), 2);
+  return stats::gamma_tail(shape, shape + score * std::sqrt(shape));
 }
 
 // Each of a fixed set of normal draws is forced beyond one limit, and counts as one over the number

@@ -38,7 +38,7 @@ double highest_near(const Vector& powers, Index j, Index reach) {
 }  // namespace
 
 std::optional<Lattice> strongest_period(const Tally& tally, double step) {
-  if (tally.size() < kFewestCells || tally.size() > kMostSampled) return std::nullopt;
+  if (tally.size() < kFewValues || tally.size() > kMostSampled) return std::nullopt;
   const Vector values(tally.values.begin(), tally.values.end());
   const Vector counts(tally.amounts.counts.begin(), tally.amounts.counts.end());
   const double span = weighted_quantile(values, counts, 1 - kSpanTail) -

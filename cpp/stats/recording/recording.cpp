@@ -20,7 +20,7 @@ void find_atoms(const Series& series, bool on_lattice, double total, Recording& 
   for (Index k = 0; k < series.size(); ++k) tied += series.count(k) > 1;
   if (tied == 0) return;
   const double bar = series.noise() * (std::sqrt(2 * std::log(tied)) + kAtomMargin);
-  const bool has_level = !on_lattice || series.size() >= kFewestCells;
+  const bool has_level = !on_lattice || series.size() >= kFewValues;
   const Tally& tally = series.tally;
   for (Index k = 0; k < series.size(); ++k) {
     if (series.count(k) < 2) continue;

@@ -23,5 +23,8 @@ def covariance_factor(points: FloatArray, /) -> FloatArray | None:
 def counts_of(weights: FloatArray, /) -> FloatArray:
     """How many observations each positive weight stands for."""
 
+def separate_draws(distinct: FloatArray, counts: FloatArray) -> FloatArray:
+    """How many of each distinct row's repeats chance explains, from 1 to its count. No NaN."""
+
 def sort_rows(table: FloatArray, lead: ArrayLike, weights: FloatArray, threads: int) -> SortedRows:
     """Sort the rows that have weight by `lead`, then by their values."""

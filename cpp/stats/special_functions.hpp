@@ -1,4 +1,5 @@
-// The standard normal distribution.
+// Special functions, and the distributions that they give. Eigen's are in its `unsupported` folder,
+// which the package that supplies its headers leaves out.
 #pragma once
 
 #include <algorithm>
@@ -22,5 +23,18 @@ inline double normal_quantile(double below, double above) {
   const double step = (normal_cdf(z) - share) / normal_density(z);
   return (below < above ? 1 : -1) * (z - step / (1 + z * step / 2));
 }
+
+// log Γ(a), for a > 0. std::lgamma writes a global, and so does not suit threads.
+double log_gamma(double a);
+
+// Q(a, x) = Γ(a, x) / Γ(a): the chance that a gamma variable of shape a > 0 exceeds x.
+double gamma_tail(double a, double x);
+
+// I_x(a, b): the chance that a beta variable is below x.
+double beta_cdf(double a, double b, double x);
+
+// The values with this share, strictly between 0 and 1, below them. Each takes some microseconds.
+double chi_square_quantile(double share, double freedom);
+double student_quantile(double share, double freedom);
 
 }  // namespace itl::stats
