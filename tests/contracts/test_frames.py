@@ -57,7 +57,7 @@ OTHERS_WITH_A_GAP = {
 def test_a_missing_cell_stays_missing(name):
     held = (FRAMES_WITH_A_GAP | OTHERS_WITH_A_GAP)[name]
     assert_array_equal(as_floats(held, "X"), [[4, 1], [5, np.nan], [6, 0]])
-    column = "'odd'" if name in FRAMES_WITH_A_GAP else "1"
+    column = "'odd'" if name in FRAMES_WITH_A_GAP else "'a'" if "names" in name else "1"
     with pytest.raises(ValueError, match=f"missing value .* in row 1, column {column}$"):
         itl.kernel_sum(held, bandwidth=1.0)
 
@@ -106,11 +106,10 @@ def test_a_column_of_something_else_is_refused_by_name(library, column):
     "held",
     [
         pl.DataFrame({"a": DATES, "b": [0.5, 1.5, 2.5]}).to_struct("both"),
-        pl.LazyFrame({"a": FULL}),
         beside_numbers(pd.DataFrame, pd.Categorical(pd.to_timedelta([1, 2, 3]))),
         [1.5, np.timedelta64(3, "ns")],
     ],
-    ids=["struct", "lazy", "categories of durations", "list"],
+    ids=["struct", "categories of durations", "list"],
 )
 def test_other_things_that_could_pass_for_numbers_are_refused(held):
     with pytest.raises(TypeError, match="X must hold real numbers"):

@@ -7,7 +7,8 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
-from itlkit._base.tables import UNSEEN, decoded, read_like, read_table
+from itlkit._base.columns import UNSEEN
+from itlkit._base.tables import decoded, read_like, read_table
 
 COLUMNS = {"size": [1.5, 2.5, None, 4.0], "town": ["b", "a", "c", None], "flag": [7, 3, 3, 7]}
 CODES = [[1.5, 1, 1], [2.5, 0, 0], [np.nan, 2, 0], [4, np.nan, 1]]

@@ -17,7 +17,7 @@ from scipy.stats import entropy
 from sklearn.feature_selection import SelectKBest
 
 import itlkit as itl
-from containers import CONTAINERS, MISSING
+from containers import CONTAINERS, MISSING, as_words
 from itlkit import _native, reference
 
 information = itl.mutual_information
@@ -84,7 +84,7 @@ class TestKnownValues:
     def test_levels_and_atoms(self, rng):
         labels = rng.integers(5, size=20_000)
         x = labels + 2 * rng.random(len(labels))
-        for held in (labels, labels.astype(str)):
+        for held in (labels, as_words(labels)):
             assert information(x, held) == pytest.approx(math.log(5 / 2**0.8), abs=0.015)
         x, y = np.exp(pair(rng, 20_000, 0.6)) * (rng.random(20_000) < 0.5)
         truth = math.log(2) + normal_information(0.6) / 2
@@ -120,7 +120,7 @@ class TestKnownValues:
     def test_numbers_that_are_codes(self, rng):
         codes = rng.integers(200, size=4000)
         y = rng.permutation(200)[codes] / 200 + rng.uniform(-0.1, 0.1, 4000)
-        for held in (codes, codes.astype(str)):
+        for held in (codes, as_words(codes)):
             assert information(held, y) == pytest.approx(0.1 - math.log(0.2), abs=0.2)
             copied = information(held, rng.permutation(200)[codes])
             assert copied == pytest.approx(entropy(np.bincount(codes)), abs=0.01)
@@ -139,7 +139,7 @@ class TestKnownValues:
 def test_independent_columns_score_near_zero(rng):
     table = mixed_table(rng, 1000, shared=0)
     table = table.assign(row=range(1000), name=[f"n{k}" for k in range(1000)])
-    table = table.assign(town=rng.integers(40, size=1000).astype(str))
+    table = table.assign(town=as_words(rng.integers(40, size=1000)))
     assert np.triu(itl.mutual_information_matrix(table), 1).max() < 0.03
     for x, y, z in [
         ("town", "code", "flag"),
@@ -166,7 +166,7 @@ def test_symmetry_transforms_renaming_and_row_order_change_no_digit(rng):
         zeros=-np.sqrt(table.zeros),
         flag=np.where(table.flag, "no", "yes"),
         word=table.word.map(dict(zip("abcde", "xwzvy", strict=True))),
-        code=table.code.astype(str),
+        code=as_words(table.code),
     )
     changed = changed.iloc[rng.permutation(601), ::-1]
     assert_array_equal(itl.mutual_information_matrix(changed).iloc[::-1, ::-1], matrix)
@@ -185,12 +185,12 @@ def test_constants_and_entropies_bound_it(rng):
     x = rng.normal(size=300)
     labels = np.digitize(x, [-1, 1.5])
     most = entropy(np.bincount(labels))
-    for other in (x, labels, labels.astype(str), np.c_[x, x**2]):
+    for other in (x, labels, as_words(labels), np.c_[x, x**2]):
         assert information(other, np.ones(300)) == information(["a"] * 300, other) == 0
         assert 0.85 * most < information(other, labels) <= most + 1e-12
     for nothing in (np.ones(300), np.ones((300, 0))):
         assert information(x, labels, given=nothing) == information(x, labels)
-    assert information(x, labels, given=labels.astype(str)) == 0
+    assert information(x, labels, given=as_words(labels)) == 0
     assert np.diag(itl.mutual_information_matrix(np.c_[x, labels])) == pytest.approx(
         [math.log(300), most]
     )
@@ -328,7 +328,7 @@ def test_the_plot_groups_related_columns(rng):
 
 def test_an_identifier_does_not_hide_the_columns_beside_it(rng):
     x, z, noise = rng.normal(size=(3, 1000))
-    table, y = pd.DataFrame({"x": x, "id": np.arange(1000).astype(str)}), x + noise
+    table, y = pd.DataFrame({"x": x, "id": as_words(np.arange(1000))}), x + noise
     assert information(table, y, given=z) == information(x, y, given=z) > 0.25
 
 
@@ -340,7 +340,7 @@ def test_many_flags_hold_what_the_best_one_does(rng):
 
 def test_small_given_levels_do_not_shrink_the_information(rng):
     level, (x, noise) = rng.integers(150, size=1000), rng.normal(size=(2, 1000))
-    effect, held = rng.normal(size=150)[level], level.astype(str)
+    effect, held = rng.normal(size=150)[level], as_words(level)
     found = information(x + effect, x + noise + effect, given=held)
     assert found == pytest.approx(math.log(2) / 2, abs=0.08)
     assert information(x + effect, noise + effect, given=held) < 0.03

@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 import itlkit as itl
-from containers import CONTAINERS
+from containers import CONTAINERS, as_words
 from itlkit import reference
 
 independence, two_samples = itl.independence_test, itl.two_sample_test
@@ -21,7 +21,7 @@ MARGINALS = {
     "Cauchy": lambda rng, n: rng.standard_cauchy(n),
     "counts": lambda rng, n: rng.poisson(0.7, n),
     "zeros": lambda rng, n: rng.lognormal(size=n) * (rng.random(n) < 0.3),
-    "words": lambda rng, n: rng.zipf(1.7, n).clip(0, 30).astype(str),
+    "words": lambda rng, n: as_words(rng.zipf(1.7, n).clip(0, 30)),
     "three columns": lambda rng, n: rng.normal(size=(n, 3)).cumsum(axis=1),
 }
 
@@ -101,7 +101,7 @@ def test_false_alarms_behind_a_confounder(columns, effect, record, rng):
 
 def test_many_given_levels_leave_room_for_a_given_number(rng):
     shop, (z, a, b) = rng.integers(100, size=500), rng.normal(size=(3, 500))
-    held = pd.DataFrame({"shop": shop.astype(str), "z": z})
+    held = pd.DataFrame({"shop": as_words(shop), "z": z})
     assert independence(z**2 + a, z**2 + b, given=held).pvalue > 1e-3
     assert independence(z**2 + a, z**2 + a / 2 + b, given=held).pvalue < 1e-3
 
@@ -126,7 +126,7 @@ def _effects(rng, levels):
         lambda rng, a, b, z: (np.c_[a, z], _effects(rng, a) + z**2),
         lambda rng, a, b, z: (np.c_[a, b], _effects(rng, a) + _effects(rng, b)),
         lambda rng, a, b, z: (
-            np.c_[a % 30, b % 30].astype(str),
+            as_words(np.c_[a % 30, b % 30]),
             _effects(rng, a % 30 * 30 + b % 30),
         ),
         lambda rng, a, b, z: (np.c_[a % 25, b % 25, z], _effects(rng, a % 25 * 25 + b % 25) + z),
@@ -162,7 +162,7 @@ def test_thousands_of_given_levels(rng):
 @pytest.mark.parametrize(("rows", "levels"), [(1000, 100), (1000, 250), (2400, 400)])
 def test_a_given_number_may_have_its_own_slope_at_each_level(rows, levels, rng):
     level, (z, u, v) = rng.integers(levels, size=rows), rng.normal(size=(3, rows))
-    effect, held = _effects(rng, level) * z, pd.DataFrame({"level": level.astype(str), "z": z})
+    effect, held = _effects(rng, level) * z, pd.DataFrame({"level": as_words(level), "z": z})
     assert independence(effect + u, effect + v, given=held).pvalue > 1e-3
     assert independence(effect + u, effect + v + u / 2, given=held).pvalue < 1e-6
     assert itl.mutual_information(effect + u, effect + v, given=held) < 0.03
@@ -218,7 +218,7 @@ def test_each_kind_of_dependence_is_found(rng):
         (angle, np.sin(8 * angle) + noise),
         (np.cos(angle) + 0.3 * x, np.sin(angle) + 0.3 * noise),
         (np.c_[x, z], 0.4 * x * z + noise),
-        (np.digitize(x, [-1, 1]).astype(str), x**2 + 3 * noise),
+        (as_words(np.digitize(x, [-1, 1])), x**2 + 3 * noise),
     ]:
         assert independence(a, b).pvalue < 1e-4
     for effect in (0.2 * x, 0.3 * x**2, 0.3 * x * z):
@@ -266,8 +266,8 @@ def test_nothing_to_find_gives_a_p_value_of_one(rng):
     x, y = rng.normal(size=(2, 100))
     assert independence(x, np.ones(100)) == two_samples([3] * 9, [3] * 4) == (0, 1)
     assert independence(x > 0, y, given=x > 0) == (0, 1)
-    assert independence(x, y, given=np.arange(100).astype(str)) == (0, 1)
-    assert independence(x, np.arange(100).astype(str)).pvalue == 1
+    assert independence(x, y, given=as_words(np.arange(100))) == (0, 1)
+    assert independence(x, as_words(np.arange(100))).pvalue == 1
 
 
 @settings(max_examples=150)

@@ -90,3 +90,8 @@ NOT_REAL_SAMPLES = {
     "strings as objects": lambda values: values.astype(str).astype(object),
     "three dimensions": lambda values: values.reshape(len(values), 1, -1),
 }
+
+
+def as_words(codes):
+    """Strings that are not mere numbers."""
+    return np.char.add("no. ", np.asarray(codes).astype(str))

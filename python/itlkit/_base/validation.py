@@ -1,4 +1,4 @@
-"""The one place where users' input becomes clean float64 arrays and checked numbers."""
+"""Checks arrays of plain numbers, and the arguments that are single settings."""
 
 import math
 import numbers
@@ -8,22 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .cells import FloatArray as FloatArray
+from .cells import as_float
 from .containers import as_array, column_names
-
-FloatArray = NDArray[np.float64]
 
 METHODS = ("auto", "exact", "fast")
 # Beyond this, OpenMP runtimes abort the process when they cannot start a thread.
 _MOST_THREADS = 1024
-_NUMBERS = (numbers.Number, np.bool_)
-_NOT_REAL = (np.complexfloating, np.timedelta64)  # NumPy counts a duration among its integers.
 
 
-def as_floats(values: ArrayLike, name: str, *, source: object = None) -> FloatArray:
+def as_floats(values: ArrayLike, name: str) -> FloatArray:
     """Return aligned float64 values of any shape, with NaN for each missing cell.
 
-    The result may share memory with `values`, so never write to it. Errors take the columns'
-    names from `source`, or from `values`.
+    The result may share memory with `values`, so never write to it.
     """
     if type(values) is np.ndarray and values.dtype == np.float64 and values.flags.aligned:
         return values
@@ -31,7 +28,7 @@ def as_floats(values: ArrayLike, name: str, *, source: object = None) -> FloatAr
         return np.array(values)
     array = as_array(values, name)
     if array.dtype == object:
-        return _objects_as_floats(array, name, values if source is None else source)
+        return _objects_as_floats(array, name, values)
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} must hold real numbers")
     if array.dtype.kind not in "biuf":
@@ -44,7 +41,7 @@ def as_floats(values: ArrayLike, name: str, *, source: object = None) -> FloatAr
 
 
 def _objects_as_floats(array: NDArray[Any], name: str, source: object) -> FloatArray:
-    cells = [_cell_as_float(cell) for cell in array.flat]
+    cells = [as_float(cell) for cell in array.flat]
     if None in cells:
         index = np.unravel_index(cells.index(None), array.shape)
         raise TypeError(
@@ -53,28 +50,6 @@ def _objects_as_floats(array: NDArray[Any], name: str, source: object) -> FloatA
             "that is not a number)"
         )
     return np.array(cells, dtype=np.float64).reshape(array.shape)
-
-
-def is_missing(cell: object) -> bool:
-    """Say whether an object is any library's mark of a missing cell."""
-    is_nan = isinstance(cell, float | np.floating) and math.isnan(cell)
-    return is_nan or cell is None or type(cell).__name__ in ("NAType", "MaskedConstant")
-
-
-def _cell_as_float(cell: Any) -> float | None:
-    """Return None for what is not a real number."""
-    if type(cell) is float:
-        return cell
-    if is_missing(cell):
-        return math.nan
-    if isinstance(cell, _NOT_REAL) or not isinstance(cell, _NUMBERS):
-        return None
-    try:
-        return float(cell)  # type: ignore[arg-type]
-    except OverflowError:
-        return math.inf
-    except TypeError:
-        return None
 
 
 def _place(index: tuple[Any, ...], source: object) -> str:
@@ -87,14 +62,14 @@ def finite_rows(array: FloatArray) -> NDArray[np.bool_]:
     return np.asarray(np.isfinite(array).all(axis=tuple(range(1, array.ndim))))
 
 
-def check_finite(array: FloatArray, name: str, source: object = None) -> None:
+def check_finite(array: FloatArray, name: str, source: object = None, remedy: str = "") -> None:
     """Raise an error that gives the first missing or infinite cell, by `source`'s column names."""
     if np.count_nonzero(np.isfinite(array)) == array.size:
         return
     rows = np.atleast_1d(array)
     index = np.unravel_index(np.argmin(np.isfinite(rows)), rows.shape)
     found = "a missing value (NaN)" if np.isnan(rows[index]) else "infinity"
-    raise ValueError(f"{name} must be finite; got {found}{_place(index, source)}")
+    raise ValueError(f"{name} must be finite; got {found}{_place(index, source)}{remedy}")
 
 
 def as_samples(
@@ -102,19 +77,26 @@ def as_samples(
 ) -> FloatArray:
     """Return float64 samples of shape (n,) or (n, d), with any strides."""
     array = as_floats(values, name)
-    if array.ndim not in (1, 2):
-        raise ValueError(
-            f"{name} must have shape (n,) or (n, d); got {array.ndim} dimensions, "
-            f"shape {array.shape}"
-        )
-    if len(array) < min_rows:
-        found = {0: "no rows", 1: "only one row (1 sample)"}.get(len(array), f"{len(array)} rows")
-        raise ValueError(f"{name} needs at least {min_rows} row(s); got {found}")
-    if array.ndim == 2 and array.shape[1] == 0:
-        raise ValueError(f"{name} needs at least one column; got shape {array.shape}")
+    check_shape(array.shape, name, min_rows)
     if finite:
         check_finite(array, name, values)
     return array
+
+
+def check_shape(shape: tuple[int, ...], name: str, min_rows: int = 1) -> None:
+    """Refuse what is neither a column nor a table, in words that scikit-learn's checks know."""
+    if len(shape) not in (1, 2):
+        raise ValueError(
+            f"{name} must have shape (n,) or (n, d); got {len(shape)} dimensions, shape {shape}"
+        )
+    if (rows := shape[0]) < min_rows:
+        found = {0: "no rows (0 samples)", 1: "only one row (1 sample)"}.get(rows, f"{rows} rows")
+        raise ValueError(f"{name} needs at least {min_rows} row(s); got {found}")
+    if shape[1:] == (0,):
+        raise ValueError(
+            f"{name} needs at least one column; got 0 feature(s) (shape={shape}) while a minimum "
+            "of 1 is required."
+        )
 
 
 def as_table(X: ArrayLike) -> NDArray[Any]:
@@ -142,9 +124,9 @@ def as_matrix(samples: FloatArray) -> FloatArray:
     return samples if samples.ndim == 2 else samples[:, None]
 
 
-def column_label(values: object, column: int) -> str:
-    """Name a column for an error message: by its name in a frame, otherwise by its number."""
-    names = column_names(values)
+def column_label(source: object, column: int) -> str:
+    """Name a column for a message, by a frame or a tuple of names, or else by its number."""
+    names = source if isinstance(source, tuple) else column_names(source)
     return f"column {column}" if names is None else f"column {names[column]!r}"
 
 
@@ -194,7 +176,7 @@ def as_number(
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     real = isinstance(value, float | numbers.Real) and not isinstance(value, bool)
-    if not real or (number := _cell_as_float(value)) is None:
+    if not real or (number := as_float(value)) is None:
         raise TypeError(f"{name} must be a real number; got {value!r}")
     if not (math.isfinite(number) and (low < number <= high or (allow_low and number == low))):
         interval = f"{'[' if allow_low else '('}{low:g}, {high:g}{']' if high < math.inf else ')'}"
@@ -229,6 +211,11 @@ def as_choice(value: object, name: str, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
     return value
+
+
+def omits(nan_policy: object) -> bool:
+    """Say whether `nan_policy` is "omit"."""
+    return as_choice(nan_policy, "nan_policy", ("raise", "omit")) == "omit"
 
 
 def says_auto(value: object) -> bool:

@@ -92,7 +92,7 @@ def check_paired(names: Sequence[str], groups: Sequence[Group]) -> None:
 
 
 def _mask_over(discrete: Any, tables: list[Any], widths: list[int]) -> NDArray[np.bool_]:
-    names = []
+    names: list[Any] = []
     for table, width in zip(tables, widths, strict=True):
         names += column_names(table) or [getattr(table, "name", None)] * width
     entries = [discrete] if isinstance(discrete, str) else discrete
