@@ -5,13 +5,13 @@
 #include <cmath>
 #include <complex>
 
+#include "streams/filters/input_moments.hpp"
 #include "streams/filters/inverse_correlation.hpp"
-#include "streams/filters/survey.hpp"
 #include "streams/filters/tuning.hpp"
 
 namespace itl::streams {
 
-// The regressor of the scout: current - whitening × previous.
+// The regressor of the shadow: current - whitening × previous.
 struct Whitened {
   const double* current;
   const double* previous;
@@ -25,7 +25,7 @@ struct Whitened {
 
 struct Variances {
   double own;
-  double scout;                  // For the whitened regressor.
+  double shadow;                 // For the whitened regressor.
   bool restarted;                // P is new, and earlier variances say nothing of it.
   bool began_on_offset = false;  // Just found out: the prior did not allow for it.
 };
@@ -37,12 +37,12 @@ struct Move {
   double variance;
   double noise;  // The noise's variance over deviation².
   double* weights;
-  double* scout;
-  double scout_amount;
+  double* shadow;
+  double shadow_amount;
 };
 
 // One variance for each weight, D, at O(taps) a sample. It is not exact on coloured input, so the
-// scout whitens that for itself. Faint columns start with larger variances.
+// shadow whitens that for itself. Faint columns start with larger variances.
 //
 // An offset m that the columns share would take up the whole step. Then only the share `kept` of
 // the variance along m remains: P = D - (1 - kept) D m mᵀ D / mᵀ D m. A complex offset spans
@@ -54,7 +54,7 @@ class DiagonalCovariance {
   explicit DiagonalCovariance(Layout layout)
       : size_(layout.size()),
         parts_(layout.parts()),
-        survey_(layout),
+        moments_(layout),
         variances_(round_up(size_, kMaxLanes), 0.0),
         current_(variances_),
         previous_(variances_),
@@ -65,7 +65,7 @@ class DiagonalCovariance {
 
   void restart() {
     std::fill_n(variances_.begin(), size_, 1.0);
-    survey_.restart();
+    moments_.restart();
   }
 
   // What turns the size of the first errors into the deviation.
@@ -74,22 +74,22 @@ class DiagonalCovariance {
   }
   // The input's energy, as far as P leaves it.
   ITL_INLINE double energy_of(const Sample& sample) {
-    return survey_.offset() ? energy_beside_offset(sample.regressor) : sample.energy;
+    return moments_.offset() ? energy_beside_offset(sample.regressor) : sample.energy;
   }
 
   ITL_INLINE Variances read(const Sample& sample, const Whitened& regressor) {
-    Survey::News news;
-    if (survey_.add(sample)) news = survey_.review(variances_.data());
-    if (!survey_.offset()) return diagonal_variances(regressor, news.changed);
+    InputMoments::News news;
+    if (moments_.add(sample)) news = moments_.review(variances_.data());
+    if (!moments_.offset()) return diagonal_variances(regressor, news.changed);
     const Variances found = read_beside_offset(regressor, news.changed);
-    return {found.own, found.scout, news.changed, news.began_on_offset};
+    return {found.own, found.shadow, news.changed, news.began_on_offset};
   }
 
   // Returns the factor by which P was rescaled.
   ITL_INLINE double move(const Move& move) {
     Whitened regressor = move.regressor;
     const double* direction = move.pull.direction;
-    if (survey_.offset()) {
+    if (moments_.offset()) {
       const bool own = direction == regressor.current;
       if (!own) deflate(direction, along_offset(direction), kept_, direction_);
       direction = own ? current_.data() : direction_.data();
@@ -106,7 +106,7 @@ class DiagonalCovariance {
     for_each_vector(size_, [&](Index i, auto load) {
       const Vec variance = simd::load(variances + i), x = load(regressor.current);
       add_to(move.weights + i, amount * (variance * load(direction)));
-      add_to(move.scout + i, move.scout_amount * (variance * regressor.at(load)));
+      add_to(move.shadow + i, move.shadow_amount * (variance * regressor.at(load)));
       simd::store(variances + i, variance - (variance * x * x * shrinkage) * variance);
     });
     return 1;
@@ -116,11 +116,12 @@ class DiagonalCovariance {
   double normalize() {
     Vec largest{};
     for (Index i = 0; i < size_; i += kLanes) {
-      largest = simd::max(largest, simd::load(variances_.data() + i) / survey_.boosts_at(i));
+      largest = simd::max(largest, simd::load(variances_.data() + i) / moments_.boosts_at(i));
     }
     const double factor = 1 / std::max(simd::largest(largest), kSilence);
     for_each_vector(size_, [&](Index i, auto load) {
-      const Vec scaled = simd::max(load(variances_.data()) * factor, kLeast * survey_.boosts_at(i));
+      const Vec scaled =
+          simd::max(load(variances_.data()) * factor, kLeast * moments_.boosts_at(i));
       simd::store(variances_.data() + i, scaled);
     });
     return factor;
@@ -129,7 +130,7 @@ class DiagonalCovariance {
   void exchange(Archive& archive) {
     archive.field("variances", variances_.data(), size_);
     archive.field("kept", kept_);
-    archive.part("survey", survey_);
+    archive.part("survey", moments_);
   }
 
  private:
@@ -148,19 +149,19 @@ class DiagonalCovariance {
   }
 
   ITL_INLINE Variances diagonal_variances(const Whitened& regressor, bool restarted) const {
-    Vec own{}, scout{};
+    Vec own{}, shadow{};
     for_each_vector(size_, [&](Index i, auto load) {
       const Vec variance = simd::load(variances_.data() + i);
       const Vec x = load(regressor.current), whitened = regressor.at(load);
       own += variance * x * x;
-      scout += variance * whitened * whitened;
+      shadow += variance * whitened * whitened;
     });
-    return {simd::sum(own), simd::sum(scout), restarted};
+    return {simd::sum(own), simd::sum(shadow), restarted};
   }
 
   // Sets the axes of the offset for the present D.
   [[gnu::noinline]] void find_axes() {
-    const double* offset = survey_.offset();
+    const double* offset = moments_.offset();
     axis_variances_[0] = product(offset, offset) + kSilence;
     if (parts_ == 1) return;
     for (Index i = 0; i < size_; i += 2) {
@@ -174,7 +175,7 @@ class DiagonalCovariance {
 
   // The multiple of the offset that is nearest to x.
   [[gnu::noinline]] Multiple along_offset(const double* x) const {
-    return {product(survey_.offset(), x) / axis_variances_[0],
+    return {product(moments_.offset(), x) / axis_variances_[0],
             parts_ == 1 ? 0 : product(turned_.data(), x) / axis_variances_[1]};
   }
 
@@ -187,7 +188,7 @@ class DiagonalCovariance {
   [[gnu::noinline]] void deflate(const double* x, Multiple multiple, double kept,
                                  Buffer<double>& result) const {
     for_each_vector(size_, [&](Index i, auto load) {
-      Vec part = multiple.real() * load(survey_.offset());
+      Vec part = multiple.real() * load(moments_.offset());
       if (parts_ == 2) part += multiple.imag() * load(turned_.data());
       simd::store(result.data() + i, (load(x) - part) + kept * part);
     });
@@ -215,12 +216,12 @@ class DiagonalCovariance {
         diagonal_variances({current_.data(), previous_.data(), regressor.whitening}, changed);
     const double rest = kept_ * (1 - kept_);
     found.own += rest * variance_of(now);
-    found.scout += rest * variance_of(now - regressor.whitening * before);
+    found.shadow += rest * variance_of(now - regressor.whitening * before);
     return found;
   }
 
   Index size_, parts_;
-  Survey survey_;
+  InputMoments moments_;
   Buffer<double> variances_;
   double kept_ = 1;
   // Scratch, from `read` to `move`: aᵀ D a for each axis a, and three deflated vectors.
@@ -269,7 +270,7 @@ class FullCovariance {
     for (Index i = 0; i < size_; i += kLanes) {
       const Vec direction = simd::load(inverse_.direction() + i);
       add_to(move.weights + i, amount * direction);
-      add_to(move.scout + i, move.scout_amount * direction);
+      add_to(move.shadow + i, move.shadow_amount * direction);
     }
     return 1 / forgetting;
   }

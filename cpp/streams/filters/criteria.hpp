@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "streams/filters/loss_width.hpp"
-#include "streams/filters/neglect.hpp"
+#include "streams/filters/sign_test.hpp"
 #include "streams/filters/step.hpp"
 #include "streams/kernel.hpp"
 #include "streams/streams.hpp"
@@ -21,7 +21,7 @@ class KernelWidth {
     if (tracker_ || settings.criterion.width) return;
     const Index size = settings.layout.size();
     follows_noise_ = settings.rule.tunes_itself();
-    if (!follows_noise_) own_ = Own{LossWidth(size), Neglect(size)};
+    if (!follows_noise_) own_ = Own{LossWidth(size), SignTest(size)};
   }
   KernelWidth(const KernelWidth& other)
       : tracker_(other.tracker_ ? other.tracker_->clone() : nullptr),
@@ -39,7 +39,7 @@ class KernelWidth {
       width_ = std::min(kDeviations * sample.noise, kLargestWidth);
     } else if (own_ && sample.energy >= kSilence) {
       width_ = own_->width.update(sample.size, sample.output);
-      if (sample.adapt) width_ = own_->neglect.widen(sample, width_);
+      if (sample.adapt) width_ = own_->sign_test.widen(sample, width_);
     }
     return 1 / std::max(width_, kSmallestWidth);
   }
@@ -49,7 +49,7 @@ class KernelWidth {
     if (tracker_) archive.part("tracker", *tracker_);
     if (!own_) return;
     archive.part("loss_width", own_->width);
-    archive.part("neglect", own_->neglect);
+    archive.part("neglect", own_->sign_test);
   }
 
  private:
@@ -58,7 +58,7 @@ class KernelWidth {
   // A fixed step cannot slow down or catch up, so its width has to.
   struct Own {
     LossWidth width;
-    Neglect neglect;
+    SignTest sign_test;
   };
 
   std::unique_ptr<Tracker> tracker_;

@@ -1,4 +1,4 @@
-// Notices when a fixed step is too large for the input.
+// Detects a fixed step beyond the stability bound of LMS, step × |x|² < 2, by a runaway output.
 #pragma once
 
 #include <cmath>

@@ -1,8 +1,8 @@
-// Learning with a given step or forgetting.
+// The classical recursions, with a given step or forgetting: weights += amount × direction.
 #pragma once
 
+#include "streams/filters/burn_in.hpp"
 #include "streams/filters/divergence.hpp"
-#include "streams/filters/probation.hpp"
 #include "streams/streams.hpp"
 
 namespace itl::streams {
@@ -32,7 +32,7 @@ class FixedLearner {
   void set_weights(const double* weights) {
     std::copy_n(weights, size_, weights_.begin());
     amount_ = 0;
-    probation_.pass();
+    burn_in_.pass();
     divergence_.accept_given_weights();
   }
 
@@ -59,7 +59,7 @@ class FixedLearner {
     });
     sample.output = simd::sum(stale) + last.amount * simd::sum(overlap);
     sample.energy = simd::sum(energy);
-    const double factor = probation_.restraint(sample);
+    const double factor = burn_in_.restraint(sample);
     if (factor == 1 || !unit_free_ || overshot()) return;
     for (double& weight : weights_) weight *= factor;
     sample.output *= factor;
@@ -77,15 +77,15 @@ class FixedLearner {
   ITL_INLINE void learn(const Sample& sample, Correction& last) {
     const Pull pull = criterion_.pull(sample, weights_.data());
     last = sample.adapt ? rule_.correct(sample, pull) : Correction{sample.regressor, 0, false};
-    probation_.count_agreement(sample);
-    divergence_.check(sample, probation_.passed(), last.overshoots);
+    burn_in_.count_agreement(sample);
+    divergence_.check(sample, burn_in_.passed(), last.overshoots);
   }
 
   void exchange(Archive& archive) {
     archive.field("weights", weights_.data(), size_);
     archive.field("direction", direction_.data(), size_);
     archive.field("amount", amount_);
-    archive.part("probation", probation_);
+    archive.part("probation", burn_in_);
     archive.part("divergence", divergence_);
     archive.part("rule", rule_);
     archive.part("criterion", criterion_);
@@ -100,7 +100,7 @@ class FixedLearner {
   Buffer<double> weights_;
   Buffer<double> direction_;
   double amount_ = 0;
-  Probation probation_;
+  BurnIn burn_in_;
   Divergence divergence_;
 };
 

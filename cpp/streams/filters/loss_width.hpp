@@ -1,4 +1,4 @@
-// The kernel width that a filter with a fixed step finds for itself.
+// The automatic kernel width beside a fixed step: 1.25 to 5 times the median absolute error.
 #pragma once
 
 #include <cmath>

@@ -1,26 +1,30 @@
-// Learning with a step that tunes itself.
+// The self-tuning step: a Kalman filter of the weights, with a shadow filter to detect changes.
 #pragma once
 
 #include <cmath>
 
-#include "streams/filters/probation.hpp"
-#include "streams/filters/scout.hpp"
+#include "streams/filters/burn_in.hpp"
+#include "streams/filters/shadow_filter.hpp"
 
 namespace itl::streams {
 
-// A Kalman filter of the weights: each sample moves them by the share of its error that their
-// uncertainty explains, beside the noise of the latest errors. So they stand still in a pause or a
-// burst of noise, and the step falls as they settle. The uncertainty rises only on evidence: when a
-// scout's frozen weights have predicted new samples better. The filter then takes them over.
+// The weights have the covariance s² P, and the noise has the deviation σ of the latest errors.
+// With the criterion's weight k, the step is about
+//
+//   w += k e P x / (xᵀ P x + σ² / s²).
+//
+// So the weights stand still in a pause or a burst of noise, and the step falls as they settle. s
+// rises only when Page's CUSUM test finds that the shadow filter's frozen weights have predicted
+// new samples better. The filter then takes over the shadow's weights.
 //
 // It is called as a FixedLearner is.
 template <class Covariance, class Criterion>
 class TunedLearner {
  public:
   // What `predict` finds out for `learn`.
-  struct Reading {
+  struct Prediction {
     Whitened regressor;
-    double scout_output;
+    double shadow_output;
     double frozen_output;
   };
 
@@ -30,8 +34,8 @@ class TunedLearner {
         covariance_(settings.layout),
         criterion_(settings),
         weights_(round_up(size_, kMaxLanes), 0.0),
-        scout_(size_),
-        trial_(size_) {}
+        shadow_(size_),
+        holdout_(size_) {}
 
   double width() const { return criterion_.width(); }
   bool overshot() const { return false; }
@@ -40,59 +44,60 @@ class TunedLearner {
 
   void set_weights(const double* weights) {
     std::copy_n(weights, size_, weights_.begin());
-    probation_.pass();
+    burn_in_.pass();
     restart();
   }
 
-  Reading resume() const { return {}; }
-  void suspend(const Reading&) {}
+  Prediction resume() const { return {}; }
+  void suspend(const Prediction&) {}
 
-  ITL_INLINE void predict(Sample& sample, Reading& reading) {
-    read(sample, reading);
-    const double factor = probation_.restraint(sample);
+  ITL_INLINE void predict(Sample& sample, Prediction& prediction) {
+    read(sample, prediction);
+    const double factor = burn_in_.restraint(sample);
     if (factor == 1) return;
     shrink(factor);
-    read(sample, reading);
+    read(sample, prediction);
   }
 
   double output_for(const double* regressor) const {
     return inner(weights_.data(), regressor, size_);
   }
 
-  void skip(const Sample&, Reading&) { scout_.skip(); }
+  void skip(const Sample&, Prediction&) { shadow_.skip(); }
 
-  ITL_INLINE void learn(Sample& sample, Reading& reading) {
+  ITL_INLINE void learn(Sample& sample, Prediction& prediction) {
     const bool silent = sample.energy < kSilence;
     if (!silent) follow_noise(sample.size);
     sample.noise = noise_ * std::max(noise_level_.trust(), 1.0 / 64);
     if (silent || !sample.adapt) {
       criterion_.pull(sample, weights_.data());
-      return scout_.skip();
+      return shadow_.skip();
     }
     const bool young = age_ < youth_;
     if (young) guess_deviation(sample);
 
-    const Variances variances = covariance_.read(sample, reading.regressor);
+    const Variances variances = covariance_.read(sample, prediction.regressor);
     if (Covariance::kExact && !young) {
       // An error that the weights' own uncertainty explains is no impulse, as in a new column.
       sample.noise = std::max(sample.noise, deviation_ * std::sqrt(variances.own));
     }
     const Pull pull = criterion_.pull(sample, weights_.data());
-    if (variances.began_on_offset) return start_from_scout();
-    const double scout_amount =
-        scout_.amount(reading.regressor, sample.desired, reading.scout_output, variances);
-    if (variances.restarted) trial_.rescale(0);
-    const bool over = trial_.add(sample, reading.frozen_output, variances.own, noise_);
-    if (!probation_.passed() && outgrows_prior(sample)) return scout_.skip();
+    if (variances.began_on_offset) return start_from_shadow();
+    const double shadow_amount =
+        shadow_.amount(prediction.regressor, sample.desired, prediction.shadow_output, variances);
+    if (variances.restarted) holdout_.rescale(0);
+    const bool over = holdout_.add(sample, prediction.frozen_output, variances.own, noise_);
+    if (!burn_in_.passed() && outgrows_prior(sample)) return shadow_.skip();
     // A criterion that also pulls on earlier samples has their energy to answer for.
     const double variance =
         variances.own * (pull.energy > sample.energy ? pull.energy / sample.energy : 1);
     const double noise = noise_ / deviation_;
-    rescale(covariance_.move({reading.regressor, pull, variance, noise * noise, weights_.data(),
-                              scout_.weights(), scout_amount}));
-    if (over) judge(trial_.conclude());
+    rescale(covariance_.move({prediction.regressor, pull, variance, noise * noise, weights_.data(),
+                              shadow_.weights(), shadow_amount}));
+    if (over) judge(holdout_.conclude());
   }
 
+  // The parts keep the names under which they were first saved.
   void exchange(Archive& archive) {
     archive.field("weights", weights_.data(), size_);
     archive.field("deviation", deviation_);
@@ -108,25 +113,25 @@ class TunedLearner {
     archive.part("noise_level", noise_level_);
     archive.part("covariance", covariance_);
     archive.part("criterion", criterion_);
-    archive.part("scout", scout_);
-    archive.part("trial", trial_);
-    archive.part("probation", probation_);
+    archive.part("scout", shadow_);
+    archive.part("trial", holdout_);
+    archive.part("probation", burn_in_);
   }
 
  private:
-  ITL_INLINE void read(Sample& sample, Reading& reading) {
-    const Whitened regressor = scout_.regressor_of(sample);
-    Vec output{}, energy{}, scout{}, frozen{};
+  ITL_INLINE void read(Sample& sample, Prediction& prediction) {
+    const Whitened regressor = shadow_.regressor_of(sample);
+    Vec output{}, energy{}, shadow{}, frozen{};
     for_each_vector(size_, [&](Index i, auto load) {
       const Vec x = load(sample.regressor);
       output += simd::load(weights_.data() + i) * x;
       energy += x * x;
-      scout += simd::load(scout_.weights() + i) * regressor.at(load);
-      frozen += simd::load(scout_.frozen() + i) * x;
+      shadow += simd::load(shadow_.weights() + i) * regressor.at(load);
+      frozen += simd::load(shadow_.frozen() + i) * x;
     });
     sample.output = simd::sum(output);
     sample.energy = simd::sum(energy);
-    reading = {regressor, simd::sum(scout), simd::sum(frozen)};
+    prediction = {regressor, simd::sum(shadow), simd::sum(frozen)};
   }
 
   void restart() {
@@ -134,17 +139,17 @@ class TunedLearner {
     start_afresh();
   }
 
-  // The first errors were mostly the offset's, and say nothing of the other directions. The scout
+  // The first errors were mostly the offset's, and say nothing of the other directions. The shadow
   // has learnt the offset by now.
-  [[gnu::noinline]] void start_from_scout() {
-    std::copy_n(scout_.weights(), size_, weights_.begin());
+  [[gnu::noinline]] void start_from_shadow() {
+    std::copy_n(shadow_.weights(), size_, weights_.begin());
     start_afresh();
-    scout_.forget_input();
+    shadow_.forget_input();
   }
 
   void start_afresh() {
-    scout_.start_from(weights_);
-    trial_.restart();
+    shadow_.start_from(weights_);
+    holdout_.restart();
     noise_level_ = {};
     evidence_ = 0;
     age_ = 0;
@@ -171,7 +176,7 @@ class TunedLearner {
       sizes = simd::max(sizes, simd::abs(load(sample.regressor)));
     });
     const double level = simd::largest(sizes);
-    if (level <= tuning::kOutgrown * input_level_ || trial_.rival_predicts()) return false;
+    if (level <= tuning::kOutgrown * input_level_ || holdout_.rival_predicts()) return false;
     const double ratio = std::exchange(input_level_, level) / level;
     if (age_ == 1) return false;
     shrink(ratio * ratio);
@@ -197,33 +202,33 @@ class TunedLearner {
   ITL_INLINE void rescale(double factor) {
     if (factor == 1) return;
     set_deviation(deviation_ / std::sqrt(factor));
-    trial_.rescale(factor);
+    holdout_.rescale(factor);
   }
 
-  // Page's cumulative sum of the evidence that the scout is ahead.
-  void judge(const Trial::Verdict& verdict) {
+  // Page's cumulative sum of the evidence that the shadow is ahead.
+  void judge(const Holdout::Verdict& verdict) {
     using namespace tuning;
     const double ratio =
         verdict.gap / (deviation_ * verdict.spread + verdict.harm + kSmallestWidth);
     const double surprise = std::log(std::clamp(ratio * ratio, 1.0, kLargestSurprise));
-    const double toll = kToll * verdict.predictability * surprise;
-    evidence_ = std::max(0.0, evidence_ + verdict.evidence - toll);
+    const double allowance = kAllowance * verdict.predictability * surprise;
+    evidence_ = std::max(0.0, evidence_ + verdict.evidence - allowance);
     // The filter's own errors count once its steps are too small to follow the noise.
     const bool still = deviation_ * verdict.spread < kStill * verdict.error;
-    probation_.add_evidence(still ? verdict.own_merit : verdict.rival_merit);
+    burn_in_.add_evidence(still ? verdict.own_merit : verdict.rival_merit);
     tonality_ = verdict.tonality;
-    scout_.heed(verdict, !Covariance::kExact);
+    shadow_.heed(verdict, !Covariance::kExact);
     if (evidence_ > kEvidence + surprise) adopt(verdict);
     if (evidence_ == 0 && !(verdict.rival_error <= kLost * verdict.error)) {
-      scout_.start_from(weights_);
+      shadow_.start_from(weights_);
     }
-    scout_.freeze();
+    shadow_.freeze();
     rescale(covariance_.normalize());
   }
 
   // The new weights may be off by as much as they moved, or as their error, whichever is less.
-  void adopt(const Trial::Verdict& verdict) {
-    std::copy_n(scout_.weights(), size_, weights_.begin());
+  void adopt(const Holdout::Verdict& verdict) {
+    std::copy_n(shadow_.weights(), size_, weights_.begin());
     const double doubt = std::min(verdict.gap, verdict.rival_error);
     set_deviation(std::max(deviation_, doubt / std::max(verdict.spread, kSmallestWidth)));
     evidence_ = tuning::kEvidenceKept;
@@ -239,15 +244,15 @@ class TunedLearner {
   double noise_ = 1;
   double usual_noise_ = 0;
   double tonality_ = 0;
-  Scout scout_;
-  Trial trial_;
+  ShadowFilter shadow_;
+  Holdout holdout_;
   double evidence_ = 0;
   Index age_ = 0;
   double input_level_ = 0;
   double prior_ = 1;
   double largest_noise_ = 0;
   double mean_energy_ = 0;
-  Probation probation_;
+  BurnIn burn_in_;
 };
 
 }  // namespace itl::streams

@@ -25,8 +25,9 @@ inline constexpr double kStill = 0.2;
 // learnt 3 dB slower than at 1/4.
 inline constexpr double kNovelty = 1.0 / 3;
 
-// A diagonal covariance surveys its input: over this many samples, and again after each period.
-inline constexpr Index kSurveyMemory = 64, kSurveyPeriod = 16;
+// A diagonal covariance follows the input's moments over this many samples, and reviews them after
+// each period.
+inline constexpr Index kMomentsMemory = 64, kMomentsPeriod = 16;
 // A column is faint if another has this many times its variance, which chance seldom gives.
 inline constexpr double kFaint = 10;
 // An offset counts once its energy is this share of the rest, and until it is a quarter of that.
@@ -35,24 +36,24 @@ inline constexpr double kLeastOffset = 0.5;
 // by this factor a sample.
 inline constexpr double kOffsetPace = 1.1;
 
-// The scout's step is about 1 / (1 + damping). The damping goes back to its least when the error
+// The shadow's step is about 1 / (1 + damping). The damping goes back to its least when the error
 // exceeds kRise times its recent mean, and otherwise moves by kAnnealing a filter length.
 inline constexpr double kLeastDamping = 0.5, kMostDamping = 64;
 inline constexpr double kRise = 1.4, kAnnealing = 0.1;
-inline constexpr double kScoutClip = 2;        // Deviations of its error.
+inline constexpr double kShadowClip = 2;       // Deviations of its error.
 inline constexpr double kMostWhitening = 0.9;  // Gains 8 dB on speech after a change of path.
 inline constexpr double kLost = 2.8;  // With this many times the filter's error, it starts afresh.
 
-// A trial lasts a quarter of the filter's length and two correlation times, within these limits.
-inline constexpr Index kShortestTrial = 16, kLongestTrial = 1024;
-// Evidence, in nats: what a tonal error may have lent the rival, and the most from one trial. An
+// A holdout lasts a quarter of the filter's length and two correlation times, within these limits.
+inline constexpr Index kShortestHoldout = 16, kLongestHoldout = 1024;
+// Evidence, in nats: the rival's optimism under a tonal error, and the most from one holdout. An
 // impulse in the input would otherwise win for smaller weights as it passes through the taps.
-inline constexpr double kFlattery = 0.7, kMostPerTrial = 6;
+inline constexpr double kOptimism = 0.7, kMostPerHoldout = 6;
 // The surprise is the log of the factor, up to kLargestSurprise, by which the filter would have
-// underrated its own error. The scout needs kEvidence plus that, and under a predictable error each
-// trial pays kToll times it: two voices can share a harmonic for a tenth of a second. With no toll,
-// 5 of 120 spells of double-talk passed for a change; with it, none of 400.
-inline constexpr double kEvidence = 8, kLargestSurprise = 1e6, kToll = 0.07;
+// underrated its own error. The shadow needs kEvidence plus that, and under a predictable error the
+// CUSUM's allowance is kAllowance times it: two voices can share a harmonic for a tenth of a
+// second. Without that, 5 of 120 spells of double-talk passed for a change; with it, none of 400.
+inline constexpr double kEvidence = 8, kLargestSurprise = 1e6, kAllowance = 0.07;
 inline constexpr double kEvidenceKept = 6;  // After a win, so that a long descent is followed.
 
 }  // namespace itl::streams::tuning

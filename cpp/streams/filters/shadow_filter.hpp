@@ -1,10 +1,10 @@
-// A fast filter that searches for better weights, and is never heard.
+// The shadow (or background) filter of two-path echo cancellers. Its output is never returned.
 #pragma once
 
 #include <cmath>
 
 #include "streams/filters/covariances.hpp"
-#include "streams/filters/trial.hpp"
+#include "streams/filters/holdout.hpp"
 
 namespace itl::streams {
 
@@ -45,18 +45,22 @@ class NoiseLevel {
   SortedWindow sizes_{tuning::kNoiseWindow};
 };
 
-// A normalised step that clips large errors rather than ignore them, so it also reaches a weight
-// whose samples all look like impulses. It slows down while it finds nothing, to see finer faults.
-class Scout {
+// Normalised LMS on Huber's loss, for a regressor and a target that are whitened by one lag:
+//
+//   w += clip(e, ±kShadowClip σ) P x / (xᵀ P x + damping × mean of xᵀ P x).
+//
+// Since it clips large errors rather than ignore them, it also reaches a weight whose samples all
+// look like impulses. The damping grows while it predicts no better, so that it sees finer faults.
+class ShadowFilter {
  public:
-  explicit Scout(Index size)
+  explicit ShadowFilter(Index size)
       : size_(size),
         memory_(std::max(64.0, static_cast<double>(size))),
         weights_(round_up(size, kMaxLanes), 0.0),
         frozen_(weights_) {}
 
   double* weights() { return weights_.data(); }
-  const double* frozen() const { return frozen_.data(); }  // As they were when the trial began.
+  const double* frozen() const { return frozen_.data(); }  // As they were when the holdout began.
 
   void start_from(const Buffer<double>& weights) { frozen_ = weights_ = weights; }
   void freeze() { frozen_ = weights_; }
@@ -76,18 +80,18 @@ class Scout {
     last_desired_ = desired;
     follows_on_ = 1;
     seen_ = variances.restarted ? 1 : std::min(seen_ + 1, memory_);
-    mean_variance_ += (variances.scout - mean_variance_) * (1 / seen_);
+    mean_variance_ += (variances.shadow - mean_variance_) * (1 / seen_);
     if (!(std::abs(error) < kLargestWidth)) return 0;
     const double noise = noise_.update(std::abs(error));
-    const double limit = tuning::kScoutClip * noise * noise_.trust();
-    const double total = variances.scout + damping_ * mean_variance_ + kSilence;
+    const double limit = tuning::kShadowClip * noise * noise_.trust();
+    const double total = variances.shadow + damping_ * mean_variance_ + kSilence;
     return limited(limited(error, -limit, limit) / total, -1e300, 1e300);
   }
 
-  void heed(const Trial::Verdict& verdict, bool whitens) {
+  void heed(const Holdout::Verdict& verdict, bool whitens) {
     using namespace tuning;
-    const double lengths = static_cast<double>(std::max(kShortestTrial, size_ / 4)) /
-                           static_cast<double>(std::max(kShortestTrial, size_));
+    const double lengths = static_cast<double>(std::max(kShortestHoldout, size_ / 4)) /
+                           static_cast<double>(std::max(kShortestHoldout, size_));
     const double slower = 1 + kAnnealing * lengths;
     damping_ = std::clamp(verdict.evidence < 0 ? damping_ * slower : damping_ / slower,
                           kLeastDamping, kMostDamping);

@@ -1,4 +1,7 @@
-// Compares a filter with frozen rival weights, on samples that neither has learnt from.
+// A holdout comparison of a filter with frozen rival weights, on samples that neither has learnt
+// from. For n effective samples, the log likelihood ratio in the rival's favour is
+//
+//   n / 2 × (log(Σ e² / Σ e_rival²) - optimism).
 #pragma once
 
 #include <array>
@@ -11,7 +14,7 @@ namespace itl::streams {
 
 // A fast filter lowers its error by following coloured noise, such as a second speaker, so its own
 // error proves nothing. Frozen weights cannot do that for longer than the noise stays correlated.
-class Trial {
+class Holdout {
  public:
   // Each `error` is a root mean square, in the units of d.
   struct Verdict {
@@ -25,9 +28,10 @@ class Trial {
     double colour;                   // The lag 1 correlation that its error and the gap both reach.
   };
 
-  explicit Trial(Index size) : size_(size), period_(std::max(tuning::kShortestTrial, size / 4)) {}
+  explicit Holdout(Index size)
+      : size_(size), period_(std::max(tuning::kShortestHoldout, size / 4)) {}
 
-  // Returns whether the trial is over.
+  // Returns whether the holdout is over.
   ITL_INLINE bool add(const Sample& sample, double rival_output, double variance, double noise) {
     const double rival = sample.desired - rival_output;
     if (count_ == 0) unit_ = noise;
@@ -40,10 +44,10 @@ class Trial {
     rival_.add(other, count_);
     gap_.add(own - other, count_);
     plain_ += plain * plain;
-    variance_ += variance * (1.0 / tuning::kLongestTrial);
+    variance_ += variance * (1.0 / tuning::kLongestHoldout);
     if (++count_ < due_) return false;
     due_ += period_;
-    return first_ || count_ >= tuning::kLongestTrial ||
+    return first_ || count_ >= tuning::kLongestHoldout ||
            static_cast<double>(count_) >= 2 * correlation_time();
   }
 
@@ -51,20 +55,20 @@ class Trial {
     const double count = static_cast<double>(count_), time = correlation_time();
     const auto rms = [&](double power) { return unit_ * std::sqrt(power / count); };
     // The log likelihood ratio for white errors. Coloured ones are fewer than they seem, and two
-    // lags understate by how much, hence the square; but a trial is worth two samples at least.
+    // lags understate by how much, hence the square; but a holdout is worth two samples at least.
     const double half_count = std::max(1.0, count / (2 * time * time));
     const double own = std::log(own_.power()), rival = std::log(rival_.power());
     const double plain = std::log(std::max(plain_, kSilence));
     // While the regressor still holds samples that the rival has learnt from, a tone or an offset
-    // in the noise flatters it.
+    // in the noise biases its error downwards.
     const double share = own_.predictability(), tonality = (share * share) * (share * share);
-    const double flattery = tuning::kFlattery * tonality * std::min(size_ / count, 1.0);
+    const double optimism = tuning::kOptimism * tonality * std::min(size_ / count, 1.0);
     const Verdict verdict{rms(own_.power()),
                           rms(rival_.power()),
                           rms(gap_.power()),
                           rms(std::max(own_.power() - 2 * plain_, 0.0)),
-                          std::sqrt(variance_ / count) * std::sqrt(tuning::kLongestTrial),
-                          std::min(half_count * (own - rival - flattery), tuning::kMostPerTrial),
+                          std::sqrt(variance_ / count) * std::sqrt(tuning::kLongestHoldout),
+                          std::min(half_count * (own - rival - optimism), tuning::kMostPerHoldout),
                           half_count * (plain - own),
                           half_count * (plain - rival),
                           share,
@@ -95,7 +99,7 @@ class Trial {
     archive.field("variance", variance_);
     archive.field("first", first_, 1);
     archive.field("unit", unit_);
-    archive.field("count", count_, tuning::kLongestTrial + period_);
+    archive.field("count", count_, tuning::kLongestHoldout + period_);
     if (archive.loading()) due_ = round_up(count_ + 1, period_);
   }
 

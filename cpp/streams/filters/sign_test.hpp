@@ -1,4 +1,4 @@
-// Notices a weight whose errors are being taken for impulses.
+// A running sign test of e × x on each tap, for a wrong weight whose errors look like impulses.
 #pragma once
 
 #include <cmath>
@@ -10,9 +10,9 @@ namespace itl::streams {
 // A weight that acts on a minority of the samples leaves the median error small, so the kernel
 // rejects the very samples that could teach it. Impulses hit a few of any tap's samples; a wrong
 // weight makes nearly all of its own pull the same way.
-class Neglect {
+class SignTest {
  public:
-  explicit Neglect(Index taps) : taps_(taps), pulls_(round_up(taps, kMaxLanes), 0.0) {}
+  explicit SignTest(Index taps) : taps_(taps), pulls_(round_up(taps, kMaxLanes), 0.0) {}
 
   // Returns `width`, or one that admits the sample if a wrong weight explains its error.
   ITL_INLINE double widen(const Sample& sample, double width) {

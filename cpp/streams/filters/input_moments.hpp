@@ -1,4 +1,4 @@
-// The units and the offset of a filter's input.
+// The running mean and variance of each column of a filter's input: its offset and its unit.
 #pragma once
 
 #include <cmath>
@@ -9,19 +9,19 @@
 
 namespace itl::streams {
 
-// Follows the mean and the variance of each column. The taps of a delay line share those of their
-// channel, so a signal costs O(channels) a sample. Of a complex sample it reads the first equation.
-class Survey {
+// Both are exponential moving averages. The taps of a delay line share those of their channel, so a
+// signal costs O(channels) a sample. Of a complex sample it reads the first equation.
+class InputMoments {
  public:
   struct News {
     bool changed = false;          // A column was boosted, or an offset came or went.
     bool began_on_offset = false;  // The first review found the rest of the input faint beside one.
   };
 
-  explicit Survey(Layout layout)
+  explicit InputMoments(Layout layout)
       : layout_(layout),
         size_(layout.size()),
-        memory_(std::max(tuning::kSurveyMemory, layout.taps)),
+        memory_(std::max(tuning::kMomentsMemory, layout.taps)),
         means_(round_up(size_, kMaxLanes), 0.0),
         spreads_(means_),
         boosts_(means_),
@@ -31,7 +31,7 @@ class Survey {
     for (auto* values : {&means_, &spreads_, &boosts_}) std::fill_n(values->begin(), size_, 0.0);
     seen_ = reviewed_ = has_offset_ = 0;
     delay_line_ = 1;
-    due_ = tuning::kSurveyPeriod;
+    due_ = tuning::kMomentsPeriod;
   }
 
   // What a weight's variance has been multiplied by, since its column is fainter than the others.
@@ -79,7 +79,7 @@ class Survey {
     archive.field("boosts", boosts_.data(), size_);
     archive.field("offset", offset_.data(), size_);
     archive.field("seen", seen_, memory_);
-    archive.field("due", due_, std::max(tuning::kSurveyPeriod, layout_.taps));
+    archive.field("due", due_, std::max(tuning::kMomentsPeriod, layout_.taps));
     archive.field("reviewed", reviewed_, 1);
     archive.field("delay_line", delay_line_, 1);
     archive.field("has_offset", has_offset_, 1);
@@ -89,7 +89,7 @@ class Survey {
   static constexpr double kLargestBoost = 1e60;
 
   ITL_INLINE void follow(const Sample& sample) {
-    const bool early = seen_ < tuning::kSurveyPeriod;
+    const bool early = seen_ < tuning::kMomentsPeriod;
     if (early && seen_ > 0 && !sample.is_shifted(layout_.frame(), size_)) delay_line_ = 0;
     seen_ = std::min(seen_ + 1, memory_);
     const double rate = 1 / static_cast<double>(seen_);
@@ -102,7 +102,7 @@ class Survey {
 
   Index columns() const { return delay_line_ ? layout_.frame() : size_; }
   Index period() const {
-    return std::max(tuning::kSurveyPeriod, delay_line_ ? layout_.taps / 4 : 0);
+    return std::max(tuning::kMomentsPeriod, delay_line_ ? layout_.taps / 4 : 0);
   }
   // Both parts of a complex column have one unit.
   double spread_of(Index j) const {
@@ -143,7 +143,7 @@ class Survey {
   Buffer<double> boosts_;  // 0 for a column that has only been zero.
   Buffer<double> offset_;
   Index seen_ = 0;
-  Index due_ = tuning::kSurveyPeriod;
+  Index due_ = tuning::kMomentsPeriod;
   Index reviewed_ = 0;
   Index delay_line_ = 1;
   Index has_offset_ = 0;

@@ -1,4 +1,4 @@
-// Keeps weights that have only fitted noise from being heard.
+// A filter's burn-in: its output is bounded until a test shows that its weights predict.
 #pragma once
 
 #include <cmath>
@@ -8,9 +8,9 @@
 namespace itl::streams {
 
 // A rule with no unit fits the noise with huge weights while the input is faint, as at the start of
-// a recording. So until the weights have been shown to predict, a far louder input may not make the
-// output dwarf every desired value. Weights that have passed, or were given, are never touched.
-class Probation {
+// a recording. So during the burn-in, if |x|² > kLouder × its mean and |y| > kTooLarge × max |d|,
+// the weights are multiplied by max |d| / |y|. Weights that were given have no burn-in.
+class BurnIn {
  public:
   bool passed() const { return passed_; }
   void pass() { passed_ = 1; }
@@ -26,14 +26,14 @@ class Probation {
     return exposed ? peak_ / size : 1;
   }
 
-  // Two ways to pass: by outputs whose sign agrees with the desired one beyond chance...
+  // It ends by a sign test of the outputs against the desired values...
   ITL_INLINE void count_agreement(const Sample& sample) {
     if (passed_ || !sample.adapt) return;
     credit_ += sign(sample.output) * sign(sample.desired);
     passed_ = credit_ > kDeviations * std::sqrt(seen_ + 1);
   }
 
-  // ...or by evidence, in nats, that they are better than no output.
+  // ...or by a CUSUM of the log likelihood ratio between the outputs and no output.
   void add_evidence(double nats) {
     credit_ = std::max(0.0, credit_ + nats);
     passed_ = passed_ || credit_ > kDeviations * kDeviations / 2;
