@@ -59,7 +59,9 @@ def density(X, weights=None, *, selects=False, **settings):
         return model
 
     def ask(model):
-        found = attributes(model, "n_features_in_ feature_names_in_ data_ weights_ bounds_")
+        found = attributes(model, "n_features_in_ feature_names_in_ data_ bounds_")
+        if weights is not None:  # Rows that tie come in any order.
+            found["weights_"] = np.sort(model.weights_)
         found["score_samples"] = model.score_samples(X[:25])
         found["loo_score_samples"] = model.loo_score_samples()
         found["sample"] = model.sample(5, random_state=0)
