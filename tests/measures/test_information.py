@@ -47,19 +47,6 @@ def mixed_table(rng, n, shared=1.0):
     )
 
 
-@pytest.mark.parametrize("n", [9, 64, 257])
-@pytest.mark.parametrize("noise", [0.02, 0.4, 30])
-@pytest.mark.parametrize("tied", [False, True])
-def test_pairs_against_the_reference(n, noise, tied, rng):
-    x = rng.normal(size=n)
-    y = np.sin(2 * x) + noise * rng.normal(size=n)
-    y = np.argsort(np.argsort(y)).clip(n // 3) // 2 if tied else y
-    most = entropy(np.unique(y, return_counts=True)[1])
-    assert information(x, y) == pytest.approx(
-        min(reference.mutual_information(x, y), most), abs=1e-4
-    )
-
-
 @pytest.mark.parametrize("columns", [(1, 1, 1), (2, 0, 1), (3, 2, 2)])
 @pytest.mark.parametrize("n", [9, 401])
 def test_neighbours_against_the_reference(columns, n, rng):

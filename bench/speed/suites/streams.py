@@ -172,7 +172,7 @@ def untuned_cases():
         plain = [np.asarray(signal, float) for signal in signals]
         theirs = partial(call, partial(getattr(reference, name), *arguments), *plain)
         ours = call(partial(getattr(home, name), *arguments), *signals)
-        return Case(f"{name}, {label}", ours, {"NumPy": theirs})
+        return Case(f"{name}, {label}", ours, {"NumPy, textbook rule": theirs})
 
     rng = np.random.default_rng(1)
     heavy = rng.standard_cauchy(4000)

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from .. import reference
 from .._measures.dependence.information import mutual_information, mutual_information_matrix
 from .._measures.dependence.significance import independence_test, two_sample_test
 from .._measures.functions import cs_divergence, shannon_entropy
@@ -21,11 +20,7 @@ def cases() -> Iterator[Case]:
     few = x[:500], y[:500]
     yield beside_reference("shannon_entropy, 500 x 1", shannon_entropy, few[0], bandwidth=0.3)
     yield beside_reference("cs_divergence, 500 x 1 each", cs_divergence, *few, bandwidth=0.3)
-    yield Case(
-        "mutual_information, 500 rows",
-        partial(mutual_information, *few),
-        {"NumPy": lambda: partial(reference.mutual_information, *few)},
-    )
+    yield Case("mutual_information, 500 rows", partial(mutual_information, *few), {})
     yield Case(
         "mutual_information_matrix, 10,000 x 20", partial(mutual_information_matrix, table), {}
     )

@@ -52,19 +52,24 @@ def cases() -> Iterator[Case]:
         {"NumPy": partial(_one_by_one, theirs(), x.tolist())},
         target=15,
     )
-    yield Case(
-        "MCC, 32 taps, 5,000 samples",
-        fresh_run(partial(filters.MCC, 32), x, d),
-        {"NumPy": partial(fresh_run, partial(reference.MCC, 32), x, d)},
+    fixed, textbook = (
+        partial(make, 32, step=0.01, bandwidth=1.0, normalize=False)
+        for make in (filters.MCC, reference.MCC)
     )
+    yield Case(
+        "MCC, 32 taps, fixed step, 5,000 samples",
+        fresh_run(fixed, x, d),
+        {"NumPy": partial(fresh_run, textbook, x, d)},
+    )
+    yield Case("MCC, 32 taps, 5,000 samples", fresh_run(partial(filters.MCC, 32), x, d), {})
     # A position and its velocity, of which the position is measured.
     model = np.array([[1.0, 1], [0, 1]]), np.array([[1.0, 0]]), 0.01 * np.eye(2), np.eye(1)
     kalman, plain = (
-        partial(make, *model, state=np.zeros(2), covariance=np.eye(2))
+        partial(make, *model, state=np.zeros(2), covariance=np.eye(2), bandwidth=3.0)
         for make in (filters.CorrentropyKalman, reference.CorrentropyKalman)
     )
     yield Case(
-        "CorrentropyKalman, 2 states, 1,000 steps",
+        "CorrentropyKalman, fixed width, 1,000 steps",
         fresh_run(kalman, d[:1000, None]),
         {"NumPy": partial(fresh_run, plain, d[:1000, None])},
     )

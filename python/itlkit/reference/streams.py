@@ -39,19 +39,15 @@ class _Tracker:
 
 
 class OnlineBandwidth(_Tracker):
-    """The fixed-point update over a window; with `robust`, at a pilot width from ranks."""
+    """The paper's fixed-point update over a window, which is ``robust=False``."""
 
-    def __init__(self, window: int = 100, *, init: float | None = None, robust: bool = True):
+    def __init__(self, window: int = 100, *, init: float | None = None, robust: bool = False):
+        if robust:
+            raise ValueError("the reference has the paper's rule only: leave robust False")
         super().__init__(window, init or 1.0)
-        self.robust = robust
         self._terms: FloatArray = np.empty(0)
-        self._crowdings: FloatArray = np.empty(0)
-        self._sizes: FloatArray = np.empty(0)
 
     def _step(self, x: float) -> float:
-        return self._robust_step(x) if self.robust else self._paper_step(x)
-
-    def _paper_step(self, x: float) -> float:
         squares = (x - self._earlier) ** 2
         term = nearest = squares.min()
         if self.bandwidth > 0:
@@ -59,36 +55,6 @@ class OnlineBandwidth(_Tracker):
             term = kernel @ squares / kernel.sum()
         self._terms = _push(self._terms, term, self.window)
         return math.sqrt(self._terms.sum() / len(self._terms))
-
-    def _crowding_and_grid_step(self, x: float) -> tuple[float, float]:
-        ranked = np.sort(self._earlier)
-        count, reach = len(ranked), max(2, round(0.6 * math.sqrt(self.window)))
-        tolerance = 1e-9 * (ranked[3 * (count - 1) // 4] - ranked[(count - 1) // 4])
-        below, above = ranked[ranked < x - tolerance], ranked[ranked > x + tolerance]
-        ties = count - len(below) - len(above)
-        if ties == count:
-            return 0.0, 0.0
-        near = ranked[max(len(below) - reach, 0) : len(below) + ties + reach]
-        span = np.ptp(np.append(near, x))
-        step = np.abs(np.append(below, above) - x).min() if ties else 0.0
-        return max(len(near) / span, ties / step if span < 2.5 * step else 0.0), step
-
-    def _robust_step(self, x: float) -> float:
-        crowding, step = self._crowding_and_grid_step(x)
-        if crowding == 0:
-            return self.bandwidth
-        size, least = len(self._earlier) + 1, 0.4 * step
-        level = 0.31 * size**-0.185 * (1 + 2.6 / size)
-        crowding = min(crowding, level * size / least) if least else crowding
-        self._crowdings = _push(self._crowdings, crowding, self.window)
-        self._sizes = _push(self._sizes, size, self.window)
-        pilot = level * self._sizes.sum() / self._crowdings.sum()
-
-        z = (x - self._earlier) / pilot
-        term = (_kernel(z, 1) @ z**2 + 1) / (_kernel(z, 1).sum() + 1)
-        self._terms = _push(self._terms, max(term, 0.25, min(least / pilot, 1)), self.window)
-        root = math.sqrt(max(1 - self._terms.mean(), 1e-9))
-        return float(pilot * min(1.3 * level * math.sqrt(4 * math.pi * (1 - root) / root), 1))
 
 
 class GradientBandwidth(_Tracker):
