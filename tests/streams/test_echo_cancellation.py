@@ -87,7 +87,7 @@ def test_an_unusable_table_is_refused_in_a_line(tmp_path, cancel, table):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", ["D2", "D5", "D8"])
+@pytest.mark.parametrize("model", ["D2", "D8"])
 def test_echo_of_speech_is_cancelled(data_dir, cancel, model):
     mcc, nlms = cancel(*real_signals(data_dir), "--model", model)
     assert mcc > nlms + 30

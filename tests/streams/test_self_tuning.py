@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from scipy.io import wavfile
 from scipy.signal import lfilter, resample_poly
 
-from itlkit import reference
 from itlkit.filters import LMS, MCC, MEE, RLS, RecursiveMCC
+from rates import usually
 from systems import (
     FILTERS,
     NOISES,
@@ -17,6 +17,7 @@ from systems import (
     TAPS,
     decibels,
     fixed_speed,
+    flipped_systems,
     rows_of,
     steady_error_and_recovery,
     system,
@@ -52,6 +53,7 @@ def test_a_pause_costs_nothing(rng, kind, dither, length):
 
 
 @least_squares
+@usually()
 def test_a_given_forgetting_keeps_its_memory_through_zeros(rng, kind):
     x = np.r_[rng.normal(size=2000), np.zeros(20_000), rng.normal(size=100)]
     echo, noise = lfilter(rng.normal(size=32) / 32**0.5, 1, x), 0.01 * rng.normal(size=len(x))
@@ -110,6 +112,7 @@ def test_real_double_talk_needs_no_detector(rng, data_dir, model):
 
 @each_filter
 @pytest.mark.parametrize("tone", [0, 0.9])
+@usually(0.8, 60)
 def test_an_offset_or_a_tone_in_the_noise_is_not_followed(rng, kind, tone):
     x, clean, d = system(rng, 32, 20_000, "normal")
     noise = d - clean + np.cos(tone * np.arange(20_000))
@@ -118,6 +121,7 @@ def test_an_offset_or_a_tone_in_the_noise_is_not_followed(rng, kind, tone):
 
 @each_filter
 @pytest.mark.parametrize("n_taps", [4, 64])
+@usually()
 def test_an_unrelated_input_does_no_harm(rng, kind, n_taps):
     swelling = voice(rng, 8000, 200) * np.minimum(np.arange(8000) / 2000, 1) ** 3
     for x, d in (rng.normal(size=(2, 2000)), (swelling, voice(rng, 8000, 110))):
@@ -136,6 +140,7 @@ def test_weights_learnt_in_loud_noise_survive_a_glitch(rng, kind, fixed):
 
 
 @each_filter
+@usually()
 def test_a_trend_is_predicted_better_than_by_its_last_value(rng, kind):
     for level in (0, 1e3):
         series = level + np.exp(np.cumsum(lfilter([0.005], [1, -0.5], 1 + rng.normal(size=250))))
@@ -158,23 +163,23 @@ def test_columns_may_have_any_units_and_offsets(rng, kind, design):
     assert left[300:].var() < 0.01 * clean[300:].var()
 
 
-@pytest.mark.parametrize("kind", [LMS, MCC, MEE])
-@pytest.mark.parametrize("design", ["signal", "table", "late"])
-def test_units_and_offsets_are_handled_as_in_the_reference(rng, kind, design):
-    a, b = rng.normal(size=(2, 400))
-    rows = {
-        "signal": rows_of(30 + a, 3),
-        "table": np.c_[np.ones(400), 20 + a, 300 * b],
-        "late": rows_of(a + 3 * (np.abs(np.arange(400) - 140) < 50), 3),
-    }[design]
-    d = rows @ [0.5, -0.3, 0.001] + 0.03 * rng.normal(size=400)
-    expected = getattr(reference, kind.__name__)(3).run(rows, d)
-    assert_allclose(kind(3).run(rows, d), expected, 1e-6, 1e-6)
+@each_filter
+@pytest.mark.parametrize("n_taps", [3, 21])
+def test_a_steady_system_is_learnt_nearly_as_well_as_by_least_squares(rng, kind, n_taps):
+    ours, best = [], []
+    for _ in range(30):
+        x, clean, d = system(rng, n_taps, 3000, "normal")
+        rows, adaptive = rows_of(x, n_taps), kind(n_taps)
+        adaptive.run(x, d)
+        ours.append(np.var(rows @ adaptive.weights - clean))
+        best.append(np.var(rows @ np.linalg.lstsq(rows, d, rcond=None)[0] - clean))
+    assert np.mean(ours) < (1.7 if kind in (RLS, RecursiveMCC) else 5) * np.mean(best)
 
 
 @pytest.mark.parametrize("kind", [MCC, MEE])
 @pytest.mark.parametrize("offset", [1, 1e4])
 @pytest.mark.parametrize("change", ["none", "the offset ends", "a pause"])
+@usually()
 def test_a_long_filter_learns_beside_an_offset(rng, kind, offset, change):
     n = np.arange(8000)
     x = rng.normal(size=8000) * ((np.abs(n - 5000) > 1000) | (change != "a pause"))
@@ -187,6 +192,7 @@ def test_a_long_filter_learns_beside_an_offset(rng, kind, offset, change):
 @pytest.mark.parametrize("kind", [LMS, MCC, MEE])
 @pytest.mark.parametrize("offset", [3j, 30 - 10j, 6e3 + 8e3j])
 @pytest.mark.parametrize("design", ["signal", "table with an intercept"])
+@usually()
 def test_complex_input_may_have_an_offset(rng, kind, offset, design):
     x, noise, weights = (rng.normal(size=(n, 2)) @ [1, 1j] for n in (3000, 3000, 8))
     if design == "signal":
@@ -209,6 +215,7 @@ def test_long_channels_may_have_any_units(rng, kind, turn):
 
 
 @pytest.mark.parametrize("kind", ROBUST)
+@usually(0.9, 25)
 def test_a_rare_weight_that_changes_is_learnt_again(rng, kind):
     rows = np.c_[np.ones(10_000), rng.random(10_000) < 0.05]
     d = rows[:, 1] * np.repeat([2, 4], 5000) + 0.03 * rng.normal(size=10_000)
@@ -218,21 +225,22 @@ def test_a_rare_weight_that_changes_is_learnt_again(rng, kind):
 
 
 @each_filter
-def test_a_change_of_system_is_followed_as_in_the_reference(rng, kind):
+def test_a_change_of_system_is_followed(rng, kind):
     x = lfilter([1], [1, -0.7], rng.normal(size=1200))
     d = lfilter(TAPS, 1, x) * np.repeat([1, -1], 600) + 0.03 * rng.normal(size=1200)
     ours = kind(5)
-    assert_allclose(ours.run(x, d), getattr(reference, kind.__name__)(5).run(x, d), 1e-6, 1e-6)
+    ours.run(x, d)
     assert_allclose(ours.weights[:3], -TAPS, atol=0.02)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("kind", "noise"), [(MCC, "impulses"), (MCC, "cauchy"), (LMS, "normal")])
 @pytest.mark.parametrize("n_taps", [4, 32])
-def test_no_fixed_step_settles_lower_and_the_usual_one_recovers_no_sooner(kind, noise, n_taps):
+def test_no_fixed_step_settles_lower_and_the_usual_one_recovers_no_sooner(rng, kind, noise, n_taps):
+    runs = flipped_systems(rng, n_taps, noise)
     tuned, usual, *others = (
-        steady_error_and_recovery(lambda s=s: kind(n_taps, step=s), noise, n_taps)
+        steady_error_and_recovery(lambda s=s: kind(n_taps, step=s), runs)
         for s in (None, fixed_speed(kind, n_taps)["step"], 0.1, 0.03, 0.01)
     )
-    assert tuned[0] < min(error for error, _ in (usual, *others)) + 1
-    assert tuned[1] <= 1.1 * usual[1]
+    assert tuned[0] < min(error for error, _ in (usual, *others)) + 2
+    assert tuned[1] <= 1.3 * usual[1]

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
 from itlkit.filters import LMS, MCC, RLS, RecursiveMCC
-from systems import FILTERS, ROBUST, TAPS, fixed_speed, rows_of, system
+from rates import usually
+from systems import FILTERS, ROBUST, TAPS, decibels, fixed_speed, rows_of, system
 
 each_filter = pytest.mark.parametrize("kind", FILTERS)
 either_speed = pytest.mark.parametrize("fixed", [False, True])
@@ -51,6 +52,7 @@ def test_fixed_complex_recursions_are_the_textbooks(rng):
 
 @pytest.mark.parametrize("kind", ROBUST)
 @pytest.mark.parametrize("where", ["received", "training"])
+@usually(0.9, 25)
 def test_qpsk_is_equalised_among_impulses(rng, kind, where):
     symbols = np.exp(0.5j * np.pi * (rng.integers(4, size=8000) + 0.5))
     received = lfilter([1, 0.4 - 0.3j, 0.2j], 1, symbols) + 0.03 * complex_normal(rng, 8000)
@@ -59,7 +61,7 @@ def test_qpsk_is_equalised_among_impulses(rng, kind, where):
     equaliser.run(
         received + impulses * (where == "received"), sent + impulses * (where != "received")
     )
-    assert np.abs(equaliser.predict(received) - sent)[20:].max() < 0.4
+    assert decibels((equaliser.predict(received) - sent)[20:]) < -12
 
 
 @each_filter

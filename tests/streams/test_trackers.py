@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from itlkit import GradientBandwidth, OnlineBandwidth, reference
+from rates import usually
 
 LEVEL = 0.45  # Of eqs. 11 and 12 on unit normal data, with a window of 100.
 WINDOWS = [2, 3, 8, 9, 10, 17, 100, 257]
@@ -20,14 +21,20 @@ def steady(signal, **settings):
     return OnlineBandwidth(**settings).run(signal)[len(signal) // 5 :]
 
 
-@pytest.mark.parametrize("robust", [False, True])
 @pytest.mark.parametrize("signal", SIGNALS)
 @pytest.mark.parametrize("window", WINDOWS)
-def test_online_width_equals_the_reference(rng, window, signal, robust):
+def test_the_papers_rule_equals_the_reference(rng, window, signal):
     x = SIGNALS[signal](rng)
     with np.errstate(over="ignore"):
-        expected = reference.OnlineBandwidth(window, robust=robust).run(x)
-    assert_allclose(OnlineBandwidth(window, robust=robust).run(x), expected, 1e-9, 1e-100)
+        expected = reference.OnlineBandwidth(window).run(x)
+    assert_allclose(OnlineBandwidth(window, robust=False).run(x), expected, 1e-9, 1e-100)
+
+
+@pytest.mark.parametrize("signal", ["normal", "cauchy"])
+@pytest.mark.parametrize("window", WINDOWS)
+def test_the_default_is_the_same_for_a_mirrored_signal(rng, window, signal):
+    x = SIGNALS[signal](rng)
+    assert_allclose(OnlineBandwidth(window).run(-x), OnlineBandwidth(window).run(x), 1e-9)
 
 
 @pytest.mark.parametrize("eps", [0.01, 0.0])
@@ -132,6 +139,7 @@ def test_default_settles_within_180_samples(rng, factor):
 
 @pytest.mark.parametrize("size", [3, 6, 100, 1e12, 1.7e308])
 @pytest.mark.parametrize("constant", [False, True])
+@usually(0.99, 7)
 def test_default_ignores_impulses(rng, size, constant):
     x = rng.normal(size=20_000)
     impulses = size * (1 if constant else rng.uniform(-1, 1, len(x)))
@@ -139,6 +147,7 @@ def test_default_ignores_impulses(rng, size, constant):
 
 
 @pytest.mark.parametrize("step", [0.01, 0.1, 0.25, 0.5, 1])
+@usually(0.99, 7)
 def test_default_holds_its_level_on_a_quantised_signal(rng, step):
     widths = steady(step * np.round(rng.normal(size=20_000) / step))
     assert widths.mean() == pytest.approx(LEVEL, rel=0.25)
@@ -158,6 +167,7 @@ def test_default_follows_one_mode_among_distant_ones(rng, modes):
 
 
 @pytest.mark.parametrize("level", [1e-9, 1, 1e9])
+@usually(0.99, 7)
 def test_default_recovers_from_silence(rng, level):
     x = np.r_[rng.normal(size=500), np.zeros(100_000), level * rng.normal(size=1200)]
     widths = OnlineBandwidth().run(x)

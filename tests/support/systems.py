@@ -33,19 +33,21 @@ def decibels(residual):
 
 
 def fixed_speed(kind, n_taps):
-    """A good all-round step or forgetting: what filters of formats 1 and 2 had by default."""
+    """A good all-round step or forgetting, which 0.1.0 had by default."""
     if kind in (RLS, RecursiveMCC):
         return {"forgetting": 1 - 1 / max(100, 10 * n_taps)}
     return {"step": min(0.5, n_taps / 40)}
 
 
-def steady_error_and_recovery(make, noise, n_taps, half=5000):
-    """Mean over seeds, for a system that changes sign half way."""
-    squares = []
-    for seed in range(12):
-        x, clean, d = system(np.random.default_rng(seed), n_taps, 2 * half, noise)
-        flip = np.repeat([0, 2], half) * clean
-        squares.append((make().run(x, d - flip).output - (clean - flip)) ** 2)
-    curve = np.mean(squares, axis=0)[half:]
-    recovered = np.flatnonzero(curve < 0.05)
-    return 10 * np.log10(curve[-2000:].mean()), recovered[0] if recovered.size else half
+def flipped_systems(rng, n_taps, noise, half=5000, runs=12):
+    """The input, response and noisy response of random systems that change sign half way."""
+    signs = np.repeat([1, -1], half)
+    systems = (system(rng, n_taps, 2 * half, noise) for _ in range(runs))
+    return [(x, signs * clean, d + (signs - 1) * clean) for x, clean, d in systems]
+
+
+def steady_error_and_recovery(make, runs):
+    """The last 2,000 samples' mean error in dB, and the samples above -13 dB since the change."""
+    squares = np.mean([(make().run(x, d).output - clean) ** 2 for x, clean, d in runs], axis=0)
+    curve = squares[len(squares) // 2 :]
+    return 10 * np.log10(curve[-2000:].mean()), np.count_nonzero(curve > 0.05)
