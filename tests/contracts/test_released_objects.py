@@ -54,6 +54,7 @@ def test_settings_and_results_are_as_they_were(name):
     check(name, 0)
 
 
+@pytest.mark.filterwarnings("ignore:nan_policy='omit' drops")
 @pytest.mark.parametrize("name", cases.DENSITIES)
 def test_a_density_answers_as_it_did(name):
     check(name, 1e-6)
