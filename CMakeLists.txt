@@ -41,7 +41,7 @@ set(vector_code "/cpp/(infra/|engine/|streams/(filters|trackers|kalman/k)|zedm/|
 string(APPEND vector_code "|measures/dependence/(features|neighbours|residual_moments|tails)")
 string(APPEND vector_code "|regression/local/(blend|noise|smoother|width_gradient)")
 string(APPEND vector_code "|reflection/(cosine|product)_sums|density/(cumulative|column/(kernels|search|correction)|table/(mixture|refit))")
-string(APPEND vector_code "|regression/noise")
+string(APPEND vector_code "|regression/noise/noise")
 
 string(APPEND vector_code "|regression/linear/(tall_matrices|weighted_rows))")
 file(GLOB_RECURSE vector_sources CONFIGURE_DEPENDS cpp/*.cpp)

@@ -1,5 +1,6 @@
 #include "bindings/bind.hpp"
 #include "regression/local/fit.hpp"
+#include "regression/noise/intervals.hpp"
 
 namespace itl::bindings {
 namespace {
@@ -87,6 +88,21 @@ py::array_t<double> interpolate_curve(const Array& nodes, const Array& values,
   return result;
 }
 
+py::tuple interval_ends(const StridedArray& held_out, const std::vector<Index>& levels,
+                        const StridedArray& covariates, const Array& errors, double coverage) {
+  const MatrixView sample = view_of(held_out), queries = view_of(covariates);
+  require(sample.rows > 0 && queries.cols > 0 && queries.cols == length(levels) &&
+              sample.cols == regression::noise::kHeldOutColumns + queries.cols &&
+              errors.size() == queries.rows,
+          "the held-out rows do not fit the queries");
+  const double* sizes = errors.data();
+  const Columns ends = run_released(1, py::none(), [&](Context& context) {
+    return regression::noise::Intervals(sample, levels, context).ends(queries, sizes, coverage);
+  });
+  return py::make_tuple(array_of(Vector(ends.col(0), ends.col(0) + ends.rows())),
+                        array_of(Vector(ends.col(1), ends.col(1) + ends.rows())));
+}
+
 }  // namespace
 
 void bind_smoothing(py::module_ module) {
@@ -94,6 +110,8 @@ void bind_smoothing(py::module_ module) {
              "degree"_a, "widths"_a, "robust"_a, "adaptive"_a, "threads"_a);
   module.def("predict", predict_local, "sites"_a, "inputs"_a, py::kw_only(), "levels"_a, "degree"_a,
              "widths"_a, "offsets"_a, "with_errors"_a, "spread"_a, "threads"_a);
+  module.def("interval", interval_ends, "held_out"_a, "levels"_a, "covariates"_a, "errors"_a,
+             "coverage"_a);
   module.def("interpolate", interpolate_curve, "nodes"_a, "values"_a, "inputs"_a, "threads"_a);
 }
 

@@ -16,6 +16,16 @@ inline Index scattered(Index draw, Index count) {
   return static_cast<Index>(static_cast<double>(fraction >> 32) * 0x1p-32 * count);
 }
 
+// Every position below `count`, or `most` distinct and ascending ones: one from each equal stretch.
+inline std::vector<Index> sample_positions(Index count, Index most) {
+  std::vector<Index> positions(std::min(count, most));
+  for (Index k = 0, size = length(positions); k < size; ++k) {
+    const Index begin = k * count / size;
+    positions[k] = begin + scattered(k, (k + 1) * count / size - begin);
+  }
+  return positions;
+}
+
 // value_at(k) for every k below `count`, or for `most` scattered ones.
 template <class ValueAt>
 Vector sample_of(Index count, Index most, ValueAt value_at) {

@@ -19,4 +19,11 @@ Vector plus(Vector a, const Vector& b, double multiple = 1);  // a + multiple b
 
 std::vector<Index> first_indices(Index count);  // 0, 1, 2, ...
 
+template <class Value>
+std::vector<Value> gathered(const std::vector<Value>& values, const std::vector<Index>& positions) {
+  std::vector<Value> found(positions.size());
+  for (Index k = 0; k < length(found); ++k) found[k] = values[positions[k]];
+  return found;
+}
+
 }  // namespace itl

@@ -43,3 +43,10 @@ def predict(
 def interpolate(
     nodes: FloatArray, values: FloatArray, inputs: FloatArray, threads: int
 ) -> FloatArray: ...
+def interval(
+    held_out: FloatArray,
+    levels: list[int],
+    covariates: FloatArray,
+    errors: FloatArray,
+    coverage: float,
+) -> tuple[FloatArray, FloatArray]: ...
