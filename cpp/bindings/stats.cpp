@@ -26,12 +26,6 @@ std::optional<Array> covariance_factor(const StridedArray& points) {
   return Array({x.cols, x.cols}, factor.lower.data());
 }
 
-Array counts_of(const Array& weights) {
-  const stats::Amounts amounts = stats::amounts_of(weights.data(), weights.size());
-  return array_of(
-      sample_of(weights.size(), weights.size(), [&](Index i) { return amounts.count(i); }));
-}
-
 Array separate_draws(const StridedArray& distinct, const Array& counts) {
   const MatrixView x = view_of(distinct);
   require(counts.size() == x.rows, "expected a count for each row");
@@ -41,21 +35,29 @@ Array separate_draws(const StridedArray& distinct, const Array& counts) {
   }));
 }
 
-py::dict sort_rows(const StridedArray& table, const Array& lead, const Array& weights,
-                   int threads) {
+py::dict merge_rows(const StridedArray& table, const Array& lead, const Array& weights,
+                    int threads) {
   const MatrixView x = view_of(table);
   require(x.cols > 0 && lead.size() == x.rows && weights.size() == x.rows,
           "expected a lead and a weight for each row");
-  stats::SortedRows sorted = run_released(threads, py::none(), [&](Context& context) {
-    return stats::sort_rows(x, lead.data(), weights.data(), context);
+  const stats::MergedRows merged = run_released(threads, py::none(), [&](Context& context) {
+    return stats::merge_rows(x, lead.data(), weights.data(), context);
   });
-  Array distinct({sorted.distinct(), x.cols});
-  run_released(threads, py::none(), [&, out = distinct.mutable_data()](Context& context) {
-    stats::gather_distinct(x, sorted, out, context);
+  Array distinct({merged.distinct(), x.cols}), counts(merged.distinct()), masses(merged.distinct());
+  std::vector<Index> places(x.rows, -1);
+  double *cells = distinct.mutable_data(), *count = counts.mutable_data();
+  run_released(threads, py::none(), [&, mass = masses.mutable_data()](Context& context) {
+    stats::gather_distinct(x, merged, cells, context);
+    for (Index run = 0; run < merged.distinct(); ++run) {
+      count[run] = merged.amounts.count(run);
+      mass[run] = merged.amounts.mass(run);
+      for (Index k = merged.starts[run]; k < merged.starts[run + 1]; ++k) {
+        places[merged.order[k]] = run;
+      }
+    }
   });
-  sorted.starts.pop_back();
-  return record("distinct"_a = distinct, "order"_a = array_of(sorted.order),
-                "starts"_a = array_of(sorted.starts));
+  return record("distinct"_a = distinct, "firsts"_a = array_of(merged.firsts()),
+                "places"_a = array_of(places), "counts"_a = counts, "masses"_a = masses);
 }
 
 }  // namespace
@@ -63,9 +65,8 @@ py::dict sort_rows(const StridedArray& table, const Array& lead, const Array& we
 void bind_stats(py::module_ module) {
   module.def("trimmed_deviations", trimmed_deviations, "points"_a, "with_slopes"_a = false);
   module.def("covariance_factor", covariance_factor);
-  module.def("counts_of", counts_of);
   module.def("separate_draws", separate_draws, "distinct"_a, "counts"_a);
-  module.def("sort_rows", sort_rows, "table"_a, "lead"_a, "weights"_a, "threads"_a);
+  module.def("merge_rows", merge_rows, "table"_a, "lead"_a, "weights"_a, "threads"_a);
 }
 
 }  // namespace itl::bindings

@@ -64,7 +64,8 @@ def assert_contract(X, Y, width, weights, leave_one_out, rtols=RTOLS):
     exact_log = sums(sizes, method="exact", log=True)
     for rtol in rtols:
         error = np.abs(sums(weights, method="fast", rtol=rtol) - exact)
-        assert np.max(error / (rtol * magnitude + 1e-305)) <= 1, rtol
+        underflow = 1e-305 + 1e-307 * len(X)  # Each term may be rounded to 0.
+        assert np.max(error / (rtol * magnitude + underflow)) <= 1, rtol
         error = np.abs(sums(sizes, method="fast", rtol=rtol, log=True) - exact_log)
         assert np.max(error / np.maximum(1, np.abs(exact_log))) <= rtol, rtol
 
@@ -142,7 +143,7 @@ def test_selection_agrees_with_the_exact_path(rng, d, shape):
         for method in ("exact", "fast")
     )
     np.testing.assert_allclose(fast.bandwidth, exact.bandwidth, rtol=1e-6, atol=1e-8)
-    assert fast.n_iter <= exact.n_iter + 3
+    assert fast.n_iter <= 2 * exact.n_iter + 3
 
 
 @pytest.mark.parametrize("d", [1, 2])

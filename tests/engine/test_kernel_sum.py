@@ -19,7 +19,7 @@ def assert_matches_reference(X, Y=None, *, weights=None, **options):
     else:
         sizes = None if weights is None else np.abs(weights)
         magnitudes = itl.reference.kernel_sum(X, Y, weights=sizes, **options)
-        assert np.all(np.abs(actual - expected) <= RTOL * magnitudes + 1e-305)
+        assert np.all(np.abs(actual - expected) <= RTOL * magnitudes + 1e-305 + 1e-307 * len(X))
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 5, 8, 9, 31, 33, 255, 257, 513, 801])

@@ -70,7 +70,7 @@ def test_string_labels_come_back(hold):
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_containers_give_the_same_model(container):
     whole, hold = np.round(5 * X + 128), CONTAINERS[container]
-    model = small().fit(hold(whole), hold(y.astype(float)), hold(y + 1.0))
+    model = small(discrete=False).fit(hold(whole), hold(y.astype(float)), hold(y + 1.0))
     expected = small().fit(whole, y, y + 1).predict_proba(whole)
     assert_array_equal(model.predict_proba(hold(whole)), expected)
 

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import check_consistent_length, check_random_state
 
-from .._base.estimators import check_columns, check_fitted, record_columns
+from .._base.columns import Columns
+from .._base.estimators import TableMixin, check_fitted, with_description
 from .._base.public import public
 from .._base.saving import Fields, Saved, unchanged
 from .._base.validation import FloatArray, as_flag, as_threads, as_weights
-from .labels import as_labels, encode_labels, weights_of_classes
+from . import features
+from .labels import are_fractions, as_labels, encode_labels, weights_of_classes
 from .mlp import network
 from .mlp.calibration import Calibration
 from .mlp.candidates import Candidate, flexible_candidates, stiff_candidates
@@ -23,11 +25,11 @@ from .mlp.network import Inputs, Labels
 from .mlp.plan import LEAST_SLOPE, Hyperparameters, fixed_settings, least_slope_for, plan_job
 from .mlp.predictor import Predictor
 from .mlp.search import Findings, search, search_bytes
-from .mlp.table import Table, has_gaps, is_mostly_zero, merge_rows, read_inputs, stored_as
+from .mlp.table import Table, has_gaps, is_mostly_zero, merge_rows, stored_as
 
 
-def _from_version_2(fields: Fields) -> Fields:
-    """It knew neither class weights nor sparse or missing cells."""
+def _from_first_release(fields: Fields) -> Fields:
+    """0.1.0 knew neither class weights nor sparse or missing cells."""
     fields = {**fields, "class_weight": None}
     if "_state" in fields:
         sources = np.arange(fields["_sizes"][0], dtype=np.int64)
@@ -36,14 +38,23 @@ def _from_version_2(fields: Fields) -> Fields:
     return fields
 
 
+def _add_columns(fields: Fields) -> Fields:
+    """0.2.0 took numbers only, with or without gaps."""
+    return with_description({"discrete": "auto", "nan_policy": "omit", **fields})
+
+
+def _weights(given: ArrayLike | None, rows: int) -> FloatArray:
+    return np.ones(rows) if given is None else as_weights(given, rows, "sample_weight")
+
+
 @public()
-class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class ZEDMClassifier(Saved, TableMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A multi-layer perceptron trained by zero-error density maximisation.
 
     The loss of Silva, Marques de Sá and Alexandre is bounded, so wrong labels pull on the network
     far less than under cross-entropy. With no arguments the classifier scales its own inputs,
     chooses the bandwidth and the regularisation on held-out training rows, and calibrates its
-    probabilities on them. X may be sparse, and may have missing cells.
+    probabilities on them. X may be sparse, or a frame with strings, dates and missing cells.
 
     Parameters
     ----------
@@ -77,6 +88,11 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         "adaptive_rate", 30 epochs). None runs all `max_iter` epochs.
     scale_inputs : bool, default=True
         Standardise each column, with outliers pulled in. If False, X must be of about unit scale.
+    discrete : "auto", bool, mask or list of columns, default="auto"
+        The columns that are levels, and get an input for each. "auto" takes strings and categories.
+    nan_policy : {"omit", "raise"}, default="omit"
+        "omit" uses the other cells of a row that lacks some, and drops no row. Infinite cells and
+        missing labels are always refused.
     class_weight : dict, "balanced" or None, default=None
         Multiplies the weight of each class's rows; "balanced" gives all classes the same total.
         The probabilities are those of the weighted data.
@@ -109,7 +125,10 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         The number of epochs run.
     coefs_, intercepts_ : list of ndarray
         Each layer's weights, shaped (inputs, units), and biases. They act on the scaled inputs:
-        the columns, and then a flag for each column that had missing cells in training.
+        the columns or their levels, and then a flag for each column of numbers that had gaps.
+    input_names_ : list of str
+        Names the rows of ``coefs_[0]``, as "age", "town=Leeds" or "age is missing". Only when X
+        has names or levels.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (d,)
         Only when X has names for its columns.
@@ -145,7 +164,7 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
     _steps: int
     _seed: int
 
-    _migrations = (unchanged, _from_version_2)
+    _migrations = (unchanged, _from_first_release, _add_columns)
 
     def __init__(
         self,
@@ -162,6 +181,8 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         max_iter: int | str = "auto",
         tol: float | None = 1e-4,
         scale_inputs: bool = True,
+        discrete: Any = "auto",
+        nan_policy: str = "omit",
         class_weight: Mapping[Any, float] | str | None = None,
         warm_start: bool = False,
         random_state: int | np.random.RandomState | None = None,
@@ -180,6 +201,8 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         self.max_iter = max_iter
         self.tol = tol
         self.scale_inputs = scale_inputs
+        self.discrete = discrete
+        self.nan_policy = nan_policy
         self.class_weight = class_weight
         self.warm_start = warm_start
         self.random_state = random_state
@@ -193,10 +216,9 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
 
         Parameters
         ----------
-        X : array-like or sparse matrix of shape (n, d)
-            NaN marks a missing cell.
+        X : array, frame or sparse matrix of shape (n, d)
         y : array-like of shape (n,)
-            Strings or whole numbers.
+            Strings, whole numbers or a category, such as the intervals of ``pandas.cut``.
         sample_weight : float or array-like of shape (n,), optional
             Whole numbers, or whole multiples of the smallest, act as repeated rows. Other weights
             are relative. Neither kind weakens the automatic regularisation, except in a table of
@@ -215,7 +237,7 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         """Train for one epoch on these rows.
 
         Nothing is held out: "auto" settings keep the values of an earlier `fit`, or else take
-        mild ones.
+        mild ones. A new level gains an input.
 
         Parameters
         ----------
@@ -258,12 +280,32 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of the rows whose label is predicted."""
+        check_fitted(self)
+        is_other = self.classes_.dtype == object and not isinstance(self.classes_[0], str)
+        if not (is_other or are_fractions(self.classes_)):
+            return float(super().score(X, y, sample_weight))
+        # scikit-learn's metrics take neither intervals nor fractions for classes.
+        predicted, labels = self.predict(X), as_labels(y, "y")
+        check_consistent_length(predicted, labels)
+        return float(np.average(predicted == labels, weights=_weights(sample_weight, len(labels))))
+
+    @property
+    def input_names_(self) -> list[str]:
+        columns = self._columns
+        if not (columns.names or columns.levels):
+            raise AttributeError("input_names_ needs an X with names or levels")
+        names = columns.indicator_names()
+        flags = self._sources[self._sources >= len(names)] - len(names)
+        return names + [f"{names[source]} is missing" for source in flags]
+
     @property
     def coefs_(self) -> list[FloatArray]:
         first, *others = (weights for weights, _ in self._layers())
         if self._compressed:  # Columns that were always zero have no weights.
-            flags = self._sources >= self.n_features_in_
-            values = np.zeros((self.n_features_in_, first.shape[1]))
+            width = features.width_of(self._columns)
+            flags, values = self._sources >= width, np.zeros((width, first.shape[1]))
             values[self._sources[~flags]] = first[~flags]
             first = np.concatenate([values, first[flags]])
         return [first, *others]
@@ -277,7 +319,7 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         return tags
 
     def _layers(self) -> list[tuple[FloatArray, FloatArray]]:
@@ -301,13 +343,27 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         )
 
     def _logits(self, X: ArrayLike) -> FloatArray:
-        check_fitted(self)
-        return self._predictor().logits(self._inputs_as_before(X), as_threads(self.n_threads), X)
+        columns, table = self._columns, features.read(X)
+        self._check_columns(table.columns)
+        inputs = features.as_inputs(features.in_columns(table, columns), self.nan_policy)
+        return self._predictor().logits(inputs, as_threads(self.n_threads), table.columns.names)
 
-    def _inputs_as_before(self, X: ArrayLike) -> Inputs:
-        inputs = read_inputs(X)
-        check_columns(self, X, inputs)
-        return inputs
+    def _read_rows(
+        self, X: ArrayLike, sample_weight: ArrayLike | None, resumes: bool
+    ) -> tuple[Inputs, FloatArray, Columns, Encoding | None]:
+        """Return the rows, their weights, their columns, and any earlier encoding in these."""
+        table, earlier = features.read(X), None
+        weights = _weights(sample_weight, table.values.shape[0])
+        if resumes:
+            self._check_columns(table.columns)
+            columns = features.with_new_levels(self._columns, table, weights > 0)
+            table = features.in_columns(table, columns)
+            sources = features.moved_sources(self._sources, self._columns, columns)
+            earlier = self._encoding()._replace(sources=sources)
+        else:
+            table = features.first_columns(table, self.discrete, weights > 0)
+            columns = table.columns
+        return features.as_inputs(table, self.nan_policy), weights, columns, earlier
 
     def _train(
         self,
@@ -320,13 +376,8 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
     ) -> "ZEDMClassifier":
         """Do the work of `fit` and `partial_fit`. The estimator changes only if it all succeeds."""
         threads, verbose = as_threads(self.n_threads), bool(self.verbose)
-        inputs = self._inputs_as_before(X) if resumes else read_inputs(X)
-        rows, gaps = inputs.shape[0], has_gaps(inputs, X)
-        weights = (
-            np.ones(rows)
-            if sample_weight is None
-            else as_weights(sample_weight, rows, "sample_weight")
-        )
+        inputs, weights, columns, earlier = self._read_rows(X, sample_weight, resumes)
+        gaps = has_gaps(inputs, columns.names)
         classes, labels = encode_labels(y, weights, classes)
         class_weights = weights_of_classes(self.class_weight, classes, labels, weights)
         if resumes:
@@ -336,13 +387,12 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         table, places = merge_rows(inputs, labels, weights, threads, class_weights, gaps)
         before, observations = self._observations if resumes else 0.0, float(table.counts.sum())
         scales = as_flag(self.scale_inputs, "scale_inputs")
-        earlier = self._encoding() if resumes else None
         encoding = learn_encoding(
             table.inputs, table.weights, gaps, scales, threads, earlier, (before, observations)
         )
         table = table._replace(inputs=encoding.scaled(table.inputs, gaps, threads))
 
-        job, found, searched = self._prepare(table, encoding, len(classes), resumes, streams)
+        job, found, searched = self._prepare(table, encoding, len(classes), earlier, streams)
         chosen = found.chosen
         if streams:
             job = chosen.applied_to(job._replace(epochs=1), before + observations)
@@ -361,10 +411,10 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
             )
             doubt = predictor.doubt(inputs, labels, places, found, threads)
 
+        self._record(columns)
         if resumes:
             self.loss_curve_ = self.loss_curve_ + curve  # A copy of the estimator shares the list.
         else:
-            record_columns(self, X, inputs)
             self.loss_curve_ = curve
         if searched:
             self.label_doubt_ = doubt
@@ -384,9 +434,15 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         return self
 
     def _prepare(
-        self, table: Table, encoding: Encoding, classes: int, resumes: bool, streams: bool
+        self,
+        table: Table,
+        encoding: Encoding,
+        classes: int,
+        earlier: Encoding | None,
+        streams: bool,
     ) -> tuple[network.Job, Findings, bool]:
         """Return the job with its state, its settings, and whether they were searched for."""
+        resumes = earlier is not None
         given = Hyperparameters._make(getattr(self, name) for name in Hyperparameters._fields)
         if resumes:
             stiff, slope = Candidate(*self._chosen).stiff, self._least_slope
@@ -403,9 +459,10 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
             f"a network of {network.parameter_count(job.sizes):,} parameters",
             "make hidden_layer_sizes smaller",
         )
-        if resumes:
+        if earlier is not None:
             chosen = Candidate(*self._chosen).with_values(fixed)
-            return self._resume(job, encoding), Findings(chosen, self._calibration()), False
+            job = self._resume(job, np.searchsorted(encoding.sources, earlier.sources))
+            return job, Findings(chosen, self._calibration()), False
 
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         state = network.initial_state(job.sizes, self.solver, seed)
@@ -417,15 +474,14 @@ class ZEDMClassifier(Saved, ClassifierMixin, BaseEstimator):  # type: ignore[mis
         job = stiff_job if found.chosen.stiff else job
         return job._replace(seed=seed, state=state), found, True
 
-    def _resume(self, job: network.Job, encoding: Encoding) -> network.Job:
-        """Return the job, set to carry on from a copy of the solver's state."""
+    def _resume(self, job: network.Job, places: Labels) -> network.Job:
+        """Return the job, to carry on from a copy of the state, with the old inputs at `places`."""
         now = (job.sizes[1:], self.activation, self.solver, bool(self.scale_inputs))
         if now != (self._sizes[1:], self._activation, self._solver, self._moments is not None):
             raise ValueError(
                 "hidden_layer_sizes, activation, solver and scale_inputs cannot change while "
                 "training carries on"
             )
-        places = np.searchsorted(encoding.sources, self._sources)
         state = network.with_more_inputs(
             self._state, self._sizes, self._compressed, places, job.sizes[0]
         )

@@ -7,38 +7,44 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import column_or_1d
 
-from .._base.containers import as_array
+from .._base.cells import kind_of
+from .._base.containers import as_array, unpack
 from .._base.validation import FloatArray, as_floats, as_number, check_finite
 from .mlp.network import Labels
 
 
 def as_labels(values: ArrayLike | None, name: str) -> NDArray[Any]:
-    """Return a vector of strings or of whole numbers, none of them missing."""
+    """Return a vector of strings, of numbers or of objects with an order, none of them missing."""
     if values is None:
         raise ValueError("the classifier requires y to be passed, but the target y is None")
     labels = as_array(values, name)
-    # NumPy turns a list's numbers and NaNs into strings if there is one string among them.
-    listed = labels.dtype.kind == "U" and isinstance(values, list | tuple)
-    cells = (np.asarray(values, dtype=object) if listed else labels).ravel()
     if labels.ndim != 1:
         labels = column_or_1d(labels, warn=True)
-    if cells.dtype == object:
-        is_text = [isinstance(cell, str) for cell in cells]
-        if all(is_text):
-            return labels
-        if any(is_text):
-            row = is_text.index(False)
-            raise ValueError(
-                f"{name} must hold only strings or only numbers; got {cells[row]!r} in row {row}"
-            )
-        check_finite(as_floats(cells, name), name)
-        labels = np.array(cells.tolist())
-    if labels.dtype.kind not in "biuUST":
-        numbers = as_floats(labels, name)
-        check_finite(numbers, name)
-        if (numbers != np.rint(numbers)).any():
-            raise ValueError(f"Unknown label type: {name} must hold classes; got continuous values")
+    if labels.dtype != object:
+        if labels.dtype.kind not in "biuUST":
+            check_finite(as_floats(labels, name), name)
+        return labels
+    kinds = {holder: kind_of(holder) for holder in set(map(type, labels))}
+    if not {"text", "other"} & {*kinds.values()}:
+        check_finite(as_floats(labels, name), name)
+        return np.array(labels.tolist())
+    if len({*kinds.values()}) > 1:
+        usual = "text" if "text" in kinds.values() else "other"
+        row = next(row for row, cell in enumerate(labels) if kinds[type(cell)] != usual)
+        raise ValueError(
+            f"{name} must hold labels of one kind, with none missing; "
+            f"got {labels[row]!r} in row {row}"
+        )
+    try:
+        sorted(set(labels))
+    except TypeError as error:
+        raise TypeError(f"{name} must hold labels that can be sorted: {error}") from None
     return labels
+
+
+def are_fractions(labels: NDArray[Any]) -> bool:
+    """Say whether some labels are numbers that are not whole."""
+    return labels.dtype.kind == "f" and bool((labels != np.rint(labels)).any())
 
 
 def encode_labels(
@@ -49,6 +55,11 @@ def encode_labels(
     if len(labels) != len(weights):
         raise ValueError(f"y must have a label for each of {len(weights)} rows; got {len(labels)}")
     present, codes = np.unique(labels, return_inverse=True)
+    if are_fractions(present) and not any(own.is_category for own in unpack(y, "y").apart.values()):
+        raise ValueError(
+            "Unknown label type: y must hold classes; got continuous values. "
+            "If they are classes, make y a category"
+        )
     weighted = np.bincount(codes, weights > 0) > 0
     if classes is None:
         classes = present

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import fmin_l_bfgs_b
 
 from ..._base.validation import FloatArray
 from .network import Labels
@@ -12,8 +13,7 @@ _FLOORS = np.array([0.0, 0.01, 0.03, 0.1, 0.2, 0.3, 0.45, 0.7])
 # The deviations of normal priors on the sharpness, the lift and the floor's logarithm, about the
 # best point of the grid above.
 _DEVIATIONS = np.array([2.0, 0.3, 3.0])
-_MOST_STEPS = 12
-_LEAST_GAIN = 0.02  # In nats, over all rows.
+_TOLERANCE = 0.2  # In standard errors.
 
 
 class Calibration(NamedTuple):
@@ -49,48 +49,43 @@ def calibrate(scores: FloatArray, labels: Labels, weights: FloatArray) -> tuple[
     scores = np.ascontiguousarray((scores - scores.max(axis=1, keepdims=True)).T)
     rarities = -np.log(np.bincount(labels, weights, classes) + 1)
     rarities -= rarities.min()
+    own_scores, own_rarities = scores[own], rarities[labels]
     floors = np.maximum(_FLOORS, 0.5 / len(labels))
-
-    def chances(sharpness: float, lift: float) -> FloatArray:
-        odds: FloatArray = np.exp(sharpness * scores + lift * rarities[:, None])
-        odds /= odds.sum(0)
-        return odds
 
     def loss_and_slopes(point: FloatArray) -> tuple[float, FloatArray]:
         """Return the loss with the priors, and the slopes of each row's log likelihood."""
-        p, floor = chances(*point[:2]), np.exp(point[2])
-        likelihoods = (1 - floor) * p[own] + floor / classes
-        trust = (1 - floor) * p[own] / likelihoods
+        sharpness, lift, floor = point[0], point[1], np.exp(point[2])
+        p = np.exp(sharpness * scores + lift * rarities[:, None])
+        p /= p.sum(0)
+        right = p[own]
+        likelihoods = (1 - floor) * right + floor / classes
+        trust = (1 - floor) * right / likelihoods
         slopes = [
-            trust * (scores[own] - np.einsum("kn,kn->n", p, scores)),
-            trust * (rarities[labels] - np.einsum("kn,k->n", p, rarities)),
-            floor * (1 / classes - p[own]) / likelihoods,
+            trust * (own_scores - np.einsum("kn,kn->n", p, scores)),
+            trust * (own_rarities - np.einsum("kn,k->n", p, rarities)),
+            floor * (1 / classes - right) / likelihoods,
         ]
-        prior = np.sum(((point - start) / _DEVIATIONS) ** 2) / 2
-        return float(prior - np.sum(weights * np.log(likelihoods))), np.array(slopes)
+        prior = (((point - start) / _DEVIATIONS) ** 2).sum() / 2
+        return float(prior - np.einsum("n,n", weights, np.log(likelihoods))), np.array(slopes)
 
-    right = np.array([chances(sharpness, 0)[own] for sharpness in _SHARPNESSES])
+    totals = [np.exp(sharpness * scores).sum(0) for sharpness in _SHARPNESSES]
+    right = np.exp(_SHARPNESSES[:, None] * own_scores) / totals
     mixed = (1 - floors[:, None, None]) * right + floors[:, None, None] / classes
     losses = -np.einsum("fsn,n->fs", np.log(mixed), weights)
     row, column = np.unravel_index(losses.argmin(), losses.shape)
-    start = point = np.array([_SHARPNESSES[column], 0.0, np.log(floors[row])])
+    start = np.array([_SHARPNESSES[column], 0.0, np.log(floors[row])])
     low = np.array([_SHARPNESSES[0], -1.0, np.log(floors[0])])
     high = np.array([_SHARPNESSES[-1], 3.0, np.log(floors[-1])])
 
-    # Fisher's scoring, with the curvature taken from the slopes' products.
-    (loss, slopes), stride = loss_and_slopes(point), 1.0
-    for _ in range(_MOST_STEPS):
-        ascent = np.einsum("an,n->a", slopes, weights) - (point - start) / _DEVIATIONS**2
-        free = np.where(ascent > 0, point < high, point > low)
-        curvature = np.einsum("an,bn->ab", slopes * weights, slopes) * np.outer(free, free)
-        step = np.linalg.solve(curvature + np.diag(_DEVIATIONS**-2), ascent * free)
-        if stride * (step @ ascent) < 2 * _LEAST_GAIN:
-            break
-        trial = np.clip(point + stride * step, low, high)
-        trial_loss, trial_slopes = loss_and_slopes(trial)
-        if trial_loss < loss:
-            point, loss, slopes = trial, trial_loss, trial_slopes
-        else:
-            stride /= 2
+    # The search counts in standard errors, from the Fisher information at the start.
+    errors = (np.einsum("an,n", loss_and_slopes(start)[1] ** 2, weights) + _DEVIATIONS**-2) ** -0.5
+
+    def objective(steps: FloatArray) -> tuple[float, FloatArray]:
+        loss, slopes = loss_and_slopes(start + errors * steps)
+        return loss, errors * (errors * steps / _DEVIATIONS**2 - np.einsum("an,n", slopes, weights))
+
+    bounds = np.transpose([low - start, high - start] / errors)
+    steps, loss, _ = fmin_l_bfgs_b(objective, np.zeros(3), bounds=bounds, pgtol=_TOLERANCE)
+    point = start + errors * steps
     offsets = point[1] * (np.diff(rarities) if binary else rarities)
     return loss, Calibration(float(point[0]), float(np.exp(point[2])), offsets)

@@ -130,7 +130,7 @@ def network_scores(
         scores = zedm.sparse_scores(sizes, activation, parameters, inputs, threads)
     if scores is None:
         raise NotFiniteError
-    if not -1e300 < scores.min() <= scores.max() < 1e300:
+    if np.count_nonzero(np.abs(scores) < 1e300) < scores.size:
         raise ValueError("X is too large for this network: its outputs overflow float64")
     return scores
 

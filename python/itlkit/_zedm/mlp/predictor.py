@@ -24,7 +24,7 @@ class Predictor(NamedTuple):
     weightless: tuple[int, ...]  # The classes that are never predicted.
 
     def logits(self, inputs: Inputs, threads: int, source: object = None) -> FloatArray:
-        """Take the result of `read_inputs`. Errors take the columns' names from `source`."""
+        """Take raw rows, dense or sparse. Errors take the columns' names from `source`."""
         return self._sharpen(self._scores(inputs, threads, source))
 
     def probabilities(self, logits: FloatArray) -> FloatArray:

@@ -1,13 +1,12 @@
-"""Reads X, and puts the training rows in a form that depends on their values alone."""
+"""Puts the training rows in a form that depends on their values alone."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from ..._base.validation import FloatArray, as_floats, as_table, check_table_shape, column_label
+from ..._base.validation import FloatArray, as_floats, column_label
 from ..._native import stats
 from .memory import require_memory
 from .network import Inputs, Labels, Sparse
@@ -32,42 +31,22 @@ class Table(NamedTuple):
         return 1 - float(np.sum((totals / totals.sum()) ** 2))
 
 
-def read_inputs(X: Any) -> Inputs:
-    """Return an array of floats, or compressed rows with each non-zero cell once, in order."""
-    if type(X) is np.ndarray or not sparse.issparse(X):
-        return as_table(X)
-    check_table_shape(X.shape)
-    try:
-        rows = sparse.csr_array(_sound(X.copy()))
-        if X.format != "csr":
-            _sound(rows)
-    except ValueError as error:
-        raise ValueError(f"X is a malformed sparse matrix: {error}") from None
-    rows.sum_duplicates()
-    rows.data = as_floats(rows.data, "X")
-    rows.eliminate_zeros()
-    return rows
-
-
-def _sound(matrix: Any) -> Any:
-    """Check indices, which SciPy's conversions follow blindly. A copy of COO checks its own."""
-    if hasattr(matrix, "indptr"):
-        if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # SciPy skips this if there is no cell.
-            raise ValueError("indptr must not decrease")
-        matrix.check_format(full_check=True)
-    return matrix
-
-
-def has_gaps(inputs: Inputs, source: object) -> bool:
-    """Say whether any cell is missing, and refuse an infinite one by `source`'s column names."""
+def has_gaps(inputs: Inputs, names: object, allowed: bool = True) -> bool:
+    """Say whether any cell is missing. Refuse an infinite one, and a gap unless `allowed`."""
     cells = inputs.data if sparse.issparse(inputs) else inputs
     if np.count_nonzero(np.isfinite(cells)) == cells.size:
         return False
-    if (infinite := np.argwhere(np.isinf(cells))).size:
-        at = infinite[0]
+    if (refused := np.argwhere(np.isinf(cells) if allowed else ~np.isfinite(cells))).size:
+        at = refused[0]
+        is_gap = np.isnan(cells[tuple(at)])
         if sparse.issparse(inputs):
             at = np.searchsorted(inputs.indptr, at[0], "right") - 1, inputs.indices[at[0]]
-        place = f"row {at[0]}, {column_label(source, int(at[1]))}"
+        place = f"row {at[0]}, {column_label(names, int(at[1]))}"
+        if is_gap:
+            raise ValueError(
+                f"X must be finite; got a missing value (NaN) in {place}. "
+                "Fill it, or set nan_policy='omit'"
+            )
         raise ValueError(f"X must hold finite numbers or NaN; got infinity in {place}")
     return True
 
@@ -90,7 +69,7 @@ def is_mostly_zero(inputs: Inputs, weights: FloatArray) -> bool:
 
 
 def stored_as(inputs: Inputs, compressed: bool) -> Inputs:
-    """Return the result of `read_inputs` as float64, in compressed rows or as an array."""
+    """Return the rows as float64, in compressed rows or as an array."""
     if not sparse.issparse(inputs):
         return sparse.csr_array(inputs, dtype=np.float64) if compressed else as_floats(inputs, "X")
     if compressed:
@@ -117,23 +96,12 @@ def _fingerprints(rows: Sparse) -> FloatArray:
     return np.stack(np.divmod(sums, np.uint64(2**32)), axis=1).astype(np.float64)
 
 
-def _sort(
-    inputs: Inputs, lead: Labels, weights: FloatArray, gaps: bool, threads: int
-) -> tuple[Inputs, NDArray[np.int64], NDArray[np.int64]]:
-    """Return the distinct rows, the order of all that have weight, and where each run starts."""
-    if compressed := sparse.issparse(inputs):
-        keys = _fingerprints(inputs)
-    else:  # NaN has no place in an order, and infinity has been refused.
-        keys = np.where(np.isnan(inputs), np.inf, inputs) if gaps else inputs
-    found = stats.sort_rows(keys, lead=lead, weights=weights, threads=threads)
-    order, starts = found["order"], found["starts"]
-    return inputs[order[starts]] if compressed or gaps else found["distinct"], order, starts
-
-
-def _runs(order: NDArray[np.int64], starts: NDArray[np.int64], rows: int) -> Labels:
-    runs = np.full(rows, -1, dtype=np.int64)
-    runs[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(order)))
-    return runs
+def _keys(inputs: Inputs, gaps: bool) -> FloatArray:
+    """Return a dense table whose rows are equal where these are."""
+    if sparse.issparse(inputs):
+        return _fingerprints(inputs)
+    # NaN has no place in an order, and infinity has been refused.
+    return np.asarray(np.where(np.isnan(inputs), np.inf, inputs) if gaps else inputs)
 
 
 def merge_rows(
@@ -152,18 +120,16 @@ def merge_rows(
         weights = np.where(class_weights[labels] > 0, weights, 0.0)
         if not weights.any():
             raise ValueError("class_weight must not be zero for every row that has weight")
-    distinct, order, starts = _sort(inputs, labels, weights, gaps, threads)
-    weights, labels = weights[order], labels[order[starts]]
-    merged = np.add.reduceat(_without_overflow(weights), starts)
+    found = stats.merge_rows(_keys(inputs, gaps), labels, weights, threads)
+    firsts, masses = found["firsts"], found["masses"]
+    distinct = inputs[firsts] if gaps or sparse.issparse(inputs) else found["distinct"]
+    labels = labels[firsts]
     if class_weights is not None:
-        merged *= class_weights[labels] / class_weights[labels].max()
-    counts = np.add.reduceat(stats.counts_of(weights), starts)
-    table = Table(distinct, labels, merged / merged.max(), counts)
-    return table, _runs(order, starts, inputs.shape[0])
+        masses *= class_weights[labels] / class_weights[labels].max()
+    return Table(distinct, labels, masses / masses.max(), found["counts"]), found["places"]
 
 
 def equal_inputs(table: Table, threads: int) -> Labels:
     """Number the table's finite rows so that those that differ only in label share a number."""
-    rows = len(table.labels)
-    _, order, starts = _sort(table.inputs, 0 * table.labels, np.ones(rows), False, threads)
-    return _runs(order, starts, rows)
+    alike = np.ones(len(table.labels))
+    return stats.merge_rows(_keys(table.inputs, False), alike, alike, threads)["places"]
