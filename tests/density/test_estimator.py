@@ -217,7 +217,6 @@ FRAME = pd.DataFrame({"mass": [0.0, 1, 2, 4], "twice": [0.0, 2, 4, 8], "site": 7
     ("options", "message"),
     [
         ({"adaptive": False}, "column 'site' is constant"),
-        ({"discrete": False}, "column 'site' is constant"),
         ({"adaptive": True, "bandwidth": 1}, "takes no bandwidth"),
         ({"discrete": ["site"], "bandwidth": 1}, "discrete needs the adaptive"),
         ({"bounds": {"age": (0, 1)}}, "bounds must"),

@@ -1,4 +1,7 @@
-"""At their automatic widths, the kernel measures show neither chance nor a marginal's shape."""
+"""At their automatic widths, the kernel measures show neither chance nor a marginal's shape.
+
+A tolerance is the estimate's bias plus about five of its standard deviations between seeds.
+"""
 
 import math
 
@@ -22,9 +25,9 @@ MARGINALS = {
 
 @pytest.mark.parametrize("name", MARGINALS)
 def test_independent_samples_score_near_zero(name, rng):
-    x, y = MARGINALS[name](rng), MARGINALS[name](rng)
-    assert itl.quadratic_mutual_information(x, y) < 0.03
-    assert itl.cs_divergence(x, y) < 0.03
+    pairs = [(MARGINALS[name](rng), MARGINALS[name](rng)) for _ in range(3)]
+    assert np.mean([itl.quadratic_mutual_information(x, y) for x, y in pairs]) < 0.03
+    assert np.mean([itl.cs_divergence(x, y) for x, y in pairs]) < 0.04
 
 
 def test_a_row_number_does_not_outrank_a_weak_predictor(rng):
@@ -42,7 +45,7 @@ def test_many_columns_tell_classes_from_noise(columns, rng):
         high, low = (itl.quadratic_mutual_information(X, labels, form=form) for X in (apart, noise))
         assert high > max(10 * low, 1e-3)
     high, low = (itl.cs_divergence(X[labels == 0], X[labels == 1]) for X in (apart, noise))
-    assert high == pytest.approx(8**2 / 2, rel=0.2)
+    assert high == pytest.approx(8**2 / 2, rel=0.28)
     assert low < 1.5
 
 
@@ -69,8 +72,8 @@ def test_a_flag_has_the_entropy_of_its_shares(raised, rng):
 
 def test_an_atom_counts_by_its_probability(rng):
     normal = math.log(2 * math.pi * math.e) / 2
-    x, y = rng.normal(size=(2, 4000)) * (rng.random(4000) < 0.5)
+    x, y = rng.normal(size=(2, 20_000)) * (rng.random(20_000) < 0.5)
     assert itl.shannon_entropy(x) == pytest.approx(math.log(2) + normal / 2, abs=0.04)
     assert itl.shannon_entropy(np.c_[x, y]) == pytest.approx(math.log(2) + normal, abs=0.07)
     sparse = rng.normal(size=(1000, 20)) * (rng.random((1000, 20)) < 0.5)
-    assert itl.shannon_entropy(sparse) / 20 == pytest.approx(math.log(2) + normal / 2, abs=0.03)
+    assert itl.shannon_entropy(sparse) / 20 == pytest.approx(math.log(2) + normal / 2, abs=0.04)

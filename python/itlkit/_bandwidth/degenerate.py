@@ -1,6 +1,6 @@
 """Words the reasons why no width fits the data."""
 
-from .._base.validation import column_label
+from .._base.columns import Columns
 from .._native import bandwidth
 
 _CURE = "so the likelihood grows without bound as the width goes to 0; use robust=True"
@@ -26,7 +26,7 @@ _DEGENERATE = {
 }
 
 
-def degenerate_error(found: bandwidth.Degenerate, source: object) -> ValueError:
-    """Return the error for users, with the column's name taken from `source`."""
-    label = column_label(source, found.column) if found.column >= 0 else "every column"
+def degenerate_error(found: bandwidth.Degenerate, columns: Columns) -> ValueError:
+    """Return the error for users."""
+    label = columns.label(found.column) if found.column >= 0 else "every column"
     return ValueError(_DEGENERATE[found.cause].format(column=label))

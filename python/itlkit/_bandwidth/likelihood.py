@@ -1,14 +1,16 @@
 """The width paper's criterion, its derivative and its fixed-point update."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _native
+from .._base.containers import with_index
 from .._base.options import Options, as_options
 from .._base.public import public
-from .._base.validation import FloatArray, as_floats, as_matrix
+from .._base.table import Table
+from .._base.validation import FloatArray, as_floats
 from .._engine.width import as_result, as_width
 from .samples import weighted_rows
 
@@ -17,27 +19,35 @@ if TYPE_CHECKING:
 
 
 def _evaluate(
-    X: ArrayLike,
-    bandwidth: ArrayLike,
+    X: Any,
+    bandwidth: Any,
     weights: ArrayLike | None,
+    nan_policy: str,
     with_moments: bool,
     options: Options,
-) -> tuple["Evaluation", FloatArray]:
-    """Return what the core found, and the width in its form."""
-    rows, masses = weighted_rows(X, weights)
-    width = as_width(bandwidth, as_matrix(rows).shape[1])
+) -> tuple["Evaluation", FloatArray, Table]:
+    """Return what the core found, the width in its form, and the table."""
+    table, rows, masses = weighted_rows(X, weights, nan_policy)
+    width = as_width(bandwidth, table.columns)
     found = _native.bandwidth.evaluate(rows, masses, width, options, with_moments)
     if not abs(found["value"]) < 1e290:
         raise ValueError(f"bandwidth {bandwidth!r} is too small: the rows' distances overflow")
-    return found, width
+    return found, width, table
+
+
+def _like(bandwidth: object, result: FloatArray, table: Table) -> Any:
+    """A result has the order of the table's columns, so pandas' bandwidth gets their names."""
+    names = table.columns.names if result.ndim and hasattr(bandwidth, "axes") else None
+    return with_index(result, names, names) if names else as_result(result)
 
 
 @public()
 def loo_log_likelihood(
-    X: ArrayLike,
-    bandwidth: ArrayLike,
+    X: Any,
+    bandwidth: Any,
     *,
     weights: ArrayLike | None = None,
+    nan_policy: str = "raise",
     method: str = "auto",
     rtol: float = 1e-10,
     n_threads: int | None = None,
@@ -49,11 +59,13 @@ def loo_log_likelihood(
 
     Parameters
     ----------
-    X : array of shape (n,) or (n, d)
+    X : array or frame of shape (n,) or (n, d)
     bandwidth : float, or array of shape (d,) or (d, d)
         The kernel's standard deviation, one per column, or a matrix A for the covariance A Aᵀ.
     weights : array of shape (n,), optional
         Non-negative. A row is left out whole, whatever its weight.
+    nan_policy : {"raise", "omit"}
+        "omit" drops each row that has a missing or infinite cell.
     method, rtol, n_threads
         As for `kernel_sum`.
 
@@ -62,19 +74,21 @@ def loo_log_likelihood(
     >>> round(itl.loo_log_likelihood([0.0, 1.0], 1.0), 6)
     -1.418939
     """
-    return _evaluate(X, bandwidth, weights, False, as_options(method, rtol, n_threads))[0]["value"]
+    options = as_options(method, rtol, n_threads)
+    return _evaluate(X, bandwidth, weights, nan_policy, False, options)[0]["value"]
 
 
 @public()
 def loo_gradient(
-    X: ArrayLike,
-    bandwidth: ArrayLike,
+    X: Any,
+    bandwidth: Any,
     *,
     weights: ArrayLike | None = None,
+    nan_policy: str = "raise",
     method: str = "auto",
     rtol: float = 1e-10,
     n_threads: int | None = None,
-) -> float | FloatArray:
+) -> Any:
     """Return the derivative of `loo_log_likelihood` in each entry of `bandwidth`.
 
     The arguments are those of `loo_log_likelihood`, and the result has the shape of `bandwidth`.
@@ -85,32 +99,33 @@ def loo_gradient(
     6.0
     """
     options = as_options(method, rtol, n_threads)
-    found, width = _evaluate(X, bandwidth, weights, True, options)
+    found, width, table = _evaluate(X, bandwidth, weights, nan_policy, True, options)
     scatter = found["scatter"]
     if width.ndim < 2:
-        shared_by = (*np.shape(X), 1)[1] if width.ndim == 0 else 1
+        shared_by = table.columns.width if width.ndim == 0 else 1
         with np.errstate(over="ignore"):
-            gradient = shared_by * (scatter - 1) / width
+            gradient: Any = shared_by * (scatter - 1) / width
     else:
         # The scatter is in the triangular width's frame, and the given matrix is a rotation of it.
         excess = scatter + np.tril(scatter, -1).T - np.eye(len(width))
-        rotation = np.linalg.solve(width, as_floats(bandwidth, "bandwidth"))
+        rotation = np.linalg.solve(width, as_floats(table.columns.widths(bandwidth), "bandwidth"))
         gradient = np.linalg.solve(width.T, excess @ rotation)
     if not np.isfinite(gradient).all():
         raise ValueError(f"bandwidth {bandwidth!r} is too small: the gradient overflows")
-    return as_result(np.asarray(gradient, dtype=np.float64))
+    return _like(bandwidth, np.asarray(gradient, dtype=np.float64), table)
 
 
 @public()
 def fixed_point_step(
-    X: ArrayLike,
-    bandwidth: ArrayLike,
+    X: Any,
+    bandwidth: Any,
     *,
     weights: ArrayLike | None = None,
+    nan_policy: str = "raise",
     method: str = "auto",
     rtol: float = 1e-10,
     n_threads: int | None = None,
-) -> float | FloatArray:
+) -> Any:
     """Return the width after one fixed-point update, which never lowers `loo_log_likelihood`.
 
     The new kernel covariance is the mean over rows of the kernel-weighted mean of
@@ -124,11 +139,10 @@ def fixed_point_step(
     1.0
     """
     options = as_options(method, rtol, n_threads)
-    found, width = _evaluate(X, bandwidth, weights, True, options)
+    found, width, table = _evaluate(X, bandwidth, weights, nan_policy, True, options)
     # Either twins, or squares that underflow.
     if width.ndim < 2 and found["scatter"].min() < 1e-280:
-        rows = as_matrix(as_floats(X, "X"))
-        half_spans = rows.max(axis=0) / 2 - rows.min(axis=0) / 2
+        half_spans = np.nanmax(table.values, axis=0) / 2 - np.nanmin(table.values, axis=0) / 2
         if np.any((half_spans > 0) & (half_spans < 1e-130 * width)):
             raise ValueError(f"bandwidth {bandwidth!r} is too large: the rows' distances vanish")
-    return as_result(found["stepped"])
+    return _like(bandwidth, found["stepped"], table)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,10 @@ def _short(value: float | FloatArray) -> str:
 
 def _add_few_rows(fields: Fields) -> Fields:
     return {**fields, "few_rows": False}
+
+
+def _add_names(fields: Fields) -> Fields:
+    return {**fields, "names": None}
 
 
 @public()
@@ -57,9 +62,11 @@ class BandwidthFit(Saved):
     n_merged : int
         Rows that were taken for copies of another, and so are left out together with it.
     n_set_aside : int
-        Rows too isolated to have a say in the width.
+        Rows too isolated to influence the width.
     few_rows : bool
         Whether the width was drawn towards a rule of thumb, as it is below 200 separate rows.
+    names : tuple or None
+        The names of the columns, in the order of the widths, if X had any.
     """
 
     bandwidth: float | FloatArray
@@ -75,8 +82,9 @@ class BandwidthFit(Saved):
     n_merged: int
     n_set_aside: int
     few_rows: bool
+    names: tuple[Any, ...] | None = None
 
-    _migrations = (_add_few_rows,)
+    _migrations = (_add_few_rows, _add_names)
 
     def __setstate__(self, saved: object) -> None:
         if isinstance(saved, dict) and "bandwidth" in saved:  # Format 1 has the bare fields.
@@ -94,6 +102,8 @@ class BandwidthFit(Saved):
         return "\n- ".join([summary, *self._findings()])
 
     def _findings(self) -> Iterator[str]:
+        if self.names and len(self.names) > 1:
+            yield f"The columns are {_short(np.array(list(map(str, self.names))))}."
         if np.any(self.step):
             yield f"Some or all values are rounded to steps of {_short(self.step)}."
         if np.any(self.heap_step):

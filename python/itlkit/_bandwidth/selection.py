@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.cluster import gathered
+from .._base.columns import Columns
 from .._base.convergence import warn_unconverged
 from .._base.options import as_options, reporting
 from .._base.public import public
@@ -16,7 +17,6 @@ from .._base.validation import (
     as_choice,
     as_count,
     as_flag,
-    as_matrix,
     as_number,
 )
 from .._engine.width import as_result, as_width
@@ -50,8 +50,8 @@ class Request:
     progress: bool = False
 
 
-def _as_start(init: ArrayLike, columns: int, rank: int) -> FloatArray:
-    start = as_width(init, columns, "init")
+def _as_start(init: ArrayLike, described: Columns, rank: int) -> FloatArray:
+    start, columns = as_width(init, described, "init"), described.width
     if columns == 1:
         return start.reshape((1,) * rank)
     if start.ndim > rank:
@@ -61,12 +61,12 @@ def _as_start(init: ArrayLike, columns: int, rank: int) -> FloatArray:
     return start * (np.ones(columns) if rank == 1 else np.eye(columns))
 
 
-def _as_resolutions(resolution: object, columns: int, robust: bool) -> list[float | None]:
+def _as_resolutions(resolution: object, described: Columns, robust: bool) -> list[float | None]:
     if resolution is None:
         return []
     if not robust:
         raise ValueError("resolution needs robust=True: the plain criterion ignores rounding")
-    steps = np.array(resolution, dtype=object)
+    steps, columns = np.array(described.widths(resolution, "resolution"), object), described.width
     if steps.shape not in ((), (columns,)):
         raise ValueError(
             f"resolution must be a number, or one for each of the {columns} column(s); "
@@ -80,7 +80,7 @@ def _as_resolutions(resolution: object, columns: int, robust: bool) -> list[floa
 
 @public()
 def select_bandwidth(
-    X: ArrayLike,
+    X: Any,
     *,
     weights: ArrayLike | None = Request.weights,
     shape: str = Request.shape,
@@ -106,7 +106,8 @@ def select_bandwidth(
 
     Parameters
     ----------
-    X : array of shape (n,) or (n, d)
+    X : array or frame of shape (n,) or (n, d)
+        Dates and durations count in days.
         A Dask array is gathered here, and its blocks of pairs go to the current cluster.
     weights : array of shape (n,), optional
         Non-negative. With ``robust=True``, whole numbers are counts of repeated rows.
@@ -131,7 +132,7 @@ def select_bandwidth(
         The step to which the values were recorded, in place of the one that would be read from
         them. 0 says that a column was not rounded, and None that its step is not known.
     nan_policy : {"raise", "omit"}
-        What to do with rows that hold a missing or infinite value.
+        "omit" drops each row that has a missing or infinite cell.
     method, rtol, n_threads, progress
         As for `kernel_sum`.
 
@@ -174,29 +175,27 @@ class Selection(NamedTuple):
 
 
 def run_selection(
-    X: ArrayLike,
+    X: Any,
     request: Request,
     *,
     multiples: Sequence[float] = (),
-    named_as: object = None,
     steadied: bool = True,
 ) -> Selection:
-    """Do the work of `select_bandwidth`. Errors take the columns' names from `named_as`, or X.
+    """Do the work of `select_bandwidth`.
 
     An entropy needs the likelihood's own maximum, and so is not `steadied` by a rule of thumb.
     """
-    named_as = X if named_as is None else named_as
     options = as_options(request.method, request.rtol, request.n_threads)
     options, (X, weights) = gathered(options, X, request.weights)
     rank = SHAPES.index(as_choice(request.shape, "shape", SHAPES))
     solver = as_choice(request.solver, "solver", _MAX_ITER)
     max_iter = _MAX_ITER[solver] if request.max_iter is None else request.max_iter
-    rows, masses = weighted_rows(X, weights, request.nan_policy)
-    columns = as_matrix(rows).shape[1]
-    ends = as_bounds(request.bounds, columns, named_as)
+    table, rows, masses = weighted_rows(X, weights, request.nan_policy)
+    columns = table.columns
+    ends = as_bounds(request.bounds, columns)
     if ends is not None:
-        check_within(as_matrix(rows), ends, named_as)
-    core_rank = rank if columns > 1 else 0
+        check_within(rows, ends, columns)
+    core_rank = rank if columns.width > 1 else 0
     try:
         with reporting(options, request.progress, "select_bandwidth") as options:
             found = bandwidth.select(
@@ -215,15 +214,18 @@ def run_selection(
                 multiples=multiples,
             )
     except bandwidth.Degenerate as error:
-        raise degenerate_error(error, named_as) from None
+        raise degenerate_error(error, columns) from None
     if not found["converged"]:
         warn_unconverged(
             f"select_bandwidth did not converge in {found['n_iter']} passes; raise max_iter or tol"
         )
-    return Selection(_as_fit(found, (columns,) * rank if rows.ndim == 2 else None), found["curve"])
+    shape = None if table.is_vector else (columns.width,) * rank
+    return Selection(_as_fit(found, shape, columns), found["curve"])
 
 
-def _as_fit(found: "bandwidth.Selection", shape: tuple[int, ...] | None) -> BandwidthFit:
+def _as_fit(
+    found: "bandwidth.Selection", shape: tuple[int, ...] | None, columns: Columns
+) -> BandwidthFit:
     """`shape` is that of the width, or None if X was a vector."""
     history, reports = found["history"], found["columns"]
     by_column = reports[0]
@@ -243,5 +245,6 @@ def _as_fit(found: "bandwidth.Selection", shape: tuple[int, ...] | None) -> Band
         few_rows=found["few_rows"],
         n_merged=int(found["n_merged"]),
         n_set_aside=int(found["n_set_aside"]),
+        names=columns.names,
         **by_column,
     )

@@ -101,3 +101,16 @@ def from_days(days: FloatArray, dtype: str) -> NDArray[Any]:
     rest, whole = np.modf(np.where(held, days, 0))
     ticks = np.rint(rest * (per_day // grain)).astype(np.int64) * grain
     return with_gaps(np.array(whole.astype(np.int64) * per_day + ticks).view(dtype), ~held)
+
+
+def in_days(value: Any) -> Any:
+    """Turn each date or duration of a setting into days, and leave the rest as it is."""
+    holder: type = type(value)
+    if (kind := kind_of(holder)) in ("date", "duration"):
+        return float(to_days(as_times([value], kind)[0])[0])
+    if isinstance(value, list | tuple):
+        return list(map(in_days, value))
+    if kind == "other" and hasattr(value, "__array__"):
+        cells = np.asarray(value)
+        return in_days(list(cells) if cells.ndim else cells[()])
+    return value

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from .cells import FloatArray, as_objects, from_days, kind_of, to_days
+from .cells import FloatArray, as_objects, from_days, in_days
 from .containers import Series, as_frame
-from .validation import as_floats, column_label
+from .validation import column_label
 
 UNSEEN = -1  # The code of a level that is not among the known ones.
 # Ascending: float64, or objects with any numbers before the strings. Ordered text keeps its order.
@@ -29,7 +29,8 @@ class Columns(NamedTuple):
     @property
     def discrete(self) -> NDArray[np.bool_]:
         marked = np.zeros(self.width, bool)
-        marked[list(self.levels)] = True
+        for column in self.levels:
+            marked[column] = True
         return marked
 
     @property
@@ -74,7 +75,7 @@ class Columns(NamedTuple):
                 f"columns; got {chosen!r}"
             )
         if any(is_flag):
-            return np.full(self.width, self._by_name(chosen, entries, name), dtype=bool)
+            return np.full(self.width, self._by_name(chosen, name), dtype=bool)
         mask, names = np.zeros(self.width, dtype=bool), self.names or ()
         for entry in entries.flat:
             is_place = isinstance(entry, int | np.integer) and -self.width <= entry < self.width
@@ -91,10 +92,10 @@ class Columns(NamedTuple):
     def places_in(self, names: Sequence[Any] | None, name: str) -> list[int] | None:
         """Return where each of these columns stands among `names`, or None to pair by position.
 
-        That is for a side without names, which numbers are not, and for single columns.
+        That is for a side without names. Numbers count as names only if both sides have the same.
         """
         ours = self.names
-        if ours is None or names is None or ours == tuple(names) or len(ours) == len(names) == 1:
+        if ours is None or names is None or ours == tuple(names):
             return None
         places = {own: place for place, own in enumerate(names)}
         if len(places) == len(names) == len(ours) and places.keys() == set(ours):
@@ -106,27 +107,22 @@ class Columns(NamedTuple):
             "Rename them, or pass an array to pair them by position"
         )
 
-    def widths(self, value: Any, name: str = "bandwidth") -> ArrayLike:
-        """Return a length for each column as numbers: paired by name, and durations in days."""
-        if type(value) is float or (type(value) is np.ndarray and value.dtype.kind == "f"):
-            return value
-        if isinstance(value, Mapping):
-            places = self.places_in(list(value), name) or range(len(value))
-            value = np.fromiter(value.values(), object)[list(places)]
-        if self.times and np.ndim(value) < 2:
-            cells = as_objects(np.ravel(value)) if isinstance(value, np.ndarray) else value
-            lengths = np.frompyfunc(_days_if_duration, 1, 1)(np.array(cells, dtype=object))
-            return self._by_name(value, as_floats(lengths, name).reshape(np.shape(value)), name)
-        return self._by_name(value, as_floats(value, name), name)
+    def widths(self, value: Any, name: str = "bandwidth") -> Any:
+        """Put a setting's lengths in the columns' order, by any names, and durations in days."""
+        if isinstance(value, dict):
+            names = self.names or range(self.width)
+            if value.keys() != {*names}:
+                raise ValueError(f"{name} must name the columns {list(names)}; got {list(value)}")
+            value = [value[own] for own in names]
+        value = self._by_name(value, name) if self.names else value
+        return in_days(value) if self.times else value
 
-    def _by_name(self, given: object, entries: NDArray[Any], name: str) -> NDArray[Any]:
+    def _by_name(self, value: Any, name: str) -> Any:
         """Order the entries of pandas' series, or the rows and columns of its square frame."""
-        if self.names is None or not entries.ndim or not hasattr(given, "axes"):
-            return entries
-        for axis, labels in enumerate(given.axes):
+        for axis, labels in enumerate(getattr(value, "axes", ()) if self.names else ()):
             if places := self.places_in(list(labels), name):
-                entries = entries.take(places, axis)
-        return entries
+                value = value.take(places, axis=axis)
+        return value
 
     def cells(self, column: int, values: FloatArray) -> NDArray[Any]:
         """Turn one column's codes and days back into levels, dates and durations."""
@@ -162,12 +158,18 @@ class Columns(NamedTuple):
 
     def level_names(self, column: int) -> list[str]:
         """Spell out a discrete column's levels."""
-        cells = self.cells(column, np.arange(len(self.levels[column]), dtype=np.float64))
-        if (kind := self.kind(column)) == "dates":
+        return self.spelled(column, np.arange(len(self.levels[column]), dtype=np.float64))
+
+    def spelled(self, column: int, values: FloatArray) -> list[str]:
+        """Spell out a column's values. Dates are in UTC."""
+        cells, kind = self.cells(column, values), self.kind(column)
+        if kind == "dates":
             return list(np.datetime_as_string(cells, "auto").tolist())
-        if kind == "numbers":
-            cells = cells.astype(self._level_dtype(column))
-        return list(map(str, cells.tolist()))
+        if kind == "durations":
+            return list(map(str, cells.astype("timedelta64[us]").tolist()))
+        if column in self.flags:
+            cells = cells.astype(bool)
+        return [f"{cell:.15g}" if type(cell) is float else str(cell) for cell in cells.tolist()]
 
     def with_indicators(self, values: FloatArray, *, drop_first: bool = False) -> FloatArray:
         """Put a column of 0 and 1 for each level in the place of each discrete column.
@@ -203,6 +205,11 @@ class Columns(NamedTuple):
         ]
 
 
-def _days_if_duration(cell: Any) -> Any:
-    holder: type = type(cell)
-    return float(to_days(np.array(np.timedelta64(cell)))) if kind_of(holder) == "duration" else cell
+def beside(*parts: Columns) -> Columns:
+    """Describe several tables' columns side by side, for a setting that speaks of them all."""
+    names: list[Any] = []
+    times: dict[int, tuple[str, Any]] = {}
+    for part in parts:
+        times |= {len(names) + column: time for column, time in part.times.items()}
+        names += part.names or [None] * part.width
+    return Columns(len(names), tuple(names) if {*names} != {None} else None, times=times)

@@ -60,6 +60,8 @@ def unpack(values: Any, name: str) -> Contents:
 
 def as_array(values: Any, name: str) -> NDArray[Any]:
     """Return all cells in one array, of objects if its columns have nothing else in common."""
+    if type(values) is list:
+        return _from_rows(values, name)
     array, apart, *_ = unpack(values, name)
     if not apart:
         return array
@@ -97,7 +99,10 @@ def as_frame(library: str, names: Sequence[Any], columns: Sequence[Series]) -> A
     made = []
     for place, (cells, is_category, _, zone) in enumerate(columns):
         worded = cells.dtype == object
-        column = nw.new_series(str(place), cells.tolist() if worded else cells, backend=backend)
+        dtype = nw.String if worded and not len(cells) else None
+        column = nw.new_series(
+            str(place), cells.tolist() if worded else cells, dtype, backend=backend
+        )
         if zone is not None:
             column = column.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
         if is_category and (worded or library == "pandas"):
@@ -114,9 +119,10 @@ def with_index(values: NDArray[Any], index: Any, names: Any = None) -> Any:
     if index is None:
         return values
     pandas = importlib.import_module("pandas")
+    index, names = (list(own) if isinstance(own, tuple) else own for own in (index, names))
     if values.ndim == 1:
-        return pandas.Series(values, pandas.Index(index))
-    return pandas.DataFrame(values, pandas.Index(index), names)
+        return pandas.Series(values, index)
+    return pandas.DataFrame(values, index, names)
 
 
 @lru_cache
@@ -145,14 +151,16 @@ def _is_tabular(holder: type) -> bool:
     return _has(holder, "columns") or _has(holder, "to_numpy")
 
 
+@lru_cache
 def _hides_cells(holder: type) -> bool:
-    lazy = _has(holder, "__dask_graph__")
-    return lazy or issubclass(holder, np.ma.MaskedArray) or _is_tabular(holder)
+    """Say whether NumPy would misread it as a row. pandas' timestamps have `to_numpy` too."""
+    is_special = _has(holder, "__dask_graph__") or issubclass(holder, np.ma.MaskedArray)
+    return is_special or (_is_tabular(holder) and _has(holder, "__len__"))
 
 
 def _from_rows(rows: Any, name: str) -> NDArray[Any]:
     holders = set(map(type, rows))
-    if any(_hides_cells(holder) and _has(holder, "__len__") for holder in holders):
+    if any(map(_hides_cells, holders)):
         rows, holders = [as_array(row, name) for row in rows], {np.ndarray}
     try:
         array = np.asarray(rows)

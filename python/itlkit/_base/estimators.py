@@ -1,6 +1,6 @@
 """What the scikit-learn estimators share: the record of their columns, and their targets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,16 @@ from .columns import Columns, Levels
 from .containers import as_array
 from .convergence import warn
 from .saving import Fields
-from .table import Table, coded_as, complete_rows, read_cells, with_levels, with_policy
+from .table import (
+    Table,
+    coded_as,
+    complete_rows,
+    for_all_rows,
+    read_cells,
+    with_levels,
+    with_policy,
+)
+from .table import on_complete_rows as on_complete_rows
 from .validation import FloatArray, as_floats, as_weights, check_table_shape
 
 
@@ -133,7 +142,7 @@ class Examples(NamedTuple):
 
     def for_all_rows(self, results: NDArray[Any], fill: Any) -> NDArray[Any]:
         """Lengthen one result per kept row to one per given row."""
-        return _spread(results, self.kept, fill)
+        return for_all_rows(results, self.kept, fill)
 
 
 def read_examples(
@@ -156,31 +165,15 @@ def read_examples(
     weights = None if sample_weight is None else as_weights(sample_weight, rows, "sample_weight")
     kept = None
     if nan_policy == "omit":
-        kept = complete_rows(read_cells(targets, "y"), *[] if keep_gaps else [table])
+        kept = complete_rows(read_cells(targets, "y"), *[] if keep_gaps else [table], min_rows=1)
     if kept is not None:
-        table, targets = table._replace(values=table.values[kept]), targets[kept]
+        table, targets = table.rows(kept), targets[kept]
         weights = None if weights is None else weights[kept]
-        if not (kept if weights is None else weights).any():
+        if weights is not None and not weights.any():
             raise ValueError("X and y need a row that is complete and has weight; got none")
     used = slice(None) if weights is None or weights.all() else weights > 0
     table = with_levels(table, discrete, two_valued=two_valued, used=used)
     return Examples(table.values, targets, weights, table.columns, kept)
-
-
-def on_complete_rows(
-    function: Callable[[FloatArray], FloatArray], table: Table, nan_policy: str
-) -> FloatArray:
-    """Return a result for each row along the first axis, with NaN for a row that has a gap."""
-    kept = complete_rows(table) if nan_policy == "omit" else None
-    return _spread(function(table.values if kept is None else table.values[kept]), kept, np.nan)
-
-
-def _spread(results: NDArray[Any], kept: NDArray[np.bool_] | None, fill: Any) -> NDArray[Any]:
-    if kept is None:
-        return results
-    spread = np.full((len(kept), *results.shape[1:]), fill, results.dtype)
-    spread[kept] = results
-    return spread
 
 
 def _validate(estimator: Any, X: object, table: NDArray[Any], reset: bool) -> None:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple
 
 from .progress import progress_bar
-from .validation import METHODS, FloatArray, as_choice, as_flag, as_number, as_threads
+from .validation import METHODS, FloatArray, as_choice, as_flag, as_number, as_threads, says_auto
 
 _FINEST_FAST_RTOL = 1e-12
 
@@ -20,8 +20,13 @@ class Options(NamedTuple):
     remote: Callable[..., FloatArray] | None = None
 
 
+_DEFAULTS = Options()
+
+
 def as_options(method: object, rtol: object, n_threads: object) -> Options:
     """Check the `method`, `rtol` and `n_threads` arguments that every pair sum takes."""
+    if n_threads is None and type(rtol) is float and rtol == _DEFAULTS.rtol and says_auto(method):
+        return _DEFAULTS
     chosen = as_choice(method, "method", METHODS)
     # 0 is scikit-learn's default, so it seldom asks for quadratic time.
     tolerance = as_number(rtol, "rtol", high=1.0, allow_low=True) or _FINEST_FAST_RTOL

@@ -5,7 +5,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +33,8 @@ _NUMERAL = re.compile(r"\s*[+-]?(\d[\d,]*\.?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 _MOST_NUMERALS = 0.9  # Of a text column's cells, or of its distinct values.
 _MOST_DROPPED = 0.1  # Of the rows, without a warning.
 
+_plain_columns = lru_cache(Columns)
+
 
 class Table(NamedTuple):
     """Numbers as they are, times in days, levels as codes, and NaN for each missing cell."""
@@ -47,18 +50,20 @@ class Table(NamedTuple):
         """The values, of shape (n,) if the input was."""
         return self.values[:, 0] if self.is_vector else self.values
 
+    def rows(self, chosen: Any) -> "Table":
+        return self._replace(values=self.values[chosen], row_labels=None)
+
 
 def read_table(
-    X: Any,
-    name: str,
-    discrete: object = "auto",
-    nan_policy: str | None = "raise",
-    *,
-    min_rows: int = 1,
+    X: Any, name: str, discrete: object = "auto", nan_policy: str = "raise", *, min_rows: int = 1
 ) -> Table:
-    """Read a table, with the steps below. With `discrete` None, every column must have a scale."""
-    table = read_cells(X, name, min_rows)
-    table = without_levels(table) if discrete is None else with_levels(table, discrete)
+    """Read a table that may have levels."""
+    return with_levels(with_policy(read_cells(X, name, min_rows), nan_policy), discrete)
+
+
+def read_numbers(X: Any, name: str, nan_policy: str | None, *, min_rows: int = 1) -> Table:
+    """Read a table for a function of distances. With no policy, the caller looks for gaps."""
+    table = without_levels(read_cells(X, name, min_rows))
     return table if nan_policy is None else with_policy(table, nan_policy)
 
 
@@ -66,7 +71,9 @@ def read_like(
     X: Any, name: str, columns: Columns, nan_policy: str | None = "raise", *, min_rows: int = 0
 ) -> Table:
     """Read more rows of these columns, paired by name if both have names."""
-    table = coded_as(paired(read_cells(X, name, min_rows), columns), columns)
+    table = read_cells(X, name, min_rows)
+    if table.columns is not columns:  # Plain arrays of one width share their description.
+        table = coded_as(paired(table, columns), columns)
     return table if nan_policy is None else with_policy(table, nan_policy)
 
 
@@ -74,9 +81,17 @@ def read_cells(X: Any, name: str, min_rows: int = 1) -> Table:
     """Turn every cell into a number. So far, only text has levels."""
     if type(X) is np.ndarray and X.dtype.kind in "biuf":
         check_shape(X.shape, name, min_rows)
-        values = as_matrix(as_floats(X, name))
-        return Table(values, Columns(values.shape[1]), name, X.ndim == 1)
+        is_vector = X.ndim == 1
+        values = as_floats(X[:, None] if is_vector else X, name)
+        # Table(...) would add a tenth to the time of the smallest calls.
+        return tuple.__new__(
+            Table, (values, _plain_columns(values.shape[1]), name, is_vector, None)
+        )
+    if type(X) is Table:
+        return X
     array, apart, flags, names, index, library = unpack(X, name)
+    if names is None and index is None and not apart and array.dtype.kind in "biuf":
+        return read_cells(array, name, min_rows)
     check_shape(array.shape, name, min_rows)
     cells = as_matrix(array)
     if array.dtype.kind in "OSUTmM":
@@ -144,9 +159,7 @@ def _as_codes(entries: list[Any], order: Sequence[Any]) -> tuple[FloatArray, Lev
     levels = None
     if any(isinstance(level, str) for level in present):
         declared = {_as_level(level): place for place, level in enumerate(order)}
-        ordered = sorted(
-            present, key=lambda own: (declared.get(own, -1), isinstance(own, str), own)
-        )
+        ordered = sorted(present, key=lambda own: (declared.get(own, -1), _numbers_first(own)))
         codes = {level: code for code, level in enumerate(ordered)}
         level_of = {entry: codes.get(level) for entry, level in level_of.items()}
         levels = np.array(ordered, dtype=object)
@@ -169,7 +182,7 @@ def without_levels(table: Table) -> Table:
     for column in table.columns.levels:
         raise TypeError(
             f"{table.name} must hold real numbers, dates or durations; got strings in "
-            f"{table.columns.label(column)}. A single kernel needs distances: convert the column "
+            f"{table.columns.label(column)}. A Gaussian kernel needs distances: convert the column "
             "if it stands for numbers, or leave it out"
         )
     return table
@@ -231,8 +244,9 @@ def _check_not_numerals(table: Table, column: int) -> None:
 
 
 def paired(table: Table, columns: Columns) -> Table:
-    """Put a table's columns in the order of these."""
-    places = columns.places_in(table.columns.names, table.name)
+    """Put a table's columns in the order of these. A series pairs with any single column."""
+    is_series = table.is_vector or (columns.width == 1 and columns.library is None)
+    places = None if is_series else columns.places_in(table.columns.names, table.name)
     if table.columns.width != columns.width:
         raise ValueError(
             f"{table.name} must have {columns.width} column(s); got {table.columns.width}"
@@ -240,6 +254,47 @@ def paired(table: Table, columns: Columns) -> Table:
     if places is None:
         return table
     return table._replace(values=table.values[:, places], columns=table.columns.take(places))
+
+
+def check_same_rows(first: Table, *others: Table) -> None:
+    """Refuse tables whose rows cannot be paired. That is done by position."""
+    for table in others:
+        if len(table.values) != len(first.values):
+            raise ValueError(
+                f"{table.name} must have {len(first.values)} rows, one for each row of "
+                f"{first.name}; got {len(table.values)}"
+            )
+
+
+def stacked(first: Table, second: Table) -> Table:
+    """Put the rows of two results of `read_cells` in one table, at the lower of two precisions."""
+    second = paired(second, first.columns)
+    one, other = first.columns, second.columns
+    words = {
+        column: np.array(
+            sorted(
+                {*one.levels.get(column, ()), *other.levels.get(column, ())}, key=_numbers_first
+            ),
+            dtype=object,
+        )
+        for column in {*one.levels, *other.levels}
+    }
+    categories = sorted({*one.categories, *other.categories})
+    columns = one._replace(names=one.names or other.names, levels=words, categories=categories)
+    parts = [coded_as(table, columns).values for table in (first, second)]
+    values = np.concatenate(parts)
+    coarse = np.logical_xor(*(_is_float32(part) for part in parts))
+    if coarse.any():
+        values[:, coarse] = _rounded_to(np.float32, values[:, coarse])
+    return Table(values, columns, f"{first.name} or {second.name}", first.is_vector)
+
+
+def _is_float32(values: FloatArray) -> NDArray[np.bool_]:
+    return np.asarray((_rounded_to(np.float32, values) == values).all(axis=0))
+
+
+def _numbers_first(level: float | str) -> tuple[bool, float | str]:
+    return isinstance(level, str), level
 
 
 def coded_as(table: Table, columns: Columns) -> Table:
@@ -252,7 +307,7 @@ def coded_as(table: Table, columns: Columns) -> Table:
         cells, known = values[:, column], columns.levels.get(column)
         if not (present := np.isfinite(cells)).any():
             continue
-        check_same_kind(table, columns, column)
+        _check_same_kind(table, columns, column)
         if known is not None and known.dtype == object:
             distinct, places = np.unique(cells[present], return_inverse=True)
             codes = {level: code for code, level in enumerate(known.tolist())}
@@ -263,7 +318,7 @@ def coded_as(table: Table, columns: Columns) -> Table:
     return table._replace(values=values, columns=columns)
 
 
-def check_same_kind(table: Table, columns: Columns, column: int) -> None:
+def _check_same_kind(table: Table, columns: Columns, column: int) -> None:
     """Refuse a column of numbers, text, dates or durations where another of those was."""
     own = table.columns
     found, wanted = own.kind(column), columns.kind(column)
@@ -293,21 +348,23 @@ def _codes_of_numbers(known: FloatArray, cells: FloatArray) -> FloatArray:
         if not (unseen := codes == UNSEEN).any():
             break
         rest = cells[unseen]
-        found = _places_in(rounded_to(dtype, known), rest)
-        codes[unseen] = np.where(found == UNSEEN, _places_in(known, rounded_to(dtype, rest)), found)
+        found = _places_in(_rounded_to(dtype, known), rest)
+        codes[unseen] = np.where(
+            found == UNSEEN, _places_in(known, _rounded_to(dtype, rest)), found
+        )
     return codes
 
 
-def rounded_to(dtype: type, values: FloatArray) -> FloatArray:
+def _rounded_to(dtype: type, values: FloatArray) -> FloatArray:
     """Round to a lower precision, but never onto a whole number, which may be another code."""
     with np.errstate(over="ignore"):
         rounded = values.astype(dtype).astype(np.float64)
     return np.where(rounded == np.rint(rounded), values, rounded)
 
 
-def with_policy(table: Table, nan_policy: object) -> Table:
+def with_policy(table: Table, nan_policy: str) -> Table:
     """Refuse a missing or infinite cell, or under "omit" make each of them NaN."""
-    values, omit = table.values, omits(nan_policy)
+    values, omit = table.values, nan_policy != "raise" and omits(nan_policy)
     if np.count_nonzero(np.isfinite(values)) == values.size:
         return table
     if not omit:
@@ -317,25 +374,51 @@ def with_policy(table: Table, nan_policy: object) -> Table:
     return table._replace(values=np.where(np.isinf(values), np.nan, values))
 
 
-def complete_rows(*tables: Table) -> NDArray[np.bool_] | None:
+def complete_rows(*tables: Table, min_rows: int = 0) -> NDArray[np.bool_] | None:
     """Mark the rows that are complete in all tables, or return None if all are. It may warn."""
     kept = np.logical_and.reduce([finite_rows(table.values) for table in tables])
     if kept.all():
         return None
-    gaps = [
-        (count, f"{table.columns.label(column)} of {table.name}")
-        for table in tables
-        for column, count in enumerate(np.isnan(table.values).sum(axis=0).tolist())
-    ]
-    warn_of_dropped(len(kept) - int(np.count_nonzero(kept)), len(kept), gaps)
+    if (count := np.count_nonzero(kept)) < min_rows:
+        names = " and ".join(table.name for table in tables)
+        raise ValueError(f"{names} must have {min_rows} row(s) without a missing cell; got {count}")
+    warn_of_dropped(kept, tables)
     return np.asarray(kept)
 
 
-def warn_of_dropped(dropped: int, rows: int, gaps: Sequence[tuple[int, str]]) -> None:
-    """Warn if over a tenth of the rows are dropped. `gaps` counts each column's missing cells."""
-    if _MOST_DROPPED * rows < dropped:
-        count, label = max(gaps, key=lambda gap: gap[0])
-        warn(
-            f"nan_policy='omit' drops {dropped:,} of {rows:,} rows for their missing cells. "
-            f"The most, {count:,}, are in {label}: fill it or leave it out to keep more rows"
-        )
+def warn_of_dropped(kept: NDArray[np.bool_], tables: Sequence[Table]) -> None:
+    """Warn if over a tenth of the rows are dropped, and name the column with the most gaps."""
+    if (dropped := np.count_nonzero(~kept)) <= _MOST_DROPPED * len(kept):
+        return
+    counts = [np.isnan(table.values).sum(axis=0) for table in tables]
+    worst, gaps = max(zip(tables, counts, strict=True), key=lambda pair: pair[1].max())
+    warn(
+        f"nan_policy='omit' drops {dropped:,} of {len(kept):,} rows for their missing cells. The "
+        f"most, {gaps.max():,}, are in {worst.columns.label(int(gaps.argmax()))} of {worst.name}: "
+        "fill it or leave it out to keep more rows"
+    )
+
+
+def without_gaps(*tables: Table, nan_policy: str, min_rows: int = 1) -> Sequence[Table]:
+    """Under "omit", drop the rows that have a gap in any of these paired tables."""
+    if nan_policy != "omit" or (kept := complete_rows(*tables, min_rows=min_rows)) is None:
+        return tables
+    return [table.rows(kept) for table in tables]
+
+
+def on_complete_rows(
+    function: Callable[[FloatArray], FloatArray], table: Table, nan_policy: str
+) -> FloatArray:
+    """Return a result for each row along the first axis, with NaN for a row that has a gap."""
+    if nan_policy != "omit" or (kept := complete_rows(table)) is None:
+        return function(table.values)
+    return for_all_rows(function(table.values[kept]), kept, np.nan)
+
+
+def for_all_rows(results: NDArray[Any], kept: NDArray[np.bool_] | None, fill: Any) -> NDArray[Any]:
+    """Lengthen one result per kept row to one per row."""
+    if kept is None:
+        return results
+    spread = np.full((len(kept), *results.shape[1:]), fill, results.dtype)
+    spread[kept] = results
+    return spread

@@ -15,6 +15,7 @@ from .containers import as_array, column_names
 METHODS = ("auto", "exact", "fast")
 # Beyond this, OpenMP runtimes abort the process when they cannot start a thread.
 _MOST_THREADS = 1024
+_FLOAT64 = np.dtype(np.float64)  # Comparing with the type would make this anew each time.
 
 
 def as_floats(values: ArrayLike, name: str) -> FloatArray:
@@ -22,7 +23,7 @@ def as_floats(values: ArrayLike, name: str) -> FloatArray:
 
     The result may share memory with `values`, so never write to it.
     """
-    if type(values) is np.ndarray and values.dtype == np.float64 and values.flags.aligned:
+    if type(values) is np.ndarray and values.dtype == _FLOAT64 and values.flags.aligned:
         return values
     if type(values) is float:
         return np.array(values)
@@ -153,6 +154,8 @@ def check_not_negative(array: FloatArray, name: str, source: object = None) -> N
 
 def as_bandwidth(value: ArrayLike, columns: int, name: str = "bandwidth") -> FloatArray:
     """Return a width of shape (), (d,) or (d, d): positive values, or a matrix of full rank."""
+    if type(value) is float and 1e-300 <= value <= 1e300:
+        return np.array(value)
     width = as_floats(value, name)
     if width.shape not in ((), (columns,), (columns, columns)):
         raise ValueError(
@@ -201,7 +204,7 @@ def as_count(value: object, name: str, low: int = 1, high: int = 2**62) -> int:
 
 def as_flag(value: object, name: str) -> bool:
     """Return a bool, refusing values such as "False" that are merely truthy."""
-    if not isinstance(value, bool | np.bool_):
+    if type(value) is not bool and not isinstance(value, np.bool_):
         raise TypeError(f"{name} must be True or False; got {value!r}")
     return bool(value)
 

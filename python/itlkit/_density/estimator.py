@@ -15,11 +15,12 @@ from .._bandwidth.result import BandwidthFit
 from .._bandwidth.rules import RULES
 from .._bandwidth.selection import SHAPES, Request
 from .._base.cluster import gathered
-from .._base.estimators import check_columns, check_fitted, record_columns
+from .._base.columns import UNSEEN, Columns
+from .._base.estimators import TableMixin, check_fitted
 from .._base.options import Options, as_options, reporting
 from .._base.public import public
 from .._base.saving import Fields, Saved, unchanged
-from .._base.tables import decoded, read_like
+from .._base.table import Table, coded_as, on_complete_rows, read_cells, with_policy
 from .._base.validation import (
     FloatArray,
     as_choice,
@@ -28,8 +29,6 @@ from .._base.validation import (
     as_floats,
     as_matrix,
     as_number,
-    as_samples,
-    check_finite,
     finite_rows,
     says_auto,
 )
@@ -39,7 +38,7 @@ from .._reflection.bounds import as_bounds, check_within
 from .column import ColumnDensity
 from .estimate import Estimate
 from .log_scale import LogScaled, ends_on_scale, on_scale
-from .saved import add_adaptive, fields_of_parts, parts_of_fields
+from .saved import add_adaptive, add_description, fields_of_parts, parts_of_fields
 from .single_width import SingleWidthDensity
 from .table import TableDensity
 from .training import Training, as_log_scale, read_training
@@ -50,13 +49,13 @@ _MINKOWSKI = ("minkowski", "p")  # scikit-learn's names for it; its p is 2 by de
 
 
 @public()
-class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
+class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ignore[misc]
     """A density estimate that needs no setting.
 
     By default the kernels' places, widths and weights are fitted. Sharp edges, heavy tails,
     categories and atoms (single values with a mass of their own) are found from the data. With a
     given width it is the classical estimate, and stands in for ``sklearn.neighbors.KernelDensity``.
-    It also takes X of shape (n,).
+    It also takes X of shape (n,). Dates and durations count in days, in densities and widths.
 
     Parameters
     ----------
@@ -71,6 +70,7 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
         takes flags, categories and columns of at most two values. Strings always count.
     nan_policy : {"raise", "omit"}
         "omit" fits without the rows that hold a missing or infinite value, and scores them as NaN.
+        It warns if they are over a tenth.
     kernel : {"gaussian"}
     adjust : float
         Multiplies the single width.
@@ -117,7 +117,7 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
     0.0
     """
 
-    _migrations = (unchanged, add_adaptive)
+    _migrations = (unchanged, add_adaptive, add_description)
 
     def __init__(
         self,
@@ -163,7 +163,7 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.metric_params = metric_params
 
     def fit(
-        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+        self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
     ) -> "KernelDensity":
         """Fit the estimate, and keep the rows.
 
@@ -175,13 +175,15 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
             Non-negative. Whole numbers are counts of repeated rows.
         """
         adaptive = self._check_parameters()
-        discrete = self.discrete if adaptive else None
-        training = read_training(X, y is not None, sample_weight, discrete, self._omits())
+        training = read_training(
+            X, y is not None, sample_weight, self.discrete, self.nan_policy, adaptive
+        )
         rows, weights = sorted_if_one_column(*training.used())
-        ends = as_bounds(self.bounds, rows.shape[1], X)
-        logged = as_log_scale(self.log_scale, training, X)
+        columns = training.columns
+        ends = as_bounds(self.bounds, columns)
+        logged = as_log_scale(self.log_scale, training)
         if ends is not None:
-            check_within(training.as_numbers(rows), ends, X)
+            check_within(training.as_numbers(rows), ends, columns)
         if isinstance(self.bandwidth, str) and len(rows) < 2:
             raise ValueError(f"bandwidth={self.bandwidth!r} needs 2 rows with weight; got 1 sample")
         scaled, scaled_ends = on_scale(rows, logged), ends_on_scale(ends, logged)
@@ -189,16 +191,18 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
 
         found: dict[str, Any] = {}
         if adaptive:
-            estimate = self._fit_adaptive(training, scaled, weights, logged, scaled_ends, X)
+            estimate = self._fit_adaptive(training, scaled, weights, logged, scaled_ends)
         else:
             request = Request(weights, bounds=scaled_ends, progress=self.progress, **settings)
-            shaped = scaled[:, 0] if training.is_vector else scaled
-            width, found["selection_"] = choose_width(self.bandwidth, shaped, request, X)
+            table = Table(scaled, columns, "X", training.is_vector)
+            width, found["selection_"] = choose_width(self.bandwidth, table, request)
             with np.errstate(over="ignore"):
                 width = as_width(width * self.adjust, rows.shape[1], "bandwidth times adjust")
             found["bandwidth_"] = as_result(width)
             estimate = SingleWidthDensity(scaled, weights, width, scaled_ends)
-        record_columns(self, X, rows)
+        self._record(columns)
+        if training.is_vector:  # A series' name is no feature name.
+            self.__dict__.pop("feature_names_in_", None)
         for name in ("bandwidth_", "selection_"):
             self.__dict__.pop(name, None)
         self.__dict__.update(found, bounds_=ends, log_scale_=logged, _selection_settings=settings)
@@ -212,9 +216,8 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
         rows = on_scale(self._training.as_numbers(rows), self.log_scale_)
         ends = ends_on_scale(self.bounds_, self.log_scale_)
         request = Request(weights, bounds=ends, progress=self.progress, **self._selection_settings)
-        width, self.selection_ = report_width(
-            rows[:, 0] if self._training.is_vector else rows, request
-        )
+        table = Table(rows, self._training.columns, "X", self._training.is_vector)
+        width, self.selection_ = report_width(table, request)
         return width
 
     @cached_property
@@ -222,21 +225,19 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.bandwidth_  # noqa: B018 (one selection sets both)
         return self.selection_
 
-    def score_samples(self, X: ArrayLike) -> FloatArray:
+    def score_samples(self, X: Any) -> FloatArray:
         """Return the log density at each row: finite far into the tails, -inf out of bounds.
 
         With a single width and a Dask array, the pairs go to the cluster, as in `kernel_sum`.
         """
         options, (X,) = gathered(self._options(), X)
-        targets = self._as_targets(X)
+        table = self._query(X)
+        targets = with_policy(coded_as(table, self._training.columns), self.nan_policy)
         with reporting(options, self.progress, "score_samples") as options:
-            if not self._omits():
-                return self._estimate.log_density(targets, options)
-            logs, complete = np.full(len(targets), np.nan), finite_rows(targets)
-            logs[complete] = self._estimate.log_density(targets[complete], options)
-            return logs
+            log_density = partial(self._estimate.log_density, options=options)
+            return on_complete_rows(log_density, targets, self.nan_policy)
 
-    def score(self, X: ArrayLike, y: object = None) -> float:
+    def score(self, X: Any, y: object = None) -> float:
         """Return the total log density of the rows, other than any that are omitted."""
         return float(np.nansum(self.score_samples(X)))
 
@@ -247,7 +248,7 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
         approximation otherwise. An omitted row gets NaN.
         """
         check_fitted(self)
-        if len(self.data_) < 2:
+        if len(self._rows) < 2:
             raise ValueError("loo_score_samples needs 2 rows with weight; got 1")
         rows, weights = self._training[:2]
         used = np.ones(len(rows), bool) if weights is None else weights > 0
@@ -257,12 +258,16 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
             logs[unused] = self._estimate.log_density(rows[unused], options)
         return logs
 
-    def cdf(self, X: ArrayLike) -> Any:
-        """Return the probability that one column is at most a number, or at most each of X."""
+    def cdf(self, X: Any) -> Any:
+        """Return the probability that one column is at most a value, or at most each of X."""
         levels = self._ordered_levels("cdf")
-        is_number = np.isscalar(X) or getattr(X, "ndim", None) == 0
-        values = self._as_targets(np.reshape(X, 1) if is_number else X, coded=False)[:, 0]
-        places = values if levels is None else np.searchsorted(levels, values, side="right") - 1.0
+        is_number = np.isscalar(X) or not hasattr(X, "__len__") or getattr(X, "ndim", None) == 0
+        table = self._query(np.reshape(X, 1) if is_number else X)
+        with_policy(table, self.nan_policy)
+        values, places = table.values[:, 0], coded_as(table, self._training.columns).values[:, 0]
+        if levels is not None:
+            between = np.searchsorted(levels, values, side="right") - 1.0
+            places = np.where(places == UNSEEN, between, places)
         known = ~np.isnan(values)
         with reporting(self._options(), self.progress, "cdf") as options:
             shares = np.where(
@@ -272,10 +277,11 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def quantile(self, p: ArrayLike) -> Any:
         """Return the least value of one column at which `cdf` reaches p, or each p of an array."""
-        levels, shares = self._ordered_levels("quantile"), _as_shares(p, "p")
+        self._ordered_levels("quantile")
+        shares = _as_shares(p, "p")
         values = self._estimate.quantile(shares.ravel(), self._options())
-        values = values if levels is None else levels[values.astype(np.intp)]
-        return as_result(values.reshape(shares.shape))
+        cells = self._training.columns.cells(0, values).reshape(shares.shape)
+        return as_result(cells) if cells.dtype == np.float64 else cells[()]
 
     def level(self, mass: ArrayLike) -> Any:
         """Return the log density above which this share of the mass lies, or each of an array."""
@@ -290,8 +296,8 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
             np.where(shares < 1, np.quantile(logs, 1 - shares, method="lower"), -math.inf)
         )
 
-    def modes(self) -> NDArray[Any]:
-        """Return the peaks as rows, the highest first.
+    def modes(self) -> Any:
+        """Return the peaks as rows, the highest first, in the form of `sample`.
 
         A peak counts if it stands 2% above the valley between it and any higher one, and has at
         least a thousandth of the highest's density.
@@ -301,27 +307,31 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
 
         check_fitted(self)
         log_density = partial(self._estimate.log_density, options=self._options())
-        discrete = self._training.discrete
+        columns = self._training.columns
+        discrete = columns.discrete
         atoms = [self._estimate.atoms(column) for column in range(len(discrete))]
         if len(discrete) == 1 and not discrete[0]:
-            return column_modes(self._estimate, self._options())
+            return columns.as_given(column_modes(self._estimate, self._options()))
 
         def is_fixed(rows: FloatArray) -> NDArray[np.bool_]:
             return np.column_stack(list(map(np.isin, rows.T, atoms))) | discrete
 
-        return decoded(table_modes(log_density, self._training.used()[0], is_fixed), self.levels_)
+        return columns.as_given(table_modes(log_density, self._training.used()[0], is_fixed))
 
-    def sample(self, n_samples: int = 1, random_state: object = None) -> NDArray[Any]:
+    def sample(self, n_samples: int = 1, random_state: object = None) -> Any:
         """Draw rows of shape (n_samples, d), with a seed, a Generator or a RandomState.
 
         The default estimate draws from the range of its rows and a small margin, and not from the
-        slow tails that keep far scores finite. The array holds objects if any level is a string.
+        slow tails that keep far scores finite. After a fit to a frame, the rows are a frame of its
+        kind. Otherwise they are an array, of objects if there are strings or mixed types.
         """
         check_fitted(self)
         is_generator = isinstance(random_state, np.random.Generator)
         random: Any = random_state if is_generator else check_random_state(random_state)
         count = as_count(n_samples, "n_samples", low=0)
-        return decoded(self._estimate.sample(count, random, self._options()), self.levels_)
+        return self._training.columns.as_given(
+            self._estimate.sample(count, random, self._options())
+        )
 
     def _fit_adaptive(
         self,
@@ -330,9 +340,8 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
         weights: FloatArray | None,
         logged: NDArray[np.bool_],
         ends: FloatArray | None,
-        source: object,
     ) -> Estimate:
-        counts = [0 if known is None else len(known) for known in training.levels]
+        counts = training.columns.level_counts
         try:
             with reporting(self._options(), self.progress, "fit") as options:
                 if counts == [0]:
@@ -342,14 +351,18 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
                 rows, weights = training.used()
                 return TableDensity.fit(on_scale(rows, logged), weights, counts, ends, options)
         except _native.bandwidth.Degenerate as error:
-            raise degenerate_error(error, source) from None
+            raise degenerate_error(error, training.columns) from None
 
     def _keep(
         self, training: Training, rows: FloatArray, weights: FloatArray | None, estimate: Estimate
     ) -> None:
-        self._training, self.weights_ = training, weights
-        self.levels_: tuple[Any, ...] = training.levels
-        self.data_ = decoded(rows, self.levels_) if training.discrete.any() else rows
+        self._training, self._rows, self.weights_ = training, rows, weights
+        columns = training.columns
+        self.levels_: tuple[Any, ...] = tuple(
+            columns.cells(column, np.arange(float(count))) if count else None
+            for column, count in enumerate(columns.level_counts)
+        )
+        self.data_ = columns.as_array(rows)
         if np.count_nonzero(self.log_scale_):
             estimate = LogScaled(estimate, rows, self.log_scale_, self.bounds_)
         self._estimate = estimate
@@ -357,9 +370,10 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _fields(self) -> Fields:
         fields = dict(vars(self))
         if "_estimate" in fields:
-            for name in ("_estimate", "_training", "data_", "weights_", "levels_"):
+            for name in ("_estimate", "_training", "_rows", "data_", "weights_", "levels_"):
                 del fields[name]
             fields |= fields_of_parts(self._training._asdict(), "training")
+            del fields["training.columns"]  # The description has them.
             fields |= fields_of_parts(self._estimate.parts(), "estimate")
         return fields
 
@@ -368,7 +382,7 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
         super()._restore(fields)
         if saved_training is None:
             return
-        training = Training(**saved_training)
+        training = Training(**saved_training, columns=self._columns)
         rows, weights = sorted_if_one_column(*training.used())
         estimate: Estimate
         if parts is None:
@@ -410,32 +424,24 @@ class KernelDensity(Saved, DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _options(self) -> Options:
         return as_options(self.method, self.rtol, self.n_threads)
 
-    def _omits(self) -> bool:
-        return as_choice(self.nan_policy, "nan_policy", ("raise", "omit")) == "omit"
-
     def _ordered_levels(self, method: str) -> FloatArray | None:
         check_fitted(self)
         if self.n_features_in_ != 1:
             raise ValueError(f"{method} needs an estimate of one column; got {self.n_features_in_}")
-        if self.data_.dtype == object:
+        if self._training.columns.kind(0) == "text":
             raise ValueError(f"{method} needs numbers, since strings have no order")
-        return self._training.levels[0]
+        return self._training.columns.levels.get(0)
 
-    def _as_targets(self, X: ArrayLike, coded: bool = True) -> FloatArray:
+    def _query(self, X: Any) -> Table:
+        """Read the cells. Queries are mostly grids, so an array needs no names."""
         check_fitted(self)
-        if coded and any(known is not None for known in self.levels_):
-            if hasattr(X, "columns"):  # Columns out of order would be taken for wrong kinds.
-                check_columns(self, X, np.empty((0, len(X.columns))))
-            samples = read_like(X, "X", self.levels_)
-        else:
-            samples = as_samples(X, "X", min_rows=0, finite=False)
-        targets = as_matrix(samples)
-        # Queries are mostly grids, so an array needs no names even if the rows had them.
-        if hasattr(X, "columns") or targets.shape[1] != self.n_features_in_:
-            check_columns(self, X, targets)
-        if not self._omits():
-            check_finite(samples, "X", X)
-        return targets
+        table = read_cells(X, "X", 0)
+        given, known = table.columns, self._training.columns
+        if given.names and not table.is_vector:
+            self._check_columns(given)
+        elif given.width != known.width:
+            self._check_columns(Columns(given.width, known.names))
+        return table
 
 
 def _names_any(columns: object) -> bool:

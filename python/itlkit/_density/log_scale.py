@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.columns import Columns
 from .._base.options import Options
 from .._base.validation import FloatArray
 from .._reflection.bounds import as_bounds
@@ -24,7 +25,7 @@ def on_scale(rows: FloatArray, logged: NDArray[np.bool_]) -> FloatArray:
 
 
 def ends_on_scale(ends: FloatArray | None, logged: NDArray[np.bool_]) -> FloatArray | None:
-    return None if ends is None else as_bounds(on_scale(ends.T, logged).T, len(ends))
+    return None if ends is None else as_bounds(on_scale(ends.T, logged).T, Columns(len(ends)))
 
 
 class LogScaled:

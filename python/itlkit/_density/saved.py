@@ -1,5 +1,6 @@
 """The saved form of `KernelDensity`."""
 
+from .._base.estimators import with_description
 from .._base.saving import Fields
 from .estimate import Parts
 
@@ -24,3 +25,9 @@ def add_adaptive(fields: Fields) -> Fields:
     training = {"rows": rows, "weights": weights, "levels": (None,) * rows.shape[1]}
     training["is_vector"] = False  # Only a selection that is yet to be made asks.
     return {**fields, "adaptive": False, **fields_of_parts(training, "training")}
+
+
+def add_description(fields: Fields) -> Fields:
+    """Version 3 knew only the levels of its columns."""
+    fields = dict(fields)
+    return with_description(fields, fields.pop("training.levels", ()))

@@ -1,8 +1,10 @@
 """The core's form of a bandwidth."""
 
-import numpy as np
-from numpy.typing import ArrayLike
+from typing import Any
 
+import numpy as np
+
+from .._base.columns import Columns
 from .._base.validation import FloatArray, as_bandwidth
 
 
@@ -12,8 +14,12 @@ def lower_factor(matrix: FloatArray) -> FloatArray:
     return np.asarray(lower * np.where(np.diag(lower) < 0, -1.0, 1.0), dtype=np.float64)
 
 
-def as_width(value: ArrayLike, columns: int, name: str = "bandwidth") -> FloatArray:
+def as_width(value: Any, columns: Columns | int, name: str = "bandwidth") -> FloatArray:
     """Check a bandwidth, and turn a matrix into the lower triangular one with the same kernel."""
+    if isinstance(columns, Columns):
+        if columns.names or columns.times or type(value) is dict:
+            value = columns.widths(value, name)
+        columns = columns.width
     width = as_bandwidth(value, columns, name)
     return lower_factor(width) if width.ndim == 2 else width
 

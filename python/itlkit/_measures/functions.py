@@ -9,21 +9,29 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .. import _native
 from .._bandwidth.likelihood import loo_log_likelihood
+from .._base.columns import beside
 from .._base.options import Options, as_options
 from .._base.public import public
+from .._base.table import (
+    Table,
+    check_same_rows,
+    read_cells,
+    read_like,
+    read_numbers,
+    with_levels,
+    with_policy,
+    without_gaps,
+)
 from .._base.validation import (
     FloatArray,
     as_choice,
-    as_matrix,
     as_number,
-    as_samples,
     as_threads,
-    check_finite,
     is_auto,
+    says_auto,
 )
 from .._engine.ordering import sorted_if_one_column
 from .._engine.width import as_width
@@ -32,17 +40,18 @@ from .quadratic import EngineSums
 from .width_factors import divergence_factor
 
 
-def _as_rows(values: ArrayLike, name: str) -> FloatArray:
-    """Return rows whose order does not matter, as a matrix."""
-    return as_matrix(sorted_if_one_column(as_samples(values, name), None)[0])
+def _sample(table: Table, nan_policy: str) -> FloatArray:
+    """Return complete rows whose order does not matter."""
+    return sorted_if_one_column(without_gaps(table, nan_policy=nan_policy)[0].values, None)[0]
 
 
-def _renyi(X: ArrayLike, alpha: float, bandwidth: ArrayLike, options: Options) -> float:
-    rows, sums = _as_rows(X, "X"), EngineSums(options)
+def _renyi(X: Any, alpha: float, bandwidth: Any, nan_policy: str, options: Options) -> float:
+    table = read_numbers(X, "X", nan_policy)
+    rows, sums = _sample(table, nan_policy), EngineSums(options)
     if is_auto(bandwidth):
-        width = widths.entropy_width(widths.describe_varying(rows, X), options)
+        width = widths.entropy_width(widths.describe_varying(rows, table.columns), options)
     else:
-        width = as_width(bandwidth, rows.shape[1])
+        width = as_width(bandwidth, table.columns)
     if alpha == 2:
         return quadratic.entropy(sums, rows, width)[0]
     logs = np.log(sums(rows, quadratic.PAIR_WIDENING * width, False).ravel() / len(rows))
@@ -59,9 +68,10 @@ def _renyi(X: ArrayLike, alpha: float, bandwidth: ArrayLike, options: Options) -
 
 @public()
 def information_potential(
-    X: ArrayLike,
-    bandwidth: ArrayLike = "auto",
+    X: Any,
+    bandwidth: Any = "auto",
     *,
+    nan_policy: str = "raise",
     method: str = "auto",
     rtol: float = 1e-10,
     n_threads: int | None = None,
@@ -73,9 +83,11 @@ def information_potential(
 
     Parameters
     ----------
-    X : array of shape (n,) or (n, d)
+    X : array or frame of shape (n,) or (n, d)
     bandwidth : "auto", float, or array of shape (d,) or (d, d)
         The density estimate's width. "auto" is that of `renyi_entropy`.
+    nan_policy : {"raise", "omit"}
+        "omit" drops each row that has a missing or infinite cell.
     method, rtol, n_threads
         As for `kernel_sum`.
 
@@ -84,16 +96,17 @@ def information_potential(
     >>> round(itl.information_potential([0.0, 1.0], bandwidth=1.0), 4)
     0.2509
     """
-    entropy = _renyi(X, 2.0, bandwidth, as_options(method, rtol, n_threads))
+    entropy = _renyi(X, 2.0, bandwidth, nan_policy, as_options(method, rtol, n_threads))
     return quadratic.exp_or_error(-entropy, "the information potential")
 
 
 @public()
 def renyi_entropy(
-    X: ArrayLike,
+    X: Any,
     alpha: float = 2,
-    bandwidth: ArrayLike = "auto",
+    bandwidth: Any = "auto",
     *,
+    nan_policy: str = "raise",
     method: str = "auto",
     rtol: float = 1e-10,
     n_threads: int | None = None,
@@ -107,7 +120,7 @@ def renyi_entropy(
 
     Parameters
     ----------
-    X : array of shape (n,) or (n, d)
+    X : array or frame of shape (n,) or (n, d)
     alpha : float
         From 0 to ``math.inf``. Orders 1 and infinity are the limits. For order 1,
         `shannon_entropy` is the better estimate; orders far below 1 rest on the tails, which a
@@ -117,6 +130,8 @@ def renyi_entropy(
         of smoothing cancels that of the pairs i = j (in one column, about (2/n)^(1/3) standard
         deviations). It narrows that where `select_bandwidth` finds modes or ridges, follows
         strong correlations between the columns, and stays wide enough to bridge rounded values.
+    nan_policy : {"raise", "omit"}
+        "omit" drops each row that has a missing or infinite cell.
     method, rtol, n_threads
         As for `kernel_sum`.
 
@@ -128,14 +143,16 @@ def renyi_entropy(
     """
     endless = isinstance(alpha, float | np.floating) and alpha == math.inf
     order = math.inf if endless else as_number(alpha, "alpha", allow_low=True)
-    return _renyi(X, order, bandwidth, as_options(method, rtol, n_threads))
+    return _renyi(X, order, bandwidth, nan_policy, as_options(method, rtol, n_threads))
 
 
 @public()
 def shannon_entropy(
-    X: ArrayLike,
-    bandwidth: ArrayLike = "auto",
+    X: Any,
+    bandwidth: Any = "auto",
     *,
+    discrete: Any = "auto",
+    nan_policy: str = "raise",
     method: str = "auto",
     rtol: float = 1e-10,
     n_threads: int | None = None,
@@ -150,13 +167,18 @@ def shannon_entropy(
 
     Parameters
     ----------
-    X : array of shape (n,) or (n, d)
+    X : array or frame of shape (n,) or (n, d)
     bandwidth : "auto", float, or array of shape (d,) or (d, d)
         The kernel's standard deviation. The estimate errs upwards at any width, so "auto" takes
         the one that makes it least: that of `select_bandwidth`, after undoing strong correlations
         between the columns. Copies of a row are then left out together, and isolated rows take
         the density that their nearest neighbour implies, so neither distorts it. A column that no
         single width suits is measured by the gaps between its sorted values.
+    discrete : "auto", bool, mask or names
+        The columns of unordered levels, each of which is an atom. "auto" takes the categories, and
+        strings always count. They need the automatic width.
+    nan_policy : {"raise", "omit"}
+        "omit" drops each row that has a missing or infinite cell.
     method, rtol, n_threads
         As for `kernel_sum`.
 
@@ -167,15 +189,28 @@ def shannon_entropy(
     1.42
     """
     how: dict[str, Any] = {"method": method, "rtol": rtol, "n_threads": n_threads}
+    table = read_cells(X, "X", 2)
     if not is_auto(bandwidth):
-        return -loo_log_likelihood(X, bandwidth, **how)
-    sample = widths.describe_varying(as_samples(X, "X", min_rows=2), X)
-    return shannon.entropy(sample.rows, as_options(**how))
+        if not says_auto(discrete) and table.columns.mask(discrete, "discrete").any():
+            raise ValueError("discrete needs bandwidth='auto': a given width has no levels")
+        return -loo_log_likelihood(table, bandwidth, nan_policy=nan_policy, **how)
+    (table,) = without_gaps(with_policy(table, nan_policy), nan_policy=nan_policy, min_rows=2)
+    rows, columns, *_ = with_levels(table, discrete, two_valued=False)
+    discrete = columns.discrete
+    is_constant = (rows == rows[0]).all(axis=0) & ~discrete
+    if is_constant.any():
+        raise ValueError(f"X has no spread: {columns.label(int(is_constant.argmax()))} is constant")
+    return shannon.entropy(rows, discrete, as_options(**how))
 
 
 @public()
 def correntropy(
-    x: ArrayLike, y: ArrayLike, bandwidth: ArrayLike = "auto", *, n_threads: int | None = None
+    x: Any,
+    y: Any,
+    bandwidth: Any = "auto",
+    *,
+    nan_policy: str = "raise",
+    n_threads: int | None = None,
 ) -> float:
     """Return the mean of exp(−‖x_i − y_i‖² / 2σ²) over paired rows, between 0 and 1.
 
@@ -183,11 +218,13 @@ def correntropy(
 
     Parameters
     ----------
-    x, y : arrays of the same shape, (n,) or (n, d)
+    x, y : arrays or frames of the same shape, (n,) or (n, d)
     bandwidth : "auto", float, or array of shape (d,) or (d, d)
         The kernel's standard deviation σ. "auto" is the signals' own standard deviation (the root
         mean square of the two, without outliers, for each column, times √d). It ignores the
         errors' size, which is what is being measured: unrelated normal signals score 0.58.
+    nan_policy : {"raise", "omit"}
+        "omit" drops each row that has a missing or infinite cell.
     n_threads : int, optional
         By default, OpenMP's setting.
 
@@ -198,11 +235,13 @@ def correntropy(
     """
     threads, auto = as_threads(n_threads), is_auto(bandwidth)
     # At a given width, the core's own pass finds a value that is not finite.
-    first = as_matrix(as_samples(x, "x", finite=auto))
-    second = as_matrix(as_samples(y, "y", finite=auto))
-    if first.shape != second.shape:
-        raise ValueError(f"x and y must have the same shape; got {first.shape} and {second.shape}")
-    width = widths.correntropy_width(first, second) if auto else as_width(bandwidth, first.shape[1])
+    policy = nan_policy if auto or nan_policy != "raise" else None
+    one = read_numbers(x, "x", policy)
+    other = read_like(y, "y", one.columns, policy)
+    check_same_rows(one, other)
+    one, other = without_gaps(one, other, nan_policy=nan_policy)
+    first, second = one.values, other.values
+    width = widths.correntropy_width(first, second) if auto else as_width(bandwidth, one.columns)
     with np.errstate(over="ignore", invalid="ignore"):
         errors: Any = first - second
         if width.size > 1:
@@ -210,8 +249,8 @@ def correntropy(
     unit = width.item() if width.size == 1 else 1.0
     log_mean = _native.zedm.log_mean_kernel(errors, unit, threads)
     if math.isnan(log_mean):
-        check_finite(first, "x", x)
-        check_finite(second, "y", y)
+        with_policy(one, nan_policy)
+        with_policy(other, nan_policy)
         # An error that overflowed is too far away to count.
         log_mean = _native.zedm.log_mean_kernel(np.nan_to_num(errors, nan=1e308), unit, threads)
     return min(math.exp(log_mean), 1.0)
@@ -219,10 +258,11 @@ def correntropy(
 
 @public()
 def cs_divergence(
-    X: ArrayLike,
-    Y: ArrayLike,
-    bandwidth: ArrayLike = "auto",
+    X: Any,
+    Y: Any,
+    bandwidth: Any = "auto",
     *,
+    nan_policy: str = "raise",
     method: str = "auto",
     rtol: float = 1e-10,
     n_threads: int | None = None,
@@ -234,12 +274,14 @@ def cs_divergence(
 
     Parameters
     ----------
-    X : array of shape (n,) or (n, d)
-    Y : array of shape (m,) or (m, d)
+    X : array or frame of shape (n,) or (n, d)
+    Y : array or frame of shape (m,) or (m, d)
     bandwidth : "auto", float, or array of shape (d,) or (d, d)
         The width of both estimates. "auto" follows the geometric mean of the samples' own scales
         in each column (finer where `select_bandwidth` finds modes or ridges). It also takes off
         what the pairs i = j add, and restores what smoothing takes from a shift.
+    nan_policy : {"raise", "omit"}
+        "omit" drops each row that has a missing or infinite cell.
     method, rtol, n_threads
         As for `kernel_sum`.
 
@@ -249,23 +291,25 @@ def cs_divergence(
     500000.0
     """
     options = as_options(method, rtol, n_threads)
-    x, y = _as_rows(X, "X"), _as_rows(Y, "Y")
-    quadratic.check_same_columns(x, y)
+    table = read_numbers(X, "X", nan_policy)
+    other = read_like(Y, "Y", table.columns, nan_policy, min_rows=1)
+    x, y = _sample(table, nan_policy), _sample(other, nan_policy)
     if is_auto(bandwidth):
         factor = divergence_factor(len(x), len(y), x.shape[1])
         width = widths.divergence_width(x, y, factor, options)
     else:
-        factor, width = None, as_width(bandwidth, x.shape[1])
+        factor, width = None, as_width(bandwidth, table.columns)
     return quadratic.divergence(EngineSums(options), x, y, width, blur=factor)[0]
 
 
 @public()
 def quadratic_mutual_information(
-    X: ArrayLike,
-    Y: ArrayLike,
-    bandwidth: ArrayLike = "auto",
+    X: Any,
+    Y: Any,
+    bandwidth: Any = "auto",
     *,
     form: str = "cauchy_schwarz",
+    nan_policy: str = "raise",
     method: str = "auto",
     rtol: float = 1e-10,
     n_threads: int | None = None,
@@ -276,8 +320,8 @@ def quadratic_mutual_information(
 
     Parameters
     ----------
-    X : array of shape (n,) or (n, d)
-    Y : array of shape (n,) or (n, e)
+    X : array or frame of shape (n,) or (n, d)
+    Y : array or frame of shape (n,) or (n, e)
     bandwidth : "auto", float, or array of shape (d + e,) or (d + e, d + e)
         The joint estimate's width: for the columns of X, then those of Y. A matrix must be block
         diagonal. "auto" lets each side tell about ∛n places apart, whatever its shape or number of
@@ -286,6 +330,8 @@ def quadratic_mutual_information(
         With p the joint density and q the product: ``−log((∫pq)² / (∫p² ∫q²))``, in nats, or
         ``∫(p − q)²``, which has the units of a density. At the automatic width, a side of more
         than three columns is measured in volumes of its kernel instead.
+    nan_policy : {"raise", "omit"}
+        "omit" drops each row that has a missing or infinite cell.
     method, rtol, n_threads
         As for `kernel_sum`.
 
@@ -297,10 +343,12 @@ def quadratic_mutual_information(
     """
     options = as_options(method, rtol, n_threads)
     form = as_choice(form, "form", quadratic.FORMS)
-    x, y = as_matrix(as_samples(X, "X")), as_matrix(as_samples(Y, "Y"))
-    quadratic.check_same_rows(x, y)
+    sides = read_numbers(X, "X", nan_policy), read_numbers(Y, "Y", nan_policy)
+    check_same_rows(*sides)
+    first, second = without_gaps(*sides, nan_policy=nan_policy)
+    x, y = first.values, second.values
     if auto := is_auto(bandwidth):
         width = np.concatenate([widths.information_width(side, options) for side in (x, y)])
     else:
-        width = as_width(bandwidth, x.shape[1] + y.shape[1])
+        width = as_width(bandwidth, beside(first.columns, second.columns))
     return quadratic.mutual_information(EngineSums(options), x, y, width, form, auto)[0]

@@ -21,9 +21,14 @@ _LEAST_JOINT_ROWS = 30  # That share their atoms, for an entropy of their own.
 _ROWS_PER_CORRELATED_COLUMN = 5
 
 
-def entropy(rows: FloatArray, options: Options) -> float:
-    """Return the entropy of which atoms a row has, plus the mean entropy of its other cells."""
-    states = np.array([_atom_numbers(column) for column in rows.T])
+def entropy(rows: FloatArray, discrete: NDArray[np.bool_], options: Options) -> float:
+    """Return the entropy of which atoms a row has, plus the mean entropy of its other cells.
+
+    Each level of a discrete column is an atom.
+    """
+    states = (np.where(discrete, rows, 0) + 1).T.astype(np.int32, order="C")
+    for place in np.flatnonzero(~discrete):
+        states[place] = _atom_numbers(rows[:, place])
     alone = np.empty(states.shape)  # What each cell adds if the columns are independent.
     for column, state, out in zip(rows.T, states, alone, strict=True):
         out[:] = -np.log(np.bincount(state).clip(1) / len(rows))[state]
@@ -33,12 +38,14 @@ def entropy(rows: FloatArray, options: Options) -> float:
         return float(apart.mean())
     patterns, together = joint_ranks(states)[0], apart.copy()
     sizes = np.bincount(patterns)
+    if discrete.all():
+        return float(-np.log(sizes[patterns] / len(rows)).mean())
     for pattern in np.flatnonzero(sizes >= min(_LEAST_JOINT_ROWS, len(rows))):
         chosen = patterns == pattern
         free = rows[chosen][:, states[:, chosen.argmax()] == 0]
         together[chosen] = _of_density(free, options) - math.log(sizes[pattern] / len(rows))
     # Kernels err upwards, the more so in more columns, so an upper bound can only help.
-    return float(min(together.mean(), apart.mean() - _least_redundancy(rows)))
+    return float(min(together.mean(), apart.mean() - _least_redundancy(rows[:, ~discrete])))
 
 
 def _atom_numbers(column: FloatArray) -> NDArray[np.int32]:
@@ -53,7 +60,7 @@ def _atom_numbers(column: FloatArray) -> NDArray[np.int32]:
 def _least_redundancy(rows: FloatArray) -> float:
     """Return what the columns share at least: as much as normal ones that correlate alike."""
     n, d = rows.shape
-    if n < _ROWS_PER_CORRELATED_COLUMN * d:
+    if d < 2 or n < _ROWS_PER_CORRELATED_COLUMN * d:
         return 0.0
     scores = measures.normal_scores(ranks_of(rows.T))
     correlation = np.einsum("ai,bi->ab", scores, scores) / n

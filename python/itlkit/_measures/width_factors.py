@@ -13,15 +13,20 @@ _REFERENCE_DIVERGENCE = 0.5  # That of two normal distributions one standard dev
 # Times the cube root of the rows. More cells show finer dependence, and more noise.
 _INFORMATION_CELLS = 0.9
 FEWEST_CELLS = 2.0
+_FACTOR_RANGE = (1e-5, 1e2)
 
 
 def _balance(bias: Callable[[float], float]) -> float:
     """Return the width at whose square a falling `bias` crosses zero, or the nearest limit."""
-    low, high = 1e-5, 1e2
-    while high > low * (1 + 1e-7):
-        middle = math.sqrt(low * high)
-        low, high = (middle, high) if bias(middle * middle) > 0 else (low, middle)
-    return low
+    from scipy.optimize import brentq  # It takes long to import.
+
+    def at(log_width: float) -> float:
+        return bias(math.exp(2 * log_width))
+
+    low, high = map(math.log, _FACTOR_RANGE)
+    if at(low) <= 0 or at(high) > 0:
+        return _FACTOR_RANGE[at(low) > 0]
+    return math.exp(brentq(at, low, high))
 
 
 def _own_excess(variance: float, columns: int) -> float:

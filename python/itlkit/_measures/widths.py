@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._bandwidth.selection import Request, run_selection
+from .._base.columns import Columns
 from .._base.options import Options
-from .._base.validation import FloatArray, as_matrix, column_label
+from .._base.validation import FloatArray
 from .._engine.sums import kernel_sum
 from .._native import bandwidth, engine, measures, stats
 from .quadratic import PAIR_WIDENING
@@ -37,13 +38,13 @@ def describe(rows: FloatArray) -> Sample:
     return Sample(rows, **measures.describe(np.sort(rows.T, axis=1).T))
 
 
-def describe_varying(rows: FloatArray, given: object) -> Sample:
+def describe_varying(rows: FloatArray, columns: Columns) -> Sample:
     """Measure rows whose entropy is wanted, which a constant column makes minus infinity."""
     if len(rows) < 2:
         raise ValueError("X needs at least 2 rows to choose a bandwidth from; got only one row")
-    sample = describe(as_matrix(rows))
+    sample = describe(rows)
     if not sample.deviations.all():
-        label = column_label(given, int(sample.deviations.argmin()))
+        label = columns.label(int(sample.deviations.argmin()))
         raise ValueError(f"X has no spread: {label} is constant")
     return sample
 

@@ -20,10 +20,17 @@ _ENCLOSED = np.array([0.95, 0.8, 0.6, 0.4, 0.2])  # The share of new rows inside
 
 def draw_contours(kde: KernelDensity, views: list[View], ax: Axes, style: dict[str, Any]) -> None:
     """Draw labelled contours over the rows."""
-    dots = kde.data_[np.random.default_rng(0).permutation(len(kde.data_))[:_MOST_DOTS]]
+    dots = kde._rows[np.random.default_rng(0).permutation(len(kde._rows))[:_MOST_DOTS]]
     size, colour = np.clip(400 / np.sqrt(len(dots)), 2, 20), style.get("color")
     tone = {"color": DATA_COLOUR} if colour is None else {"color": colour, "alpha": 0.25}
-    ax.scatter(dots[:, 0], dots[:, 1], s=size, linewidths=0, label=style.get("label"), **tone)
+    ax.scatter(
+        views[0].drawn(dots[:, 0]),
+        views[1].drawn(dots[:, 1]),
+        s=size,
+        linewidths=0,
+        label=style.get("label"),
+        **tone,
+    )
     across, up = (view.grid(_GRID) for view in views)
     nodes = np.stack(np.meshgrid(across, up, indexing="ij"), axis=-1)
     surface = log_heights(kde, nodes.reshape(-1, 2)).reshape(nodes.shape[:2]).clip(-1e6)
@@ -34,7 +41,13 @@ def draw_contours(kde: KernelDensity, views: list[View], ax: Axes, style: dict[s
     shades = plt.get_cmap("viridis_r")(np.linspace(0.25, 1, len(levels)))
     colours = shades if colour is None else [colour]
     contours = ax.contour(
-        across, up, surface.T, levels, colors=colours, linewidths=1.1, linestyles="solid"
+        views[0].drawn(across),
+        views[1].drawn(up),
+        surface.T,
+        levels,
+        colors=colours,
+        linewidths=1.1,
+        linestyles="solid",
     )
     spans = np.array([np.ptp(across), np.ptp(up)])
     _label(ax, [np.asarray(path.vertices) for path in contours.get_paths()], shares, spans)
@@ -63,7 +76,7 @@ def _levels(kde: KernelDensity, views: list[View], drawn: Any) -> tuple[FloatArr
 
     Rows at an atom are no part of that surface.
     """
-    rows, weights = kde.data_, np.ones(len(kde.data_)) if kde.weights_ is None else kde.weights_
+    rows, weights = kde._rows, np.ones(len(kde._rows)) if kde.weights_ is None else kde.weights_
     heights, options = drawn(rows), kde._options()
     if len(rows) > 1:
         held_out = kde._estimate.held_out(rows, kde.weights_, options)

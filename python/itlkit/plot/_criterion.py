@@ -5,15 +5,15 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from numpy.typing import ArrayLike
 
 from .._bandwidth.selection import Request, run_selection
 from .._base.public import public
+from .._base.table import read_cells
 from ._ticks import label_short_log_axis
 
 
 @public("itlkit.plot")
-def criterion(X: ArrayLike, *, ax: Axes | None = None, **options: Any) -> Axes:
+def criterion(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
     """Draw the criterion of `select_bandwidth` against the width, and mark the chosen width.
 
     Several widths are scaled together. Widths that would show the data's rounding are shaded. On
@@ -21,7 +21,7 @@ def criterion(X: ArrayLike, *, ax: Axes | None = None, **options: Any) -> Axes:
 
     Parameters
     ----------
-    X : array of shape (n,) or (n, d)
+    X : array or frame of shape (n,) or (n, d)
     ax : Axes, optional
     **options
         Passed to `select_bandwidth`.
@@ -32,7 +32,8 @@ def criterion(X: ArrayLike, *, ax: Axes | None = None, **options: Any) -> Axes:
     'bandwidth'
     """
     multiples = 2 ** (np.arange(-36, 25) / 10)
-    fit, values = run_selection(X, Request(**options), multiples=multiples.tolist())
+    table = read_cells(X, "X")
+    fit, values = run_selection(table, Request(**options), multiples=multiples.tolist())
     widths = np.asarray(fit.bandwidth)
     single = widths.size == 1
     unit = widths.item() if single else 1.0
@@ -50,11 +51,12 @@ def criterion(X: ArrayLike, *, ax: Axes | None = None, **options: Any) -> Axes:
     # The narrow side can fall by thousands, which would flatten the top.
     drop = max(fit.log_likelihood - values[-1], 1e-3)
     top = min(max(*values, fit.log_likelihood), fit.log_likelihood + drop)
+    name = "bandwidth (days)" if table.columns.times else "bandwidth"
     ax.set(
         xscale="log",
         xlim=(unit * multiples[0], unit * multiples[-1]),
         ylim=(fit.log_likelihood - 1.1 * drop, top + 0.15 * drop),
-        xlabel="bandwidth" if single else "multiple of the chosen bandwidth",
+        xlabel=name if single else "multiple of the chosen bandwidth",
         ylabel="leave-one-out log likelihood",
     )
     label_short_log_axis(ax.xaxis)

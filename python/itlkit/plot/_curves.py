@@ -18,15 +18,16 @@ def draw_curve(kde: KernelDensity, view: View, ax: Axes, style: dict[str, Any]) 
     atoms = view.atoms[
         (view.to_axis(view.atoms) >= view.low) & (view.to_axis(view.atoms) <= view.high)
     ]
-    masses = kde.cdf(atoms) - kde.cdf(np.nextafter(atoms - 1e-13 * np.abs(atoms), -np.inf))
+    below = np.nextafter(atoms - 1e-13 * np.abs(atoms), -np.inf)
+    masses = kde._estimate.cdf(atoms, kde._options()) - kde._estimate.cdf(below, kde._options())
     if len(atoms) and not view.is_smooth:
-        draw_stems(atoms, masses, ax, style)
+        draw_stems(view.drawn(atoms), masses, ax, style)
         return
     ends = view.to_data(np.array([view.low, view.high]))
     landmarks = kde._estimate.landmarks()
     grid = np.union1d(view.grid(600), landmarks[(landmarks > ends[0]) & (landmarks < ends[1])])
     heights = np.exp(log_heights(kde, grid[:, None]))
-    (line,) = ax.plot(grid, heights, **style)
+    (line,) = ax.plot(view.drawn(grid), heights, **style)
     colour = line.get_color()
     counted = view.in_view & ~view.at_atom
     if view.is_smooth:
@@ -35,17 +36,18 @@ def draw_curve(kde: KernelDensity, view: View, ax: Axes, style: dict[str, Any]) 
         bars = np.histogram(view.places[counted], edges, weights=weights[counted] / weights.sum())[
             0
         ]
-        places = np.exp(edges) if view.logged else edges
+        places = view.drawn(np.exp(edges) if view.logged else edges)
         ax.stairs(bars / np.diff(edges), places, fill=True, color=colour, alpha=0.2, zorder=1)
     if np.count_nonzero(counted) <= _MOST_RUG_ROWS:
-        rug = view.to_data(view.places[counted])
-        ax.plot(rug, np.zeros_like(rug), marker=2, linestyle="", color=colour, markeredgewidth=0.6)
+        rug = view.drawn(view.to_data(view.places[counted]))
+        ax.plot(rug, np.zeros(len(rug)), marker=2, linestyle="", color=colour, markeredgewidth=0.6)
     if len(atoms):
-        _draw_atoms(atoms, masses, 1.1 * heights.max(), ax, colour)
-    ax.set_ylabel("density of the logarithm" if view.logged else "density")
+        _draw_atoms(view.drawn(atoms), masses, 1.1 * heights.max(), ax, colour)
+    name = "density per day" if view.columns.times else "density"
+    ax.set_ylabel("density of the logarithm" if view.logged else name)
 
 
-def _draw_atoms(atoms: FloatArray, masses: FloatArray, top: float, ax: Axes, colour: Any) -> None:
+def _draw_atoms(atoms: Any, masses: FloatArray, top: float, ax: Axes, colour: Any) -> None:
     """A mass has no place on an axis of density, so the stems are in proportion, and say theirs."""
     lengths = top * masses / max(masses.max(), 0.1)
     draw_stems(atoms, lengths, ax, {"color": colour})
@@ -66,11 +68,16 @@ def draw_curve_per_level(
     """Draw the density of the numbers in `column` jointly with each level of the other."""
     grid = view.grid(600)
     rows = np.column_stack([grid, grid])
-    for code, level in enumerate(kde.levels_[1 - column]):
+    for code, level in enumerate(view.columns.level_names(1 - column)):
         rows[:, 1 - column] = code
-        label = ", ".join(filter(None, [style.get("label"), name_of(level)]))
+        label = ", ".join(filter(None, [style.get("label"), level]))
         dashes = ("-", "--", ":", "-.")[code % 4 if "color" in style else 0]
-        ax.plot(grid, np.exp(log_heights(kde, rows)), linestyle=dashes, **{**style, "label": label})
+        ax.plot(
+            view.drawn(grid),
+            np.exp(log_heights(kde, rows)),
+            linestyle=dashes,
+            **{**style, "label": label},
+        )
     ax.set_ylabel("joint density")
 
 
@@ -78,13 +85,6 @@ def draw_bubbles(kde: KernelDensity, ax: Axes, style: dict[str, Any]) -> None:
     """Draw each pair of levels with an area in proportion to its probability."""
     codes = np.indices([len(known) for known in kde.levels_]).reshape(2, -1)
     shares = np.exp(log_heights(kde, codes.T.astype(np.float64)))
-    across, up = (
-        [name_of(known[code]) for code in own]
-        for known, own in zip(kde.levels_, codes, strict=True)
-    )
+    across, up = (np.take(kde._columns.level_names(c), codes[c]).tolist() for c in (0, 1))
     ax.scatter(across, up, s=1500 * shares, **{"color": DATA_COLOUR, **style})
     ax.margins(0.25)
-
-
-def name_of(level: float | str) -> str:
-    return level if isinstance(level, str) else f"{level:g}"

@@ -7,12 +7,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from .._base.containers import column_names
 from .._base.estimators import check_fitted
 from .._base.public import public
 from .._density.estimator import KernelDensity
 from ._contours import draw_contours
-from ._curves import draw_bubbles, draw_curve, draw_curve_per_level, draw_stems, name_of
+from ._curves import draw_bubbles, draw_curve, draw_curve_per_level, draw_stems
 from ._view import View, log_heights
 
 
@@ -67,7 +66,8 @@ def density(
         name: given for name, given in (("label", label), ("color", color)) if given is not None
     }
     views = {c: View(kde, c) for c, known in enumerate(kde.levels_) if known is None}
-    names = _names(kde, estimate)
+    unnamed = [""] * kde.n_features_in_
+    names = [name if isinstance(name, str) else "" for name in kde._columns.names or unnamed]
 
     if len(views) == 2:
         draw_contours(kde, list(views.values()), ax, style)
@@ -91,19 +91,12 @@ def density(
     return ax
 
 
-def _names(kde: KernelDensity, data: object) -> list[str]:
-    if hasattr(kde, "feature_names_in_"):
-        return list(kde.feature_names_in_)
-    name = getattr(data, "name", None) if column_names(data) is None else None
-    return [name if isinstance(name, str) else "", ""][: kde.n_features_in_]
-
-
 def _draw_column(kde: KernelDensity, view: View | None, ax: Axes, style: dict[str, Any]) -> None:
     if view is not None:
         draw_curve(kde, view, ax, style)
         return
     shares = np.exp(log_heights(kde, kde._estimate.landmarks()[:, None]))
-    draw_stems([name_of(level) for level in kde.levels_[0]], shares, ax, style)
+    draw_stems(kde._columns.level_names(0), shares, ax, style)
     ax.margins(x=0.2)
 
 
@@ -113,7 +106,8 @@ def _count_hidden(views: list[View], ax: Axes) -> None:
         return
     note = f"{count:,} far {'row' if count == 1 else 'rows'} out of view"
     if len(views) == 1 and len(far := np.unique(views[0].places[hidden])) == 1:
-        note += f", at {views[0].to_data(far)[0]:g}"
+        (value,) = views[0].columns.spelled(views[0].column, views[0].to_data(far))
+        note += f", at {value}"
     above = sum("out of view" in text.get_text() for text in ax.texts)
     ax.annotate(
         note,

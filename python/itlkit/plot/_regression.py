@@ -8,12 +8,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from .._base.containers import column_names
-from .._base.estimators import as_targets
 from .._base.public import public
-from .._base.tables import read_table
-from .._base.validation import as_number, check_finite
+from .._base.table import (
+    check_same_rows,
+    complete_rows,
+    read_cells,
+    read_numbers,
+    with_levels,
+    with_policy,
+)
+from .._base.validation import as_number, as_weights
 from .._regression.local import KernelRegressor
+from ._ticks import drawn, label_times
 from ._view import DATA_COLOUR
 
 _NODES = 400
@@ -23,7 +29,7 @@ _MOST_DRAWN = 20_000  # Rows of each kind. More would only hide each other.
 @public("itlkit.plot")
 def regression(
     x: Any,
-    y: ArrayLike,
+    y: Any,
     *,
     weights: ArrayLike | None = None,
     level: float = 0.95,
@@ -38,6 +44,7 @@ def regression(
     Parameters
     ----------
     x, y : array-like of shape (n,)
+        Either may hold dates or durations.
     weights : array-like of shape (n,), optional
     level : float
         The band's confidence at each place, for the curve and not for new targets.
@@ -45,7 +52,7 @@ def regression(
         The curve's name in a legend.
     ax : Axes, optional
     **options
-        Passed to `KernelRegressor`.
+        Passed to `KernelRegressor`, as are `discrete` and `nan_policy`.
 
     Examples
     --------
@@ -55,13 +62,25 @@ def regression(
     """
     if as_number(level, "level", high=1) == 1:
         raise ValueError("level must be below 1; got 1")
-    table = read_table(x, "x", options.pop("discrete", "auto"))
-    if table.values.shape[1] != 1:
-        raise ValueError(f"x must be one column; got shape {table.values.shape}")
-    check_finite(table.values, "x", x)
-    places, levels, targets = table.values[:, 0], table.levels[0], as_targets(y, len(table.values))
+    nan_policy = options.pop("nan_policy", "raise")
+    table, ys = with_policy(read_cells(x, "x"), nan_policy), read_numbers(y, "y", nan_policy)
+    for side in (table, ys):
+        if side.columns.width != 1:
+            raise ValueError(f"{side.name} must be one column; got shape {side.values.shape}")
+    check_same_rows(table, ys)
+    masses = None if weights is None else as_weights(weights, len(ys.values))
+    if (kept := complete_rows(table, ys, min_rows=1)) is not None:
+        table, ys, masses = (
+            table.rows(kept),
+            ys.rows(kept),
+            None if masses is None else masses[kept],
+        )
+    table = with_levels(table, options.pop("discrete", "auto"))
+    places, levels, targets = table.values[:, 0], table.columns.levels.get(0), ys.values[:, 0]
+    if "bandwidth" in options:
+        options["bandwidth"] = table.columns.widths(options["bandwidth"])
     model = KernelRegressor(discrete=levels is not None, **options)
-    model.fit(table.values, targets, weights)
+    model.fit(table.values, targets, masses)
     if levels is None:
         # Half of the nodes follow the rows, so that a crowded stretch keeps its detail.
         even = np.linspace(0, 1, _NODES)
@@ -70,6 +89,11 @@ def regression(
         nodes = np.arange(float(len(levels)))
     fitted, errors = model.predict(nodes[:, None], return_std=True)
     reach = NormalDist().inv_cdf(0.5 + level / 2) * errors
+    if levels is None:
+        places, nodes = drawn(places, table.columns), drawn(nodes, table.columns)
+    targets, low, middle, high = (
+        drawn(heights, ys.columns) for heights in (targets, fitted - reach, fitted, fitted + reach)
+    )
 
     ax = ax or plt.subplots(layout="constrained")[1]
     size = float(np.clip(400 / np.sqrt(len(places)), 3, 20))
@@ -82,13 +106,14 @@ def regression(
             rows = np.random.default_rng(0).choice(rows, _MOST_DRAWN, replace=False)
         ax.scatter(places[rows], targets[rows], size, **style)  # type: ignore[arg-type]
     if levels is None:
-        colour = ax.plot(nodes, fitted, label=label)[0].get_color()
-        ax.fill_between(nodes, fitted - reach, fitted + reach, color=colour, alpha=0.25, lw=0)
+        colour = ax.plot(nodes, middle, label=label)[0].get_color()
+        ax.fill_between(nodes, low, high, color=colour, alpha=0.25, lw=0)
+        label_times(ax.xaxis, table.columns)
     else:
-        ax.errorbar(nodes, fitted, reach, fmt="o", capsize=4, label=label)
-        names = [name if isinstance(name, str) else f"{name:g}" for name in levels.tolist()]
-        ax.set_xticks(nodes, names, parse_math=False)
-    for values, set_label in ((x, ax.set_xlabel), (y, ax.set_ylabel)):
-        if name := (column_names(values) or [getattr(values, "name", None)])[0]:
-            set_label(str(name), parse_math=False)
+        ax.errorbar(nodes, middle, high - middle, fmt="o", capsize=4, label=label)
+        ax.set_xticks(nodes, table.columns.level_names(0), parse_math=False)
+    label_times(ax.yaxis, ys.columns)
+    for side, set_label in ((table, ax.set_xlabel), (ys, ax.set_ylabel)):
+        if side.columns.names:
+            set_label(str(side.columns.names[0]), parse_math=False)
     return ax

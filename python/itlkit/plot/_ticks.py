@@ -1,7 +1,18 @@
-"""Labels for axes."""
+"""Places and labels on axes."""
 
+from typing import Any
+
+import numpy as np
 from matplotlib.axis import Axis
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import AutoLocator, LogLocator
+
+from .._base.cells import from_days
+from .._base.columns import Columns
+
+# Each unit's length in days.
+_UNITS = {"d": 1.0, "h": 1 / 24, "min": 1 / 1440} | {
+    unit: 1 / 86_400 / 1000**power for power, unit in enumerate(("s", "ms", "µs", "ns"))
+}
 
 
 def label_short_log_axis(axis: Axis) -> None:
@@ -9,3 +20,35 @@ def label_short_log_axis(axis: Axis) -> None:
     axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter("")
+
+
+def drawn(values: Any, columns: Columns, column: int = 0) -> Any:
+    """Turn a date column's days into dates. Matplotlib has no durations, so those stay days."""
+    is_date = columns.kind(column) == "dates"
+    return from_days(np.asarray(values), "datetime64[us]") if is_date else values
+
+
+def label_times(axis: Axis, columns: Columns, column: int = 0) -> None:
+    """Show dates in their time zone, and durations in a unit that suits the view."""
+    if columns.kind(column) == "dates" and (zone := columns.times[column][1]):
+        axis.set_units(f"UTC{zone}" if zone[0] in "+-" else zone)  # Arrow's offsets are bare.
+    elif columns.kind(column) == "durations":
+        if axis.get_scale() == "linear":
+            axis.set_major_locator(_DurationLocator())
+
+        def text(days: float, _: object) -> str:
+            linear = axis.get_scale() == "linear"
+            unit = _unit_for(np.ptp(axis.get_view_interval()) if linear else 3 * days)
+            return f"{days / _UNITS[unit]:{'g' if linear else '.3g'}} {unit}"
+
+        axis.set_major_formatter(text)
+
+
+def _unit_for(span: float) -> str:
+    return next((unit for unit, days in _UNITS.items() if abs(span) >= 3 * days), "ns")
+
+
+class _DurationLocator(AutoLocator):
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        unit = _UNITS[_unit_for(vmax - vmin)]
+        return unit * np.asarray(super().tick_values(vmin / unit, vmax / unit))

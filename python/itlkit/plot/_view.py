@@ -1,11 +1,13 @@
 """The part of a column that a figure of its density shows."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
 from .._base.validation import FloatArray
 from .._density.estimator import KernelDensity
-from ._ticks import label_short_log_axis
+from ._ticks import drawn, label_short_log_axis, label_times
 
 DATA_COLOUR = "0.72"
 _MOST_BINS = 240  # More would be under two pixels wide in a default figure.
@@ -18,10 +20,11 @@ class View:
     """One column of numbers. Places are on its axis: logarithms, if it has `log_scale`."""
 
     def __init__(self, kde: KernelDensity, column: int) -> None:
+        self.columns, self.column = kde._columns, column
         self.logged = bool(kde.log_scale_[column])
         self.ends = (-np.inf, np.inf) if kde.bounds_ is None else kde.bounds_[column]
         self.atoms = kde._estimate.atoms(column)
-        values = kde.data_[:, column].astype(np.float64)
+        values = kde._rows[:, column]
         self.places, self.at_atom = self.to_axis(values), np.isin(values, self.atoms)
         # A sentinel must not set the view, unless the atoms are all that there is.
         rest = self.places[~self.at_atom]
@@ -41,6 +44,10 @@ class View:
 
     def to_data(self, places: FloatArray) -> FloatArray:
         return np.asarray(np.clip(np.exp(places) if self.logged else places, *self.ends))
+
+    def drawn(self, values: Any) -> Any:
+        """Return values of the data as Matplotlib takes them."""
+        return drawn(values, self.columns, self.column)
 
     def grid(self, count: int) -> FloatArray:
         """Return values that are spread half evenly, and half as the rows are.
@@ -71,11 +78,14 @@ class View:
 
     def show(self, ax: Axes, letter: str, earlier: tuple[float, float] | None) -> None:
         """Set an axis's scale and limits, which also take in an earlier figure's."""
-        limits = [*self.to_data(np.array([self.low, self.high])), *(earlier or ())]
+        axis = getattr(ax, f"{letter}axis")
+        ends = axis.convert_units(self.drawn(self.to_data(np.array([self.low, self.high]))))
+        limits = [*ends, *(earlier or ())]
         scale = "log" if self.logged else getattr(ax, f"get_{letter}scale")()
         ax.set(**{f"{letter}scale": scale, f"{letter}lim": (min(limits), max(limits))})
         if self.logged and max(limits) < 1000 * min(limits):
-            label_short_log_axis(getattr(ax, f"{letter}axis"))
+            label_short_log_axis(axis)
+        label_times(axis, self.columns, self.column)
 
 
 def _narrowest_peak(places: FloatArray, heights: FloatArray) -> float:

@@ -6,9 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.containers import column_names
-from ..._base.tables import Table, as_column_mask, read_table
-from ..._base.validation import FloatArray, as_choice, check_finite, says_auto
+from ..._base import columns as described
+from ..._base.table import (
+    Table,
+    check_same_rows,
+    read_cells,
+    with_levels,
+    with_policy,
+    without_gaps,
+)
+from ..._base.validation import says_auto
 from ..._native import measures
 
 Ranks = NDArray[np.int32]
@@ -47,67 +54,39 @@ def ranks_of(values: NDArray[Any]) -> Ranks:
     return ranks
 
 
-def checked_values(table: Table, name: str, source: object, nan_policy: str) -> FloatArray:
-    """Return the cells, with NaN for each that is to be omitted."""
-    if as_choice(nan_policy, "nan_policy", ("raise", "omit")) == "raise":
-        check_finite(table.values[:, 0] if table.is_vector else table.values, name, source)
-        return table.values
-    return np.where(np.isinf(table.values), np.nan, table.values)
+def ranked(table: Table) -> Group:
+    """Rank each column. Missing cells stay in it."""
+    return Group(ranks_of(table.values.T), table.columns.discrete)
 
 
-def read_group(values: Any, name: str, discrete: object, nan_policy: str) -> Group:
-    """Read one table. Missing cells stay in it."""
-    table = read_table(values, name, discrete, min_rows=2)
-    return Group(ranks_of(checked_values(table, name, values, nan_policy).T), table.discrete)
+def read_paired(named: Mapping[str, Any], nan_policy: str) -> list[Table]:
+    """Read the cells of tables whose rows are pairs."""
+    tables = [with_policy(read_cells(X, name, 2), nan_policy) for name, X in named.items()]
+    check_same_rows(*tables)
+    return tables
 
 
-def read_groups(named: Mapping[str, Any], discrete: object, nan_policy: str) -> list[Group]:
-    """Read tables of paired rows. `discrete` speaks of their columns, laid side by side."""
-    auto = says_auto(discrete)
-    groups = [read_group(v, name, auto and "auto", nan_policy) for name, v in named.items()]
-    check_paired(list(named), groups)
-    if auto:
-        return groups
-    widths = [group.width for group in groups]
-    marked = np.split(_mask_over(discrete, list(named.values()), widths), np.cumsum(widths)[:-1])
-    return [Group(g.ranks, g.discrete | mask) for g, mask in zip(groups, marked, strict=True)]
+def ranked_beside(tables: Sequence[Table], discrete: object) -> list[Group]:
+    """Rank several tables. `discrete` speaks of their columns, laid side by side."""
+    if says_auto(discrete):
+        return [ranked(with_levels(table, discrete)) for table in tables]
+    mask = described.beside(*(table.columns for table in tables)).mask(discrete, "discrete")
+    parts = np.split(mask, np.cumsum([table.columns.width for table in tables[:-1]]))
+    return [ranked(with_levels(table, part)) for table, part in zip(tables, parts, strict=True)]
 
 
 def read_sides(x: Any, y: Any, given: Any, discrete: object, nan_policy: str) -> list[Group]:
-    """Read `x`, `y` and anything given. A search over sets of columns starts with the empty one."""
+    """Read the complete rows of `x`, `y` and anything given, which may have no columns."""
     is_empty_list = isinstance(given, list | tuple) and not given
+    named = {"x": x, "y": y, "given": given}
     if given is None or is_empty_list or tuple(getattr(given, "shape", ()))[1:] == (0,):
-        return read_groups({"x": x, "y": y}, discrete, nan_policy)
-    return read_groups({"x": x, "y": y, "given": given}, discrete, nan_policy)
+        del named["given"]
+    tables = without_gaps(*read_paired(named, nan_policy), nan_policy=nan_policy, min_rows=2)
+    return ranked_beside(tables, discrete)
 
 
-def check_paired(names: Sequence[str], groups: Sequence[Group]) -> None:
-    """Refuse tables whose rows are not pairs."""
-    for name, group in zip(names, groups, strict=True):
-        if group.rows != groups[0].rows:
-            raise ValueError(
-                f"{name} must have {groups[0].rows} rows, one for each row of {names[0]}; "
-                f"got {group.rows}"
-            )
-
-
-def _mask_over(discrete: Any, tables: list[Any], widths: list[int]) -> NDArray[np.bool_]:
-    names: list[Any] = []
-    for table, width in zip(tables, widths, strict=True):
-        names += column_names(table) or [getattr(table, "name", None)] * width
-    entries = [discrete] if isinstance(discrete, str) else discrete
-    if np.ndim(entries) == 1 and any(isinstance(entry, str) for entry in entries):
-        if unknown := [entry for entry in entries if entry not in names]:
-            raise ValueError(f"discrete must name columns of the data; got {unknown[0]!r}")
-        entries = [name in list(entries) for name in names]
-    return as_column_mask(entries, "discrete", None, len(names))
-
-
-def complete(groups: Sequence[Group], least_rows: int) -> list[Group]:
-    """Drop each row that has a missing cell in any group, and then each constant column."""
-    if any(group.ranks.min() < 0 for group in groups):
-        kept = beside(*groups).ranks.min(axis=0) >= 0
-        groups = [Group(ranks_of(group.ranks[:, kept]), group.discrete) for group in groups]
+def varying(groups: Sequence[Group], least_rows: int) -> list[Group]:
+    """Drop each constant column of complete rows."""
     if groups[0].rows < least_rows:
         raise ValueError(
             f"at least {least_rows} rows without a missing cell are needed; got {groups[0].rows}"

@@ -108,8 +108,8 @@ def _from_neighbours(x: Group, y: Group, given: Group, options: Options) -> floa
     orders = (of_x, of_y), (of_y, of_x)
     # Beside given numbers, making up for small levels would magnify a curved confounder's remains.
     strata = levels[:0] if len(of_given) else levels
-    trials = [_normal_trial(a, b, of_given, strata, options) for a, b in orders]
-    truths, misses = zip(*trials, strict=True)
+    simulations = [_normal_simulation(a, b, of_given, strata, options) for a, b in orders]
+    truths, misses = zip(*simulations, strict=True)
     miss = max(sum(misses) / 2, 0.0)
     seen = (sum(truths) - sum(misses)) / 2
     # Correlations can promise information that is not there, as behind a curved confounder.
@@ -158,13 +158,13 @@ def _coordinates(x: FloatArray, y: FloatArray, given: FloatArray) -> list[FloatA
     return [residuals(x), given, residuals(y)]
 
 
-def _normal_trial(
+def _normal_simulation(
     x: FloatArray, y: FloatArray, given: FloatArray, strata: Ranks, options: Options
 ) -> tuple[float, float]:
     """Return the information of normal rows that covary alike, and how much of it is missed."""
     scores = np.concatenate([given, x, y])
     covariance, (columns, rows) = _covariance(scores), scores.shape
-    for k in range(1, columns):  # Reversing a column must not change the trial.
+    for k in range(1, columns):  # Reversing a column must not change the simulation.
         if covariance[k, np.abs(covariance[k, :k]).argmax()] < 0:
             covariance[k] *= -1
             covariance[:, k] *= -1

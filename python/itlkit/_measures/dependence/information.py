@@ -12,21 +12,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._base.cluster import gathered
-from ..._base.containers import column_names
+from ..._base.columns import Columns
+from ..._base.containers import Series, as_frame, with_index
 from ..._base.options import Options, reporting
 from ..._base.public import public
-from ..._base.tables import read_table
+from ..._base.table import Table, read_table, warn_of_dropped, with_levels
 from ..._base.validation import FloatArray, as_count, as_flag, as_threads, is_auto
 from .columns import (
     Group,
     beside,
-    check_paired,
-    checked_values,
-    complete,
+    ranked,
+    ranked_beside,
     ranks_of,
-    read_group,
-    read_groups,
+    read_paired,
     read_sides,
+    varying,
 )
 from .groups import group_information, of_pairs
 
@@ -34,7 +34,7 @@ _CLUSTER_BLOCKS = 8  # Of columns. Each pair of blocks is a task.
 
 
 def _of_groups(groups: list[Group], n_threads: object, progress: object, name: str) -> float:
-    x, y, *given = complete(groups, 2)
+    x, y, *given = varying(groups, 2)
     with reporting(Options(threads=as_threads(n_threads)), progress, name) as options:
         return group_information(x, y, given[0] if given else x.columns([]), options)
 
@@ -83,15 +83,17 @@ def mutual_information(
     return _of_groups(groups, n_threads, progress, "mutual_information")
 
 
-def _read_target(y: Any, discrete: object, nan_policy: str) -> Group:
-    auto = is_auto(discrete, "discrete_target")
-    table = read_table(y, "y", "auto" if auto else as_flag(discrete, "discrete_target"), min_rows=2)
-    values = checked_values(table, "y", y, nan_policy)
-    if values.shape[1] != 1:
-        raise ValueError(f"y must be one column; got shape {values.shape}")
-    ranks = ranks_of(values.T)
-    labels = auto and (ranks.max() + 1.0) ** 2 <= len(values) and not (values % 1 > 0).any()
-    return Group(ranks, table.discrete | labels)
+def _ranked_target(table: Table, discrete: object) -> Group:
+    """Whole numbers with few values are classes, even as text."""
+    if table.columns.width != 1:
+        raise ValueError(f"y must be one column; got shape {table.values.shape}")
+    if not is_auto(discrete, "discrete_target"):
+        return ranked(with_levels(table, as_flag(discrete, "discrete_target")))
+    ranks, rows = ranks_of(table.values.T), len(table.values)
+    labels = (ranks.max() + 1.0) ** 2 <= rows and not (table.values % 1 > 0).any()
+    if labels and not table.columns.times:
+        return Group(ranks, np.ones(1, bool))
+    return Group(ranks, with_levels(table, "auto").columns.discrete)
 
 
 @public()
@@ -104,7 +106,7 @@ def mutual_information_scores(
     nan_policy: str = "raise",
     n_threads: int | None = None,
     progress: bool = False,
-) -> FloatArray:
+) -> Any:
     """Return the `mutual_information` of each column of `X` with `y`.
 
     It serves as the `score_func` of scikit-learn's `SelectKBest`, for classes and for numbers.
@@ -125,7 +127,7 @@ def mutual_information_scores(
 
     Returns
     -------
-    array of shape (d,)
+    array of shape (d,), or for pandas' frame, a series with its columns' names
 
     Examples
     --------
@@ -133,14 +135,15 @@ def mutual_information_scores(
     >>> itl.mutual_information_scores(X, X[:, 1] ** 2 > 0.45).round(1)
     array([0. , 0.7, 0. ])
     """
-    features = read_group(X, "X", discrete, nan_policy)
-    target = _read_target(y, discrete_target, nan_policy)
-    check_paired(["X", "y"], [features, target])
+    table, targets = read_paired({"X": X, "y": y}, nan_policy)
+    features = ranked(with_levels(table, discrete))
+    target = _ranked_target(targets, discrete_target)
     pairs = np.full((features.width, 2), features.width)
     pairs[:, 0] = range(features.width)
     options = Options(threads=as_threads(n_threads))
     with reporting(options, progress, "mutual_information_scores") as options:
-        return of_pairs(beside(features, target), pairs, options)
+        scores = of_pairs(beside(features, target), pairs, options)
+    return with_index(scores, table.columns.names if table.columns.library == "pandas" else None)
 
 
 @public()
@@ -183,13 +186,14 @@ def mutual_information_matrix(
            [0.  , 0.  , 0.69]])
     """
     options, (X,) = gathered(Options(threads=as_threads(n_threads)), X)
-    table = read_group(X, "X", discrete, nan_policy)
+    read = read_table(X, "X", discrete, nan_policy, min_rows=2)
+    table = ranked(read)
     pairs = np.transpose(np.triu_indices(table.width))
     with reporting(options, progress, "mutual_information_matrix") as options:
         values = (_on_cluster if options.remote else of_pairs)(table, pairs, options)
     matrix = np.empty((table.width, table.width))
     matrix[pairs[:, 0], pairs[:, 1]] = matrix[pairs[:, 1], pairs[:, 0]] = values
-    return _labelled(matrix, X)
+    return _labelled(matrix, read.columns)
 
 
 def _on_cluster(table: Group, pairs: NDArray[np.intp], options: Options) -> FloatArray:
@@ -208,15 +212,12 @@ def _on_cluster(table: Group, pairs: NDArray[np.intp], options: Options) -> Floa
     return values
 
 
-def _labelled(matrix: FloatArray, X: Any) -> Any:
-    names = column_names(X)
-    if names is None:
+def _labelled(matrix: FloatArray, columns: Columns) -> Any:
+    if columns.library is None or columns.names is None:
         return matrix
-    import narwhals.stable.v2 as nw
-
-    if nw.dependencies.is_pandas_like_dataframe(X):
-        return type(X)(matrix, index=X.columns, columns=X.columns)
-    return nw.from_numpy(matrix, schema=names, backend=nw.get_native_namespace(X)).to_native()
+    if columns.library == "pandas":
+        return with_index(matrix, columns.names, columns.names)
+    return as_frame(columns.library, columns.names, list(map(Series, matrix)))
 
 
 @public()
@@ -254,7 +255,8 @@ def transfer_entropy(
     (0.3, 0.0)
     """
     lag, history = as_count(lag, "lag"), as_count(history, "history")
-    cause, effect = read_groups({"source": source, "target": target}, discrete, nan_policy)
+    tables = read_paired({"source": source, "target": target}, nan_policy)
+    cause, effect = ranked_beside(tables, discrete)
     rows, first = effect.rows, max(lag, history)
     if rows < first + 2:
         raise ValueError(
@@ -266,4 +268,8 @@ def transfer_entropy(
 
     past = beside(*(before(effect, steps) for steps in range(1, history + 1)))
     groups = [before(cause, lag), before(effect, 0), past]
+    if any(group.ranks.min() < 0 for group in groups):
+        kept = beside(*groups).ranks.min(axis=0) >= 0
+        warn_of_dropped(kept, tables)
+        groups = [Group(ranks_of(group.ranks[:, kept]), group.discrete) for group in groups]
     return _of_groups(groups, n_threads, progress, "transfer_entropy")

@@ -7,28 +7,28 @@ import numpy as np
 from ..._base.validation import FloatArray
 from ..._native import measures
 from .columns import Ranks
+from .pilot_regression import NEGLIGIBLE, PilotRegression
 from .polynomials import Feature, Strata, design, packed
-from .trials import NEGLIGIBLE, Trial
 
 _MOST_SLOPES = 4
 _LEAST_EVIDENCE = 3.0  # A sum of two standard scores.
 
 
-def with_slopes(tried: Trial, of_rows: Ranks, threads: int) -> Strata:
+def with_slopes(pilot: PilotRegression, of_rows: Ranks, threads: int) -> Strata:
     """Give the strata their own slopes for the feature with most evidence, while it is enough."""
     # In a square, any effect of the strata times one of a number would look like a slope.
-    of_x, of_y = ([f for f in side if _is_line(f, tried)] for side in (tried.of_x, tried.of_y))
-    tried = tried._replace(of_x=of_x, of_y=of_y)
+    of_x, of_y = ([f for f in side if _is_line(f, pilot)] for side in (pilot.of_x, pilot.of_y))
+    pilot = pilot._replace(of_x=of_x, of_y=of_y)
     strata, sizes = Strata(of_rows), np.bincount(of_rows)
-    candidates = _candidates(tried, len(sizes))
+    candidates = _candidates(pilot, len(sizes))
     unfitted = 1 - 1 / sizes[of_rows]  # The share of each row's noise that its residual keeps.
     while candidates and len(strata.slopes) < _MOST_SLOPES:
-        within = design(tried.table, [()], packed(candidates), strata)
+        within = design(pilot.table, [()], packed(candidates), strata)
         varying = measures.residual_features(within, threads)["residuals"]
         directions = [_unit(values, of_rows) for values in varying]
         if not np.any(directions):
             break
-        sides = np.split(tried.residuals(strata, threads)["residuals"], [len(tried.of_x)])
+        sides = np.split(pilot.residuals(strata, threads)["residuals"], [len(pilot.of_x)])
         evidence = [
             sum(max(_score(own * values, of_rows, unfitted) for own in side) for side in sides)
             * (1 - np.square(values).sum() / unfitted.sum())
@@ -42,16 +42,16 @@ def with_slopes(tried: Trial, of_rows: Ranks, threads: int) -> Strata:
     return strata
 
 
-def _is_line(feature: Feature, tried: Trial) -> bool:
-    return all(degree == 1 or tried.table.discrete[place] for place, degree in feature)
+def _is_line(feature: Feature, pilot: PilotRegression) -> bool:
+    return all(degree == 1 or pilot.table.discrete[place] for place, degree in feature)
 
 
-def _candidates(tried: Trial, strata: int) -> list[Feature]:
+def _candidates(pilot: PilotRegression, strata: int) -> list[Feature]:
     """Return each number's line and bend, unless the regressors have a product for each stratum."""
     return [
         ((column.place, degree),)
-        for column in tried.given
-        if not column.is_discrete and sum((column.place, 1) in f for f in tried.regressors) < strata
+        for column in pilot.given
+        if not column.is_discrete and sum((column.place, 1) in f for f in pilot.regressors) < strata
         for degree in (measures.normal_score, 1, 2)
     ]
 

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from ..._base.validation import FloatArray
 from .columns import Group, Ranks, beside, joint_ranks
+from .pilot_regression import NEGLIGIBLE, pilot_regression
 from .polynomials import Strata
 from .slopes import with_slopes
-from .trials import NEGLIGIBLE, trial
 
 Groupings = dict[frozenset[int], Ranks]  # The places of the columns, and each row's stratum.
 
@@ -47,7 +47,7 @@ def stratified(x: Group, y: Group, given: Group, threads: int) -> tuple[Group, S
     """Return the columns that a test regresses on, and the strata whose own fits it takes off."""
     regressed, strata = _arranged(given, _groupings(x, y, given, _FOR_TESTS, threads))
     if len(strata) and not regressed.discrete.all():
-        return regressed, with_slopes(trial(x, y, regressed), strata, threads)
+        return regressed, with_slopes(pilot_regression(x, y, regressed), strata, threads)
     return regressed, Strata(strata)
 
 
@@ -81,15 +81,15 @@ def _groupings(x: Group, y: Group, given: Group, purpose: _Purpose, threads: int
     chosen = _declared(given)
     candidates = _candidates(x, y, given, chosen)
     for _ in range(_MOST_ROUNDS):
-        trials = {places: _with(chosen, places, strata) for places, strata in candidates.items()}
-        candidates = {p: s for p, s in candidates.items() if _is_affordable(trials[p], given)}
+        extended = {places: _with(chosen, places, strata) for places, strata in candidates.items()}
+        candidates = {p: s for p, s in candidates.items() if _is_affordable(extended[p], given)}
         if not candidates:
             break
         evidence = _evidence(x, y, given, chosen, candidates, purpose, threads)
         if not evidence:
             break
         best = max(evidence, key=evidence.__getitem__)
-        chosen = trials[best]
+        chosen = extended[best]
         candidates = {p: s for p, s in candidates.items() if not p <= best}
     return chosen
 
@@ -169,9 +169,9 @@ def _evidence(
 ) -> dict[frozenset[int], float]:
     """Score the convincing candidates by what they explain of both sides, times the rows left."""
     regressed, strata = _arranged(given, chosen)
-    tried, split = trial(x, y, regressed, purpose.roughest), x.width + y.width
-    regressors, of_x = tried.regressors, tried.of_x
-    residuals = tried.residuals(Strata(strata), threads)["residuals"]
+    pilot, split = pilot_regression(x, y, regressed, purpose.roughest), x.width + y.width
+    regressors, of_x = pilot.regressors, pilot.of_x
+    residuals = pilot.residuals(Strata(strata), threads)["residuals"]
     numbers = dict(
         zip(
             split + np.flatnonzero(~regressed.discrete),

@@ -1,4 +1,4 @@
-"""The scales at which a test looks. A view is a set of one side's features."""
+"""The scales at which a test looks. Each is a block of one side's features."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -24,8 +24,8 @@ from .shuffles import at_least_one_shuffle
 from .strata import MOST_LEVELS, are_removable, stratified
 
 _ROUGHNESSES = (1, 2, 4, 8, 16, 32)
-_SPECIAL_ROUGHNESS = 2  # What the views of radius and of modulation count as.
-# A pair of views' share of the false alarms is one over the product of their roughnesses. The
+_SPECIAL_ROUGHNESS = 2  # What the blocks of radius and of modulation count as.
+# A pair of blocks' share of the false alarms is one over the product of their roughnesses. The
 # straight lines get this many times that, which keeps up with distance correlation on a trend.
 _FAVOUR_OF_LINES = 2
 _MOST_FEATURES = 300  # Of one side, unless its columns' own first two degrees are more.
@@ -33,11 +33,11 @@ _ROWS_PER_FEATURE = 2
 _SAMPLED_ROWS = 768  # From whose pairs the noise is judged, if anything is given.
 
 
-class Views(NamedTuple):
+class FeatureBlocks(NamedTuple):
     features: NDArray[np.intp]
     modulations: NDArray[np.intp]  # Further features: the residual of one, times a regressor.
-    ranges: NDArray[np.intp]  # Of the features in each view of x, and then of y.
-    weights: FloatArray  # For each view of x, and each of y.
+    ranges: NDArray[np.intp]  # Of the features in each block of x, and then of y.
+    weights: FloatArray  # For each block of x, and each of y.
 
 
 class _Side(NamedTuple):
@@ -67,10 +67,10 @@ def evidence(x: Group, y: Group, given: Group, threads: int) -> "measures.Eviden
         table, sides[0][0], sides[1][0], columns[split:], strata, threads
     )
     smooth = min(len(up_to(columns[split:], 2, _MOST_FEATURES)), len(regressors) - 1)
-    views = _views(sides[0], sides[1], smooth, table.rows)
-    problem = design(table, regressors, views.features, strata)
+    blocks = _blocks(sides[0], sides[1], smooth, table.rows)
+    problem = design(table, regressors, blocks.features, strata)
     found = measures.evidence(
-        problem, sample, views.modulations, views.ranges, views.weights, threads
+        problem, sample, blocks.modulations, blocks.ranges, blocks.weights, threads
     )
     return {**found, "pvalue": at_least_one_shuffle(found["pvalue"], x, y, strata.of_rows)}
 
@@ -95,33 +95,33 @@ def _radius(group: Group) -> Group:
 
 
 def _scales(side: _Side, rows: int) -> tuple[list[Feature], list[tuple[int, int, int]]]:
-    """Return a side's features, and each view's first, last and roughness."""
+    """Return a side's features, and each block's first, last and roughness."""
     squares = sum(c.degrees if c.is_discrete else min(c.degrees, 2) for c in side.columns)
     most = max(min(_MOST_FEATURES, rows // _ROWS_PER_FEATURE), squares)
     shells = by_roughness(side.columns, _ROUGHNESSES[-1], most)
     counts = {sum(map(len, shells[:roughness])): roughness for roughness in _ROUGHNESSES[::-1]}
     features = [feature for shell in shells for feature in shell]
-    views = [(0, count, counts[count]) for count in sorted(counts)]
+    blocks = [(0, count, counts[count]) for count in sorted(counts)]
     if side.radius is not None:
-        views.append((len(features), len(features) + 1, _SPECIAL_ROUGHNESS))
+        blocks.append((len(features), len(features) + 1, _SPECIAL_ROUGHNESS))
         features.append(((side.radius, 1),))
-    return features, views
+    return features, blocks
 
 
 @lru_cache(maxsize=256)
-def _views(x: _Side, y: _Side, smooth_regressors: int, rows: int) -> Views:
-    (of_x, x_views), (of_y, y_views) = _scales(x, rows), _scales(y, rows)
-    y_views = [(begin + len(of_x), end + len(of_x), rough) for begin, end, rough in y_views]
+def _blocks(x: _Side, y: _Side, smooth_regressors: int, rows: int) -> FeatureBlocks:
+    (of_x, x_blocks), (of_y, y_blocks) = _scales(x, rows), _scales(y, rows)
+    y_blocks = [(begin + len(of_x), end + len(of_x), rough) for begin, end, rough in y_blocks]
     features = of_x + of_y
     modulations: list[tuple[int, int]] = []
     # These see a dependence whose sign turns with the given columns.
-    for views in (x_views, y_views):
-        begin, end, _ = views[0]
+    for blocks in (x_blocks, y_blocks):
+        begin, end, _ = blocks[0]
         if 0 < (count := (end - begin) * smooth_regressors) <= _MOST_FEATURES:
             first = len(features) + len(modulations)
-            views.append((first, first + count, _SPECIAL_ROUGHNESS))
+            blocks.append((first, first + count, _SPECIAL_ROUGHNESS))
             modulations += [(f, r + 1) for f in range(begin, end) for r in range(smooth_regressors)]
-    weights = 1 / np.outer([view[2] for view in x_views], [view[2] for view in y_views])
+    weights = 1 / np.outer([block[2] for block in x_blocks], [block[2] for block in y_blocks])
     weights[0, 0] *= _FAVOUR_OF_LINES
-    ranges = np.array(x_views + y_views)[:, :2]
-    return Views(packed(features), np.array(modulations, np.intp), ranges, weights)
+    ranges = np.array(x_blocks + y_blocks)[:, :2]
+    return FeatureBlocks(packed(features), np.array(modulations, np.intp), ranges, weights)

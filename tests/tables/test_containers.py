@@ -15,6 +15,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import itlkit as itl
+from itlkit._base.table import read_table
 from itlkit._base.validation import as_floats
 
 GAP, FULL = [1, None, 0], [4, 5, 6]
@@ -58,62 +59,64 @@ def test_a_missing_cell_stays_missing(name):
     held = (FRAMES_WITH_A_GAP | OTHERS_WITH_A_GAP)[name]
     assert_array_equal(as_floats(held, "X"), [[4, 1], [5, np.nan], [6, 0]])
     column = "'odd'" if name in FRAMES_WITH_A_GAP else "'a'" if "names" in name else "1"
-    with pytest.raises(ValueError, match=f"missing value .* in row 1, column {column}$"):
+    with pytest.raises(ValueError, match=f"missing value .* in row 1, column {column}\\. "):
         itl.kernel_sum(held, bandwidth=1.0)
-
-
-def fitted(model, frame):
-    return model.fit(frame.fillna(0), [0, 1, 0])
 
 
 @pytest.mark.parametrize(
     "call",
     [
-        itl.select_bandwidth,
-        itl.shannon_entropy,
-        itl.mutual_information_matrix,
-        lambda X: itl.mutual_information(FULL, X),
-        lambda X: itl.independence_test(FULL, FULL, given=X),
-        lambda X: itl.two_sample_test(X, X),
         lambda X: itl.zedm_loss(X, 1.0),
         lambda X: itl.zero_error_density(X, 1.0),
         lambda X: itl.filters.LMS(2).run(X, FULL),
-        lambda X: itl.KernelDensity().fit(X),
-        lambda X: fitted(itl.KernelDensity(1.0), X).score_samples(X),
-        lambda X: itl.CorrentropyRegressor().fit(X, FULL),
-        lambda X: fitted(itl.CorrentropyRegressor(), X).predict(X),
-        lambda X: itl.KernelRegressor().fit(X, FULL),
-        lambda X: fitted(itl.KernelRegressor(), X).predict(X),
     ],
 )
-def test_every_function_names_the_column(call):
+def test_functions_of_plain_arrays_name_the_column_too(call):
     with pytest.raises(ValueError, match="row 1, column 'odd'"):
         call(beside_numbers(pd.DataFrame, GAP))
+    with pytest.raises(TypeError, match="row 0, column 'odd'"):
+        call(beside_numbers(pl.DataFrame, DATES))
 
 
 @pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame, pa.table])
-@pytest.mark.parametrize(
-    "column",
-    [DATES, [dt.datetime(2020, 1, 1)] * 3, [dt.timedelta(1)] * 3, ["1", "2", "3"], [[1], [2], [3]]],
-    ids=["dates", "times", "durations", "strings", "lists"],
-)
+@pytest.mark.parametrize("column", [[dt.time(1)] * 3, [[1], [2], [3]], [{"a": DATES[0]}] * 3])
 def test_a_column_of_something_else_is_refused_by_name(library, column):
-    with pytest.raises(TypeError, match=r"X must hold real numbers; .* column 'odd'"):
+    with pytest.raises(TypeError, match=r"row 0, column 'odd'.* Convert it"):
         itl.kernel_sum(library({"full": [0.5, 1.5, 2.5], "odd": column}), bandwidth=1.0)
 
 
 @pytest.mark.parametrize(
-    "held",
-    [
-        pl.DataFrame({"a": DATES, "b": [0.5, 1.5, 2.5]}).to_struct("both"),
-        beside_numbers(pd.DataFrame, pd.Categorical(pd.to_timedelta([1, 2, 3]))),
-        [1.5, np.timedelta64(3, "ns")],
-    ],
-    ids=["struct", "categories of durations", "list"],
+    "cells", [[1.5, np.timedelta64(3, "ns")], [1, np.timedelta64(3, "D")], ["a", DATES[0]]]
 )
-def test_other_things_that_could_pass_for_numbers_are_refused(held):
-    with pytest.raises(TypeError, match="X must hold real numbers"):
-        itl.kernel_sum(held, bandwidth=1.0)
+def test_a_column_of_two_kinds_is_refused(cells):
+    with pytest.raises(TypeError, match="in row 1, column 0"):
+        itl.mutual_information(cells, [1, 2])
+
+
+WORDS = pl.DataFrame({"odd": ["b", None, "a"]})
+ARROW_WORDS = {
+    "string views": pa.table(WORDS),
+    "a dictionary of string views": pa.table(WORDS.cast(pl.Categorical)),
+    "a null among a dictionary's values": pa.table(
+        {"odd": pa.array(["b", None, "a"]).dictionary_encode(null_encoding="encode")}
+    ),
+    "chunks with their own dictionaries": pa.table(
+        {"odd": pa.chunked_array([pa.array(c).dictionary_encode() for c in (["b", None], ["a"])])}
+    ),
+    "a bare array": pa.array(["b", None, "a"]),
+}
+
+
+@pytest.mark.parametrize("name", ARROW_WORDS)
+def test_arrow_keeps_its_missing_strings(name):
+    table = read_table(ARROW_WORDS[name], "X", nan_policy="omit")
+    assert_array_equal(table.values[:, 0], [1, np.nan, 0])
+    assert table.columns.level_names(0) == ["a", "b"]
+
+
+def test_integers_that_numpy_lacks_are_numbers():
+    frame = pl.DataFrame({"a": pl.Series([1, None, 2**70], dtype=pl.Int128), "b": FULL})
+    assert_array_equal(as_floats(frame, "X"), [[1, 4], [np.nan, 5], [2.0**70, 6]])
 
 
 def test_a_constant_pyarrow_column_is_named():

@@ -13,7 +13,7 @@ NEGLIGIBLE = 1e-6  # Of a feature's variance.
 _MOST_TARGETS = 12  # Of one side, beyond its columns' first two degrees.
 
 
-class Trial(NamedTuple):
+class PilotRegression(NamedTuple):
     table: Group
     given: tuple[Column, ...]
     regressors: list[Feature]
@@ -26,7 +26,9 @@ class Trial(NamedTuple):
         return measures.residual_features(problem, threads)
 
 
-def trial(x: Group, y: Group, given: Group, roughest: float = math.inf) -> Trial:
+def pilot_regression(
+    x: Group, y: Group, given: Group, roughest: float = math.inf
+) -> PilotRegression:
     """Describe the regression of each side's smoothest features."""
     table, split = beside(x, y, given), x.width + y.width
     columns = tuple(prepared(table, c, c >= split) for c in range(table.width))
@@ -35,4 +37,4 @@ def trial(x: Group, y: Group, given: Group, roughest: float = math.inf) -> Trial
         for side in (columns[: x.width], columns[x.width : split])
     )
     regressors = plain_regressors(columns[split:], table.rows, roughest)
-    return Trial(table, columns[split:], regressors, of_x, of_y)
+    return PilotRegression(table, columns[split:], regressors, of_x, of_y)
