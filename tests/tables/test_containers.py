@@ -94,9 +94,16 @@ def test_a_column_of_two_kinds_is_refused(cells):
 
 
 WORDS = pl.DataFrame({"odd": ["b", None, "a"]})
+
+
+def to_arrow(frame):
+    """Newer releases hand over Polars' own string views."""
+    return pa.table(frame) if hasattr(frame, "__arrow_c_stream__") else frame.to_arrow()
+
+
 ARROW_WORDS = {
-    "string views": pa.table(WORDS),
-    "a dictionary of string views": pa.table(WORDS.cast(pl.Categorical)),
+    "string views": to_arrow(WORDS),
+    "a dictionary of string views": to_arrow(WORDS.cast(pl.Categorical)),
     "a null among a dictionary's values": pa.table(
         {"odd": pa.array(["b", None, "a"]).dictionary_encode(null_encoding="encode")}
     ),
@@ -114,6 +121,7 @@ def test_arrow_keeps_its_missing_strings(name):
     assert table.columns.level_names(0) == ["a", "b"]
 
 
+@pytest.mark.skipif(not hasattr(pl, "Int128"), reason="this Polars has no Int128")
 def test_integers_that_numpy_lacks_are_numbers():
     frame = pl.DataFrame({"a": pl.Series([1, None, 2**70], dtype=pl.Int128), "b": FULL})
     assert_array_equal(as_floats(frame, "X"), [[1, 4], [np.nan, 5], [2.0**70, 6]])

@@ -47,24 +47,32 @@ def as_rows(table):
     return [list(row.values()) for row in table.to_pylist()]
 
 
+def as_polars(table):
+    """Its categories can only be strings."""
+    odd = table["odd"]
+    if pa.types.is_dictionary(odd.type) and odd.type.value_type != pa.string():
+        table = table.drop_columns("odd").append_column("odd", odd.cast(odd.type.value_type))
+    return pl.from_arrow(table)
+
+
+def as_dask(table):
+    with dask.config.set({"dataframe.convert-string": False}):  # Or it spells out every object.
+        return dd.from_pandas(table.to_pandas(), npartitions=2)
+
+
 CONTAINERS = {
     "NumPy": lambda table: np.array(as_rows(table), dtype=object),
     "lists": as_rows,
     "pandas": lambda table: table.to_pandas().set_axis(STEPS[::-1]),
     "pandas on Arrow": lambda table: table.to_pandas(types_mapper=pd.ArrowDtype),
-    "Polars": pl.from_arrow,
-    "lazy Polars": lambda table: pl.from_arrow(table).lazy(),
+    "Polars": as_polars,
+    "lazy Polars": lambda table: as_polars(table).lazy(),
     "Arrow": lambda table: table,
     "Arrow batch": lambda table: table.to_batches()[0],
-    "Dask": lambda table: as_dask(table.to_pandas()),
+    "Dask": as_dask,
 }
 UNNAMED = ("NumPy", "lists")
 WITHOUT_NUMERIC_CATEGORIES = (*UNNAMED, "Polars", "lazy Polars")
-
-
-def as_dask(frame):
-    with dask.config.set({"dataframe.convert-string": False}):  # Or it spells out every object.
-        return dd.from_pandas(frame, npartitions=2)
 
 
 @cache
@@ -81,13 +89,22 @@ def clean(kind, alone=False):
 
 def heights(plot, *arguments, **options):
     """The heights of what was drawn first."""
+    ax = plt.gca()  # A new figure would take most of the time.
     if plot is itl.plot.dependence:
-        return plot(*arguments, **options).images[0].get_array().filled(0)
-    return plot(*arguments, **options).lines[0].get_ydata()
+        image = plot(*arguments, ax=ax, **options).images[-1]
+        image.colorbar.remove()
+        return image.get_array().filled(0)
+    before = len(ax.lines)
+    return plot(*arguments, ax=ax, **options).lines[before].get_ydata()
 
 
 def fitted(model, answer, y=TARGET):
     return lambda X, **options: getattr(model(**options).fit(X, y), answer)(X)
+
+
+def small_network(**options):
+    fixed = {"bandwidth": 1.0, "alpha": 0.0, "input_noise": 0.0}
+    return itl.ZEDMClassifier(3, max_iter=2, random_state=0, **fixed, **options)
 
 
 # Functions of distances, which have no use for levels.
@@ -114,6 +131,7 @@ OF_TABLES = {
     "independence_test": lambda X, **o: itl.independence_test(X, TARGET, **o),
     "two_sample_test": lambda X, **o: itl.two_sample_test(X, X, **o),
     "KernelDensity": fitted(itl.KernelDensity, "score_samples"),
+    "ZEDMClassifier": fitted(small_network, "predict_proba", TARGET > 1),
     "plot.density": lambda X, **o: heights(itl.plot.density, X, **o),
     "plot.dependence": lambda X, **o: heights(itl.plot.dependence, X, **o),
     "plot.regression": lambda X, **o: heights(itl.plot.regression, X, TARGET, **o),
@@ -195,4 +213,4 @@ def test_the_list_has_everything_that_takes_a_table():
             assert parameters.keys() & {"nan_policy", "options"} or name in LATER, name
 
 
-LATER = ("KernelRegressor", "CorrentropyRegressor", "ZEDMClassifier")
+LATER = ("KernelRegressor", "CorrentropyRegressor")

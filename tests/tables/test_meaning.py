@@ -219,8 +219,9 @@ class TestTimes:
         with pytest.raises(ValueError, match="has 2022-"):
             itl.KernelDensity(bounds=(dt.date(2030, 1, 1), None)).fit(dates)
 
-    def test_axes_show_dates(self, days, dates, rng):
-        at = pd.Series(dates, name="at").dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+    @pytest.mark.parametrize(("zone", "day"), [(None, "2022-01-31"), ("Asia/Tokyo", "2022-02-01")])
+    def test_axes_show_dates(self, zone, day, days, dates, rng):
+        at = pd.Series(dates, name="at").dt.tz_localize("UTC").dt.tz_convert(zone)
         for ax in (
             itl.plot.density(at),
             itl.plot.density(pd.DataFrame({"at": at, "word": rng.choice(["a", "b"], 300)})),
@@ -230,9 +231,7 @@ class TestTimes:
             ax.figure.canvas.draw()
             assert ax.get_xlim()[0] < mdates.date2num(np.sort(dates)[150]) < ax.get_xlim()[1]
             assert ax.get_xlabel() == "at"
-            assert ax.format_xdata(mdates.date2num(dt.datetime(2022, 1, 31, 20))).startswith(
-                "2022-02"
-            )
+            assert ax.format_xdata(mdates.date2num(dt.datetime(2022, 1, 31, 20))).startswith(day)
 
     def test_axes_show_durations_in_a_unit_that_suits_them(self, rng):
         waits = (40 + 40 * rng.random(200)).astype(int).astype("timedelta64[ms]")
@@ -242,6 +241,9 @@ class TestTimes:
         ):
             axis.figure.canvas.draw()
             assert "60 ms" in [label.get_text() for label in axis.get_ticklabels()]
+        ax = itl.plot.density(np.r_[waits, 30 * waits], log_scale=True)
+        ax.figure.canvas.draw()
+        assert {"100 ms", "1 s"} <= {label.get_text() for label in ax.get_xticklabels()}
 
 
 class TestLabels:
@@ -281,3 +283,5 @@ class TestLabels:
         assert sums.columns.equals(frame.columns)
         assert itl.kernel_sum(frame.a, bandwidth=1.0).index.equals(frame.index)
         assert itl.select_bandwidth(frame).names == ("a", "b")
+        nested = pd.concat({"first": frame, "second": frame}, axis=1)
+        assert itl.mutual_information_matrix(nested)["second"].shape == (4, 2)

@@ -68,7 +68,8 @@ def with_gaps(cells: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
 def as_times(cells: list[Any], kind: str) -> tuple[NDArray[Any], str | None]:
     """Return dates or durations in NumPy's type, and "UTC" if they had time zones."""
     if kind == "duration":
-        return np.array([np.timedelta64(cell) for cell in cells]), None
+        # pandas' `asm8` keeps the nanoseconds.
+        return np.array([np.timedelta64(getattr(cell, "asm8", cell)) for cell in cells]), None
     zones = [getattr(cell, "tzinfo", None) for cell in cells]
     dates = [
         np.datetime64(cell.astimezone(dt.timezone.utc).replace(tzinfo=None) if zone else cell)

@@ -207,9 +207,10 @@ class Columns(NamedTuple):
 
 def beside(*parts: Columns) -> Columns:
     """Describe several tables' columns side by side, for a setting that speaks of them all."""
-    names: list[Any] = []
-    times: dict[int, tuple[str, Any]] = {}
+    width, names, times = 0, {}, {}
     for part in parts:
-        times |= {len(names) + column: time for column, time in part.times.items()}
-        names += part.names or [None] * part.width
-    return Columns(len(names), tuple(names) if {*names} != {None} else None, times=times)
+        if part.names or part.times:
+            names.update(dict(enumerate(part.names or (), width)))
+            times.update({width + column: time for column, time in part.times.items()})
+        width += part.width
+    return Columns(width, tuple(map(names.get, range(width))) if names else None, {}, times)

@@ -110,7 +110,7 @@ def as_frame(library: str, names: Sequence[Any], columns: Sequence[Series]) -> A
         made.append(column)
     frame = nw.concat([column.to_frame() for column in made], how="horizontal")
     if library == "pandas":
-        return frame.to_native().set_axis(list(names), axis=1)
+        return frame.to_native().set_axis(backend.Index(list(names)), axis=1)
     return frame.rename(dict(zip(frame.columns, names, strict=True))).to_native()
 
 
@@ -119,7 +119,7 @@ def with_index(values: NDArray[Any], index: Any, names: Any = None) -> Any:
     if index is None:
         return values
     pandas = importlib.import_module("pandas")
-    index, names = (list(own) if isinstance(own, tuple) else own for own in (index, names))
+    index, names = (pandas.Index(list(o)) if isinstance(o, tuple) else o for o in (index, names))
     if values.ndim == 1:
         return pandas.Series(values, index)
     return pandas.DataFrame(values, index, names)
@@ -251,10 +251,12 @@ def _series(column: Any) -> Series:
     if not is_category:
         return Series(column.to_numpy(), zone=getattr(dtype, "time_zone", None))
     if column.implementation.is_pyarrow():  # Its own conversion gives a null another level's value.
-        order = (
-            native.chunks[0].dictionary.to_pylist() if len(native) and native.type.ordered else ()
-        )
-        return Series(np.fromiter(native.to_pylist(), object), True, order)
+        parts = [np.empty(0, object)]
+        for chunk in native.chunks:
+            order = chunk.dictionary.to_pylist()
+            codes = chunk.indices.cast("int64").fill_null(-1).to_numpy()
+            parts.append(np.fromiter([*order, None], object)[codes])
+        return Series(np.concatenate(parts), True, order if native.type.ordered else ())
     present = ~column.is_null().to_numpy()
     if present.all():
         return Series(column.to_numpy(), True, order)

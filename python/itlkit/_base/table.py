@@ -62,8 +62,14 @@ def read_table(
 
 
 def read_numbers(X: Any, name: str, nan_policy: str | None, *, min_rows: int = 1) -> Table:
-    """Read a table for a function of distances. With no policy, the caller looks for gaps."""
-    table = without_levels(read_cells(X, name, min_rows))
+    """Read a table without text. With no policy, the caller looks for gaps."""
+    table = read_cells(X, name, min_rows)
+    for column in table.columns.levels:
+        raise TypeError(
+            f"{name} must hold real numbers, dates or durations; got strings in "
+            f"{table.columns.label(column)}. A Gaussian kernel needs distances: convert the column "
+            "if it stands for numbers, or leave it out"
+        )
     return table if nan_policy is None else with_policy(table, nan_policy)
 
 
@@ -175,17 +181,6 @@ def _as_level(cell: Any) -> Any:
     if (number := as_float(cell)) is None or (isinstance(cell, int) and abs(number) >= 2**53):
         return str(cell)
     return None if math.isnan(number) else number
-
-
-def without_levels(table: Table) -> Table:
-    """Refuse text, where only distances count. Flags and numeric categories stay numbers."""
-    for column in table.columns.levels:
-        raise TypeError(
-            f"{table.name} must hold real numbers, dates or durations; got strings in "
-            f"{table.columns.label(column)}. A Gaussian kernel needs distances: convert the column "
-            "if it stands for numbers, or leave it out"
-        )
-    return table
 
 
 def with_levels(

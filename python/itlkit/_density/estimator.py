@@ -262,7 +262,7 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
         """Return the probability that one column is at most a value, or at most each of X."""
         levels = self._ordered_levels("cdf")
         is_number = np.isscalar(X) or not hasattr(X, "__len__") or getattr(X, "ndim", None) == 0
-        table = self._query(np.reshape(X, 1) if is_number else X)
+        table = self._query(np.asanyarray(X).reshape(1) if is_number else X)
         with_policy(table, self.nan_policy)
         values, places = table.values[:, 0], coded_as(table, self._training.columns).values[:, 0]
         if levels is not None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._base.columns import Columns
-from .._base.table import complete_rows, read_cells, with_levels, with_policy, without_levels
+from .._base.table import complete_rows, read_cells, read_numbers, with_levels, with_policy
 from .._base.validation import FloatArray, as_weights, says_auto
 
 
@@ -58,7 +58,7 @@ def read_training(
         if not weights.any():
             raise ValueError("X needs a row that is finite and has weight; got none")
     if not adaptive:
-        table = without_levels(table)
+        table = read_numbers(table, "X", None)
     else:
         used = slice(None) if weights is None or weights.all() else weights > 0
         if not says_auto(discrete):  # A constant has no density: it is one level.

@@ -198,7 +198,7 @@ def shannon_entropy(
     rows, columns, *_ = with_levels(table, discrete, two_valued=False)
     discrete = columns.discrete
     is_constant = (rows == rows[0]).all(axis=0) & ~discrete
-    if is_constant.any():
+    if np.count_nonzero(is_constant):
         raise ValueError(f"X has no spread: {columns.label(int(is_constant.argmax()))} is constant")
     return shannon.entropy(rows, discrete, as_options(**how))
 
@@ -239,7 +239,8 @@ def correntropy(
     one = read_numbers(x, "x", policy)
     other = read_like(y, "y", one.columns, policy)
     check_same_rows(one, other)
-    one, other = without_gaps(one, other, nan_policy=nan_policy)
+    if policy:
+        one, other = without_gaps(one, other, nan_policy=policy)
     first, second = one.values, other.values
     width = widths.correntropy_width(first, second) if auto else as_width(bandwidth, one.columns)
     with np.errstate(over="ignore", invalid="ignore"):

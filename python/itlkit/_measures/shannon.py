@@ -26,9 +26,9 @@ def entropy(rows: FloatArray, discrete: NDArray[np.bool_], options: Options) -> 
 
     Each level of a discrete column is an atom.
     """
-    states = (np.where(discrete, rows, 0) + 1).T.astype(np.int32, order="C")
-    for place in np.flatnonzero(~discrete):
-        states[place] = _atom_numbers(rows[:, place])
+    states = np.empty(rows.T.shape, np.int32)
+    for place, has_levels in enumerate(discrete.tolist()):
+        states[place] = rows[:, place] + 1 if has_levels else _atom_numbers(rows[:, place])
     alone = np.empty(states.shape)  # What each cell adds if the columns are independent.
     for column, state, out in zip(rows.T, states, alone, strict=True):
         out[:] = -np.log(np.bincount(state).clip(1) / len(rows))[state]

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axis import Axis
-from matplotlib.ticker import AutoLocator, LogLocator
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import AutoLocator, FixedLocator, LogLocator, NullLocator
 
 from .._base.cells import from_days
 from .._base.columns import Columns
@@ -13,6 +14,13 @@ from .._base.columns import Columns
 _UNITS = {"d": 1.0, "h": 1 / 24, "min": 1 / 1440} | {
     unit: 1 / 86_400 / 1000**power for power, unit in enumerate(("s", "ms", "µs", "ns"))
 }
+# For a logarithmic axis: 1, 10 and 100 of each unit, up to the next unit.
+_ROUND_DURATIONS = [
+    count * days
+    for days, above in zip(_UNITS.values(), [np.inf, *_UNITS.values()], strict=False)
+    for count in (1, 10, 100)
+    if count * days < above
+]
 
 
 def label_short_log_axis(axis: Axis) -> None:
@@ -30,25 +38,29 @@ def drawn(values: Any, columns: Columns, column: int = 0) -> Any:
 
 def label_times(axis: Axis, columns: Columns, column: int = 0) -> None:
     """Show dates in their time zone, and durations in a unit that suits the view."""
-    if columns.kind(column) == "dates" and (zone := columns.times[column][1]):
-        axis.set_units(f"UTC{zone}" if zone[0] in "+-" else zone)  # Arrow's offsets are bare.
+    if columns.kind(column) == "dates":
+        zone = columns.times[column][1] or "UTC"
+        zone = f"UTC{zone}" if zone[0] in "+-" else zone  # Arrow's offsets are bare.
+        locator = AutoDateLocator(zone)  # type: ignore[no-untyped-call]
+        axis.set_major_locator(locator)
+        axis.set_major_formatter(ConciseDateFormatter(locator, zone))  # type: ignore[no-untyped-call]
     elif columns.kind(column) == "durations":
-        if axis.get_scale() == "linear":
-            axis.set_major_locator(_DurationLocator())
+        linear = axis.get_scale() == "linear"
 
         def text(days: float, _: object) -> str:
-            linear = axis.get_scale() == "linear"
-            unit = _unit_for(np.ptp(axis.get_view_interval()) if linear else 3 * days)
-            return f"{days / _UNITS[unit]:{'g' if linear else '.3g'}} {unit}"
+            unit = _unit_for(np.ptp(axis.get_view_interval()) / 3 if linear else days)
+            return f"{days / _UNITS[unit]:.10g} {unit}"
 
+        axis.set_major_locator(_DurationLocator() if linear else FixedLocator(_ROUND_DURATIONS))
         axis.set_major_formatter(text)
+        axis.set_minor_locator(NullLocator())
 
 
-def _unit_for(span: float) -> str:
-    return next((unit for unit, days in _UNITS.items() if abs(span) >= 3 * days), "ns")
+def _unit_for(length: float) -> str:
+    return next((unit for unit, days in _UNITS.items() if abs(length) >= days), "ns")
 
 
 class _DurationLocator(AutoLocator):
     def tick_values(self, vmin: float, vmax: float) -> Any:
-        unit = _UNITS[_unit_for(vmax - vmin)]
+        unit = _UNITS[_unit_for((vmax - vmin) / 3)]
         return unit * np.asarray(super().tick_values(vmin / unit, vmax / unit))
