@@ -285,3 +285,21 @@ class TestLabels:
         assert itl.select_bandwidth(frame).names == ("a", "b")
         nested = pd.concat({"first": frame, "second": frame}, axis=1)
         assert itl.mutual_information_matrix(nested)["second"].shape == (4, 2)
+
+
+class TestRepeats:
+    def test_whole_weights_are_repeated_rows(self, frame, rng):
+        X = frame.assign(word=rng.choice(["a", "b", "c"], 200))
+        counts = rng.integers(4, size=200)
+        repeated = X.loc[X.index.repeat(counts)]
+        weighted = itl.KernelDensity().fit(X, sample_weight=counts)
+        assert_allclose(
+            weighted.score_samples(X), itl.KernelDensity().fit(repeated).score_samples(X)
+        )
+        assert_allclose(
+            weighted.bandwidth_[:2], itl.select_bandwidth(repeated[["a", "b"]]).bandwidth
+        )
+
+    def test_copies_leave_the_bandwidth_as_it_is(self, frame):
+        nine_times = itl.select_bandwidth(pd.concat([frame] * 9)).bandwidth
+        assert_allclose(nine_times, itl.select_bandwidth(frame).bandwidth)

@@ -28,7 +28,7 @@ from .validation import (
 )
 
 _TIMES = {"date", "duration"}
-_FIRST_ROWS = 32  # Most columns of numbers show a third value among these.
+_FIRST_ROWS = 32
 _NUMERAL = re.compile(r"\s*[+-]?(\d[\d,]*\.?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 _MOST_NUMERALS = 0.9  # Of a text column's cells, or of its distinct values.
 _MOST_DROPPED = 0.1  # Of the rows, without a warning.
@@ -194,7 +194,9 @@ def with_levels(
     values, columns = table.values, table.columns
     if says_auto(discrete):
         named = []
-        marked = [*columns.categories, *(_two_valued(values[used]) if two_valued else ())]
+        marked = list(columns.categories)
+        if two_valued:
+            marked += _columns_where(_has_two_values, values[used]).nonzero()[0].tolist()
     else:
         named = marked = np.flatnonzero(columns.mask(discrete, "discrete")).tolist()
     if not (marked or columns.levels):
@@ -212,14 +214,20 @@ def with_levels(
     return table._replace(values=values, columns=columns._replace(levels=levels))
 
 
-def _two_valued(values: FloatArray) -> list[int]:
-    def test(part: FloatArray) -> NDArray[np.bool_]:
-        low = np.fmin.reduce(part, initial=np.inf)
-        high = np.fmax.reduce(part, initial=-np.inf)
-        return np.asarray(~((part > low) & (part < high)).any(axis=0))
+def _has_two_values(values: FloatArray) -> NDArray[np.bool_]:
+    low = np.fmin.reduce(values, initial=np.inf)
+    high = np.fmax.reduce(values, initial=-np.inf)
+    return np.asarray(~((values > low) & (values < high)).any(axis=0))
 
-    (marked,) = test(values[:_FIRST_ROWS]).nonzero()
-    return list(marked[test(values[:, marked])].tolist()) if len(marked) else []
+
+def _columns_where(
+    test: Callable[[FloatArray], NDArray[np.bool_]], values: FloatArray
+) -> NDArray[np.bool_]:
+    """Test each column, in full only if its first rows pass."""
+    marked = test(values[:_FIRST_ROWS])
+    if np.count_nonzero(marked):
+        marked[marked] = test(values[:, marked])
+    return marked
 
 
 def _check_not_numerals(table: Table, column: int) -> None:
@@ -278,7 +286,7 @@ def stacked(first: Table, second: Table) -> Table:
     columns = one._replace(names=one.names or other.names, levels=words, categories=categories)
     parts = [coded_as(table, columns).values for table in (first, second)]
     values = np.concatenate(parts)
-    coarse = np.logical_xor(*(_is_float32(part) for part in parts))
+    coarse = np.logical_xor(*(_columns_where(_is_float32, part) for part in parts))
     if coarse.any():
         values[:, coarse] = _rounded_to(np.float32, values[:, coarse])
     return Table(values, columns, f"{first.name} or {second.name}", first.is_vector)

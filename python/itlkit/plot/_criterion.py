@@ -32,8 +32,7 @@ def criterion(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
     'bandwidth'
     """
     multiples = 2 ** (np.arange(-36, 25) / 10)
-    table = read_cells(X, "X")
-    fit, values = run_selection(table, Request(**options), multiples=multiples.tolist())
+    fit, values = run_selection(X, Request(**options), multiples=multiples.tolist())
     widths = np.asarray(fit.bandwidth)
     single = widths.size == 1
     unit = widths.item() if single else 1.0
@@ -51,7 +50,7 @@ def criterion(X: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
     # The narrow side can fall by thousands, which would flatten the top.
     drop = max(fit.log_likelihood - values[-1], 1e-3)
     top = min(max(*values, fit.log_likelihood), fit.log_likelihood + drop)
-    name = "bandwidth (days)" if table.columns.times else "bandwidth"
+    name = "bandwidth (days)" if read_cells(X, "X").columns.times else "bandwidth"
     ax.set(
         xscale="log",
         xlim=(unit * multiples[0], unit * multiples[-1]),
