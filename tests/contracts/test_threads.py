@@ -172,7 +172,7 @@ except KeyboardInterrupt:
     ) as child:
         try:
             assert child.stdout.readline() == "started\n"
-            time.sleep(1.5)
+            time.sleep(1)
             child.send_signal(signal.SIGINT)
             assert child.communicate(timeout=60)[0] == "3000.0\n"
         finally:

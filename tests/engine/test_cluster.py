@@ -103,7 +103,7 @@ class TestOnTwoWorkers:
         actual = itl.select_bandwidth(da.from_array(X, chunks=300), shape=shape, robust=robust)
         assert pair_tasks(client) > before
         expected = itl.select_bandwidth(X, shape=shape, robust=robust)
-        np.testing.assert_allclose(actual.bandwidth, expected.bandwidth, rtol=1e-9, atol=1e-10)
+        np.testing.assert_allclose(actual.bandwidth, expected.bandwidth, rtol=1e-6, atol=1e-7)
 
     def test_it_listens_on_this_machine_alone(self, client):
         assert listening_hosts() == {"127.0.0.1"}

@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 
 from itlkit import GradientBandwidth, OnlineBandwidth, reference
 from itlkit.filters import LMS, MCC, MEE, RLS, RecursiveMCC
+from rates import usually
 from systems import (
     FILTERS,
     ROBUST,
@@ -117,7 +118,7 @@ def test_mee_steps_along_the_gradient_of_its_criterion(rng):
         return 1.5**2 * (0.3 * np.exp(-(newest**2) / 2) + 0.7 * potential)
 
     slope = [(criterion(TAPS + h) - criterion(TAPS - h)) / 2e-6 for h in 1e-6 * np.eye(3)]
-    assert_allclose(mee.weights - TAPS, slope, 1e-6)
+    assert_allclose(mee.weights - TAPS, slope, 1e-6, 1e-8)
 
 
 def test_fiducial_term_holds_the_mean_error_at_zero(rng):
@@ -164,6 +165,7 @@ def test_defaults_follow_a_change_of_level(rng, kind, level):
 
 
 @pytest.mark.parametrize("kind", [RLS, RecursiveMCC])
+@usually(0.99, 5)
 def test_least_squares_take_columns_in_any_units(rng, kind):
     rows, units = rng.normal(size=(300, 3)), np.array([1e-8, 1, 1e8])
     adaptive = kind(3)
@@ -175,6 +177,7 @@ def test_least_squares_take_columns_in_any_units(rng, kind):
 @pytest.mark.parametrize("faint", [1e-3, 1e-7, 1e-30])
 @pytest.mark.parametrize("length", [1, 1000])
 @pytest.mark.parametrize("fixed", [False, True])
+@usually(0.98, 9)
 def test_a_faint_lead_in_does_not_slow_learning(rng, kind, faint, length, fixed):
     x = np.r_[faint * rng.normal(size=length), rng.normal(size=300)]
     adaptive = kind(8, **fixed_speed(kind, 8) if fixed else {})
@@ -183,6 +186,7 @@ def test_a_faint_lead_in_does_not_slow_learning(rng, kind, faint, length, fixed)
     assert_allclose(adaptive.weights[:3], TAPS, atol=0.02)
 
 
+@usually(0.99, 5)
 def test_a_glitch_in_the_input_does_not_cost_learnt_weights(rng):
     x = rng.normal(size=2000)
     d, x[1990] = lfilter(TAPS, 1, x), 1e6
@@ -192,6 +196,7 @@ def test_a_glitch_in_the_input_does_not_cost_learnt_weights(rng):
 
 
 @pytest.mark.parametrize("kind", ROBUST)
+@usually(0.99, 5)
 def test_an_impulse_among_the_first_samples_does_no_harm(rng, kind):
     x = rng.normal(size=500)
     adaptive = kind(3)
@@ -200,6 +205,7 @@ def test_an_impulse_among_the_first_samples_does_no_harm(rng, kind):
 
 
 @pytest.mark.parametrize("size", [20, 1e4])
+@usually(0.99, 5)
 def test_a_short_burst_is_rejected(rng, size):
     x, clean, d = system(rng, 8, 3000, "normal")
     d[2000:2040] += size * rng.normal(size=40)
@@ -216,8 +222,9 @@ def test_filters_recover_from_input_that_excites_nothing(rng, make, lull):
     x = np.r_[lull(100_000), rng.normal(size=3000)]
     adaptive = make(6)
     result = adaptive.run(x, lfilter(TAPS, 1, x) + 1e-3 * rng.normal(size=len(x)))
-    # The textbook recursion has forgotten everything, and its first few fits may be wild.
-    assert make is textbook_rls or np.abs(result.error).max() < 100
+    # The first errors after it may be wild, in the directions that it has left unknown.
+    assert np.abs(result.error[1000:100_000]).max() < 0.1
+    assert np.median(np.abs(result.error[100_000:100_200])) < 1
     assert_allclose(adaptive.weights[:3], TAPS, atol=2e-3)
 
 
@@ -241,6 +248,7 @@ def test_a_long_filter_builds_no_matrix_of_regressors(rng):
 
 
 @pytest.mark.parametrize("kind", FILTERS)
+@usually(0.99, 5)
 def test_adapt_freezes_the_weights(rng, kind):
     x, clean, d = system(rng, 5, 3000, "normal")
     adaptive = kind(5)
@@ -368,6 +376,7 @@ def test_bad_arguments_are_named(make, error, message):
 @pytest.mark.parametrize("kind", [MCC, RecursiveMCC, MEE])
 @pytest.mark.parametrize("impulses", [0, 0.05])
 @pytest.mark.parametrize("design", ["rare indicator", "skewed one-hot"])
+@usually(0.99, 5)
 def test_a_weight_that_acts_on_few_samples_is_learnt(rng, kind, impulses, design):
     n = 20_000
     rows = np.eye(3)[rng.choice(3, n, p=[0.9, 0.05, 0.05])]

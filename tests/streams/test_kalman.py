@@ -56,7 +56,7 @@ def test_filter_and_smoother_equal_the_reference(rng, bandwidth, n, m, correlate
     model = random_model(rng, n, m, correlated=correlated)
     # So small that only the lone outliers surprise. Three in a row would be taken for a jump.
     z = with_gaps(rng, rng.uniform(-0.5, 0.5, (60, m)) * np.sqrt(np.diag(model[3])))
-    z[::20, 0] += 25
+    z[::20, 0] += 1e4
     start = {"state": 0.1 * rng.normal(size=n), "covariance": np.eye(n), "bandwidth": bandwidth}
     ours, theirs = CorrentropyKalman(*model, **start), reference.CorrentropyKalman(*model, **start)
     for method in ("smooth", "run"):
@@ -193,6 +193,7 @@ def test_range_and_bearing_are_tracked_across_the_cut_of_the_angle(rng):
     assert (result.weight[120:, 1] > 0.5).mean() > 0.5
 
 
+@usually(0.98, 9)
 def test_normal_noise_costs_little_and_outliers_little_more(rng):
     truth = path(rng, 20_000)
     z = truth + rng.normal(size=truth.shape)

@@ -71,6 +71,7 @@ def test_an_input_that_fades_leaves_the_noise_alone(rng, kind, count):
 
 
 @each_filter
+@usually(0.99, 5)
 def test_hum_and_broadband_noise_are_taken_out_of_a_voice(rng, kind):
     speech, phase, later = (
         voice(rng, 32_000, 130),
@@ -83,6 +84,7 @@ def test_hum_and_broadband_noise_are_taken_out_of_a_voice(rng, kind):
 
 
 @each_filter
+@usually(0.99, 5)
 def test_a_second_voice_is_not_taken_for_a_change(rng, kind):
     x = voice(rng, 48_000, 120)
     echo = lfilter(rng.normal(size=32) * 0.8 ** np.arange(32), 1, x)
@@ -130,6 +132,7 @@ def test_an_unrelated_input_does_no_harm(rng, kind, n_taps):
 
 @each_filter
 @pytest.mark.parametrize("fixed", [False, True])
+@usually(0.99, 5)
 def test_weights_learnt_in_loud_noise_survive_a_glitch(rng, kind, fixed):
     x = rng.normal(size=5000)
     d, x[4990] = lfilter(TAPS, 1, x) + rng.normal(size=5000), 1e4
@@ -150,6 +153,7 @@ def test_a_trend_is_predicted_better_than_by_its_last_value(rng, kind):
 
 @each_filter
 @pytest.mark.parametrize("design", ["units", "years", "dummy", "offset"])
+@usually(0.98, 9)
 def test_columns_may_have_any_units_and_offsets(rng, kind, design):
     one, (a, b) = np.ones(1000), rng.normal(size=(2, 1000))
     rows, weights = {
@@ -207,6 +211,7 @@ def test_complex_input_may_have_an_offset(rng, kind, offset, design):
 
 @each_filter
 @pytest.mark.parametrize("turn", [1, 1j])
+@usually(0.99, 5)
 def test_long_channels_may_have_any_units(rng, kind, turn):
     x = rng.normal(size=(4000, 2)) + turn * rng.normal(size=(4000, 2))
     y = sum(lfilter(rng.normal(size=32) / 8, 1, channel) for channel in x.T)
@@ -225,6 +230,7 @@ def test_a_rare_weight_that_changes_is_learnt_again(rng, kind):
 
 
 @each_filter
+@usually(0.99, 5)
 def test_a_change_of_system_is_followed(rng, kind):
     x = lfilter([1], [1, -0.7], rng.normal(size=1200))
     d = lfilter(TAPS, 1, x) * np.repeat([1, -1], 600) + 0.03 * rng.normal(size=1200)

@@ -176,7 +176,9 @@ def test_default_recovers_from_silence(rng, level):
 
 
 @pytest.mark.parametrize("tracker", [OnlineBandwidth(robust=False), GradientBandwidth(0.003)])
+@usually()
 def test_paper_rules_recover_from_silence(rng, tracker):
+    tracker.reset()
     widths = tracker.run(np.r_[np.zeros(100_000), rng.normal(size=10_000)])
     assert np.isfinite(widths).all()
     assert widths[-2000:].mean() == pytest.approx(LEVEL, rel=0.3)

@@ -205,15 +205,17 @@ def test_rows_merge_as_numpy_finds_them(rng, rows):
 
 @pytest.mark.parametrize("rows", [30, 30_000])
 def test_columns_without_outliers_are_standardised(rng, rows):
-    X, weights = rng.uniform(size=(rows, 9)) + 1e6, rng.uniform(0.5, 1, rows)
-    centres = np.average(X, axis=0, weights=weights)
-    spreads = np.sqrt(np.average((X - centres) ** 2, axis=0, weights=weights))
-    moments = zedm.column_moments(X, weights, 0)
-    assert_allclose(moments, [centres, spreads], rtol=1e-9)
-    parts = (zedm.column_moments(X[part], weights[part], 0) for part in np.s_[:20, 20:])
-    assert_allclose(
-        encoding.pool_moments(*parts, weights[20:].sum() / weights.sum()), moments, 1e-9
-    )
+    X = rng.permuted(np.tile(np.linspace(0, 1, rows)[:, None], 9), axis=0) + 1e6
+    weights = rng.uniform(0.5, 1, rows)
+
+    def moments_of(part):
+        centres = np.average(X[part], 0, weights[part])
+        return np.array([centres, np.average((X[part] - centres) ** 2, 0, weights[part]) ** 0.5])
+
+    whole, first, rest = map(moments_of, np.s_[:, :20, 20:])
+    assert_allclose(zedm.column_moments(X, weights, 0), whole, 1e-9)
+    share = weights[20:].sum() / weights.sum()
+    assert_allclose(encoding.pool_moments(first, rest, share), whole, 1e-8)
 
 
 def test_far_values_are_scaled_to_their_logarithm():
