@@ -146,16 +146,17 @@ py::dict evidence(py::handle design, const Numbers& sampled, const Numbers& prod
   const std::vector<Index> sample(sampled.data(), sampled.data() + sampled.size());
   require(all_within(sampled, 0, fields.rows()), "the sample does not fit the rows");
   const auto modulations = pairs_in<measures::Modulation>(products);
-  const auto views = pairs_in<measures::View>(ranges);
+  const auto feature_blocks = pairs_in<measures::FeatureBlock>(ranges);
   const Index residuals = length(fields.features) - fields.regressors + length(modulations);
-  require(all_within(ranges, 0, residuals + 1), "the views do not fit the features");
+  require(all_within(ranges, 0, residuals + 1), "the feature blocks do not fit the features");
   const MatrixView shares = view_of(weights);
-  require(shares.rows + shares.cols == length(views) && weights.size() <= measures::kMostStatistics,
-          "the weights do not fit the views");
+  require(shares.rows + shares.cols == length(feature_blocks) &&
+              weights.size() <= measures::kMostStatistics,
+          "the weights do not fit the feature blocks");
   const measures::Evidence found = run_released(threads, py::none(), [&](Context& context) {
     const measures::ResidualMoments moments =
-        measures::residual_moments(fields.design(), sample, modulations, views, context);
-    return measures::weigh_evidence(moments, views, fields.rows(), shares);
+        measures::residual_moments(fields.design(), sample, modulations, feature_blocks, context);
+    return measures::weigh_evidence(moments, feature_blocks, fields.rows(), shares);
   });
   return record("statistic"_a = found.statistic, "pvalue"_a = found.pvalue);
 }

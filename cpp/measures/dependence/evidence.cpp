@@ -7,7 +7,7 @@
 namespace itl::measures {
 namespace {
 
-// A view with less of its variance left is a function of the given columns.
+// A feature block with less of its variance left is a function of the given columns.
 constexpr double kNegligible = 1e-6;
 constexpr double kLeastFreedom = 3.5;
 constexpr double kFewCarriers = 5;  // Rows, at which their own moments weigh as much as shuffles.
@@ -26,9 +26,9 @@ Chance by_chance(const ResidualMoments& moments, Index s, Index t, double n) {
   double mean = 1 / freedom, carriers = mean;
   double spread = 2 / (freedom * freedom * (freedom + 2) * (freedom - 1));
   double excess = 1 / ((n + 1) * n * (n - 1) * (n - 2) * (n - 3));
-  for (const Index view : {s, t}) {
-    const double trace = moments.traces[view], square = moments.overlaps(view, view);
-    const double fourth = moments.diagonals(view, view);
+  for (const Index u : {s, t}) {
+    const double trace = moments.traces[u], square = moments.overlaps(u, u);
+    const double fourth = moments.diagonals(u, u);
     mean *= trace;
     spread *= freedom * square - trace * trace;
     excess *= n * (n + 1) * fourth - (n - 1) * (trace * trace + 2 * square);
@@ -44,8 +44,8 @@ Chance by_chance(const ResidualMoments& moments, Index s, Index t, double n) {
           relative + trust * (2 * moments.pair_squares(s, t) - relative), spread + excess};
 }
 
-// A view's kernel is its diagonal d, which says how unusual each row is, plus a rest O whose rows
-// sum to 0. These are their cubic sums, with d taken about its mean.
+// A feature block's kernel is its diagonal d, which says how unusual each row is, plus a rest O
+// whose rows sum to 0. These are their cubic sums, with d taken about its mean.
 struct CubicSums {
   double triangles;  // tr O³.
   double pairs;      // Σ O(i, j)³.
@@ -82,12 +82,14 @@ double third_cumulant(const CubicSums& a, const CubicSums& b, double n) {
 
 }  // namespace
 
-Evidence weigh_evidence(const ResidualMoments& moments, const std::vector<View>& views, Index rows,
+Evidence weigh_evidence(const ResidualMoments& moments,
+                        const std::vector<FeatureBlock>& feature_blocks, Index rows,
                         const MatrixView& weights) {
   if (rows - moments.regressors < kLeastFreedom) return {};
   const Columns& overlaps = moments.overlaps;
   const auto varies = [&](Index s) {
-    return moments.traces[s] > kNegligible * rows * (views[s].end - views[s].begin);
+    return moments.traces[s] >
+           kNegligible * rows * (feature_blocks[s].end - feature_blocks[s].begin);
   };
   // 1 if the features' variances are equal, and more if a few dominate.
   const auto unevenness = [&](Index s) {
@@ -97,7 +99,7 @@ Evidence weigh_evidence(const ResidualMoments& moments, const std::vector<View>&
   Vector areas, shares;
   double statistic = -kInfinity;
   for (Index s = 0; s < weights.rows; ++s) {
-    for (Index t = weights.rows; t < length(views); ++t) {
+    for (Index t = weights.rows; t < length(feature_blocks); ++t) {
       if (!varies(s) || !varies(t)) continue;
       const Chance chance = by_chance(moments, s, t, rows);
       if (!(chance.relative_variance > kNegligible)) continue;

@@ -1,4 +1,5 @@
-// The evidence against independence, from every pair of a view of x and a view of y.
+// The evidence against independence, from every pair of a feature block of x and a feature block of
+// y.
 //
 // A pair's statistic is the sum of its features' squared covariances. Its mean and variance over
 // all shuffles of the rows are known exactly (Kazi-Aoual, Hitier, Sabatier and Lebreton).
@@ -13,8 +14,10 @@ struct Evidence {
   double pvalue = 1;
 };
 
-// The views are those of x, then those of y. `weights` has each pair's share of the false alarms.
-Evidence weigh_evidence(const ResidualMoments& moments, const std::vector<View>& views, Index rows,
+// The feature blocks are those of x, then those of y. `weights` has each pair's share of the false
+// alarms.
+Evidence weigh_evidence(const ResidualMoments& moments,
+                        const std::vector<FeatureBlock>& feature_blocks, Index rows,
                         const MatrixView& weights);
 
 }  // namespace itl::measures

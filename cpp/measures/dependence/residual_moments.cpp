@@ -169,28 +169,32 @@ struct LeastSquares {
   double rank;
 };
 
-// Fills a column for each view by add(column, first, count), building on the view before if it can.
+// Fills a column for each feature block by add(column, first, count), building on the feature block
+// before if it can.
 template <class Add>
-Matrix by_view(Index rows, const std::vector<View>& views, Add add) {
-  Matrix sums = Matrix::Zero(rows, length(views));
-  for (Index s = 0; s < length(views); ++s) {
-    const bool extends =
-        s > 0 && views[s - 1].begin == views[s].begin && views[s - 1].end <= views[s].end;
+Matrix by_feature_block(Index rows, const std::vector<FeatureBlock>& feature_blocks, Add add) {
+  Matrix sums = Matrix::Zero(rows, length(feature_blocks));
+  for (Index s = 0; s < length(feature_blocks); ++s) {
+    const bool extends = s > 0 && feature_blocks[s - 1].begin == feature_blocks[s].begin &&
+                         feature_blocks[s - 1].end <= feature_blocks[s].end;
     if (extends) sums.col(s) = sums.col(s - 1);
-    const Index first = extends ? views[s - 1].end : views[s].begin;
-    add(sums.col(s), first, views[s].end - first);
+    const Index first = extends ? feature_blocks[s - 1].end : feature_blocks[s].begin;
+    add(sums.col(s), first, feature_blocks[s].end - first);
   }
   return sums;
 }
 
-Matrix squared_lengths(const Matrix& residuals, const std::vector<View>& views) {
-  return by_view(residuals.rows(), views, [&](auto sums, Index first, Index count) {
-    for (Index f = first; f < first + count; ++f) sums += residuals.col(f).cwiseAbs2();
-  });
+Matrix squared_lengths(const Matrix& residuals, const std::vector<FeatureBlock>& feature_blocks) {
+  return by_feature_block(residuals.rows(), feature_blocks,
+                          [&](auto sums, Index first, Index count) {
+                            for (Index f = first; f < first + count; ++f)
+                              sums += residuals.col(f).cwiseAbs2();
+                          });
 }
 
-Matrix pair_squares(const Matrix& residuals, const std::vector<View>& views, Context& context) {
-  const Index m = residuals.rows(), count = length(views);
+Matrix pair_squares(const Matrix& residuals, const std::vector<FeatureBlock>& feature_blocks,
+                    Context& context) {
+  const Index m = residuals.rows(), count = length(feature_blocks);
   std::vector<std::pair<Index, Index>> blocks;
   for (Index top = 0; top < m; top += kPairedBlock) {
     for (Index left = 0; left <= top; left += kPairedBlock) blocks.emplace_back(top, left);
@@ -200,11 +204,12 @@ Matrix pair_squares(const Matrix& residuals, const std::vector<View>& views, Con
     const auto down = residuals.middleRows(top, std::min(kPairedBlock, m - top));
     const auto across = residuals.middleRows(left, std::min(kPairedBlock, m - left));
     const bool is_own = top == left;
-    Matrix kernels = by_view(down.rows() * across.rows(), views, [&](auto flat, Index f, Index k) {
-      Eigen::Map<Matrix> kernel(flat.data(), down.rows(), across.rows());
-      kernel.noalias() += down.middleCols(f, k) * across.middleCols(f, k).transpose();
-      if (is_own) kernel.diagonal().setZero();
-    });
+    Matrix kernels = by_feature_block(
+        down.rows() * across.rows(), feature_blocks, [&](auto flat, Index f, Index k) {
+          Eigen::Map<Matrix> kernel(flat.data(), down.rows(), across.rows());
+          kernel.noalias() += down.middleCols(f, k) * across.middleCols(f, k).transpose();
+          if (is_own) kernel.diagonal().setZero();
+        });
     kernels = kernels.cwiseAbs2() * (is_own ? 1 : std::sqrt(2.0));
     add_gram(kernels, sums);
   };
@@ -251,10 +256,11 @@ Residuals residual_features(const Design& design, Context& context) {
 
 ResidualMoments residual_moments(const Design& design, const std::vector<Index>& sample,
                                  const std::vector<Modulation>& modulations,
-                                 const std::vector<View>& views, Context& context) {
+                                 const std::vector<FeatureBlock>& feature_blocks,
+                                 Context& context) {
   const Features& features = design.features;
   const Index n = features.rows(), others = features.size() - design.regressors;
-  const Index size = others + length(modulations), count = length(views);
+  const Index size = others + length(modulations), count = length(feature_blocks);
   const LeastSquares fit(design, context);
   const auto residuals_at = [&](const std::vector<Index>& rows) {
     const Columns made = features.at(rows);
@@ -269,17 +275,18 @@ ResidualMoments residual_moments(const Design& design, const std::vector<Index>&
     }
     return residuals;
   };
-  // The Gram matrices of the residuals and of their squared lengths, then for each view the sums of
-  // its residuals and of their squares, weighted by those lengths, then the lengths' cubes.
+  // The Gram matrices of the residuals and of their squared lengths, then for each feature block
+  // the sums of its residuals and of their squares, weighted by those lengths, then the lengths'
+  // cubes.
   const Index of_lengths = size, of_values = size + count, of_squares = of_values + count;
   const Index of_cubes = of_squares + count;
   const auto add = [&](Index block, Matrix& sums) {
     const Matrix residuals = residuals_at(block_of(features, block));
-    const Matrix lengths = squared_lengths(residuals, views);
+    const Matrix lengths = squared_lengths(residuals, feature_blocks);
     add_gram(residuals, sums.topLeftCorner(size, size));
     add_gram(lengths, sums.block(0, of_lengths, count, count));
     for (Index s = 0; s < count; ++s) {
-      for (Index f = views[s].begin; f < views[s].end; ++f) {
+      for (Index f = feature_blocks[s].begin; f < feature_blocks[s].end; ++f) {
         sums(f, of_values + s) += lengths.col(s).dot(residuals.col(f));
         sums(f, of_squares + s) += lengths.col(s).dot(residuals.col(f).cwiseAbs2());
       }
@@ -296,16 +303,16 @@ ResidualMoments residual_moments(const Design& design, const std::vector<Index>&
   moments.overlaps = Columns(count, count);
   moments.diagonals =
       columns_of(sums.block(0, of_lengths, count, count).selfadjointView<Eigen::Lower>());
-  const auto between = [&](const View& s, const View& t) {
+  const auto between = [&](const FeatureBlock& s, const FeatureBlock& t) {
     return gram.block(s.begin, t.begin, s.end - s.begin, t.end - t.begin);
   };
   for (Index s = 0; s < count; ++s) {
     context.checkpoint();
-    const Matrix own = between(views[s], views[s]);
+    const Matrix own = between(feature_blocks[s], feature_blocks[s]);
     moments.traces.push_back(own.trace());
     moments.cubes.push_back((own * own).cwiseProduct(own).sum());
     const auto weighted = [&](Index first) {
-      return sums.col(first + s).segment(views[s].begin, own.rows());
+      return sums.col(first + s).segment(feature_blocks[s].begin, own.rows());
     };
     const Eigen::VectorXd eigenvalues =
         own.rowwise().squaredNorm().array() / (own.diagonal().array() + kRidge);
@@ -313,14 +320,15 @@ ResidualMoments residual_moments(const Design& design, const std::vector<Index>&
     moments.lopsidedness.push_back(weighted(of_values).squaredNorm());
     moments.weighted_squares.push_back(weighted(of_squares).dot(eigenvalues));
     for (Index t = 0; t < count; ++t) {
-      moments.overlaps(s, t) = between(views[s], views[t]).squaredNorm();
+      moments.overlaps(s, t) = between(feature_blocks[s], feature_blocks[t]).squaredNorm();
     }
   }
   if (!sample.empty()) {
-    const Matrix residuals = residuals_at(sample), lengths = squared_lengths(residuals, views);
+    const Matrix residuals = residuals_at(sample),
+                 lengths = squared_lengths(residuals, feature_blocks);
     const Eigen::ArrayXXd products = (lengths.transpose() * lengths).array().max(1e-150);
     moments.pair_squares =
-        columns_of(pair_squares(residuals, views, context).array() / products.square());
+        columns_of(pair_squares(residuals, feature_blocks, context).array() / products.square());
     const Columns centred = fit.strata.centred(features.at(sample), sample);
     Eigen::ArrayXd leverages =
         (matrix_in(centred).leftCols(design.regressors) * fit.whitening).rowwise().squaredNorm() /

@@ -30,11 +30,12 @@ struct Modulation {
   Index residual, regressor;
 };
 
-struct View {
+struct FeatureBlock {
   Index begin, end;  // Among the residuals.
 };
 
-// Every feature is first scaled to unit variance. With F the residuals of view s, K_s = F Fᵀ.
+// Every feature is first scaled to unit variance. With F the residuals of feature block s, K_s = F
+// Fᵀ.
 struct ResidualMoments {
   double regressors;      // How many of them are independent.
   Vector traces, cubes;   // tr K_s and tr K_s³.
@@ -51,6 +52,6 @@ struct ResidualMoments {
 
 ResidualMoments residual_moments(const Design& design, const std::vector<Index>& sample,
                                  const std::vector<Modulation>& modulations,
-                                 const std::vector<View>& views, Context& context);
+                                 const std::vector<FeatureBlock>& feature_blocks, Context& context);
 
 }  // namespace itl::measures

@@ -74,7 +74,7 @@ def evidence(
     design: Design,
     sample: ArrayLike,
     modulations: ArrayLike,
-    views: ArrayLike,
+    feature_blocks: ArrayLike,
     weights: FloatArray,
     threads: int,
     /,
