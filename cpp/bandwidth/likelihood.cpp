@@ -72,12 +72,12 @@ double Likelihood::rough_rtol() const {
 
 Evaluation Likelihood::evaluate(const Width& width, Derivatives wanted, Context& context,
                                 double rtol) const {
-  return with_pull(width, sum_over_pairs(width, wanted, rtol, false, context));
+  return with_prior(width, sum_over_pairs(width, wanted, rtol, false, context));
 }
 
-Evaluation Likelihood::with_pull(const Width& width, Evaluation at) const {
-  if (pull_share_ == 0) return at;
-  const double share = pull_share_ / (1 + pull_share_);
+Evaluation Likelihood::with_prior(const Width& width, Evaluation at) const {
+  if (prior_share_ == 0) return at;
+  const double share = prior_share_ / (1 + prior_share_);
   at.value *= 1 - share;
   at.scatter = scaled(std::move(at.scatter), 1 - share);
   at.hessian = scaled(std::move(at.hessian), 1 - share);

@@ -42,10 +42,9 @@ class Likelihood {
   // enters the moments as a neighbour with z zᵀ = I would, so eq. 10 still never goes downhill.
   void set_log_background(double log_density) { log_background_ = log_density; }
 
-  // Adds imagined rows, `share` for each real one, that score -log cosh(log(width / wanted)) on
-  // each axis. Their scatter stays between 0 and 2, so their pull is bounded and eq. 10 still
-  // applies.
-  void set_pull(Width wanted, double share) { wanted_ = std::move(wanted), pull_share_ = share; }
+  // Adds a hyperbolic-secant prior: -share log cosh(log(width / wanted)) on each axis. It acts as
+  // `share` rows for each real one, with a scatter between 0 and 2, so eq. 10 still applies.
+  void set_prior(Width wanted, double share) { wanted_ = std::move(wanted), prior_share_ = share; }
 
   const Columns& points() const { return engine_.points(); }
   const Columns& weights() const { return engine_.weights(); }  // Scaled to a mean of 1.
@@ -64,7 +63,7 @@ class Likelihood {
   Evaluation sum_over_pairs(const Width& width, Derivatives wanted, double rtol, bool small_terms,
                             Context& context) const;
 
-  Evaluation with_pull(const Width& width, Evaluation at) const;
+  Evaluation with_prior(const Width& width, Evaluation at) const;
 
   engine::Engine engine_;
   SumOptions options_;
@@ -73,7 +72,7 @@ class Likelihood {
   double mean_log_others_;  // The mean of log(W - w_i).
   double log_background_ = -kInfinity;
   Width wanted_;
-  double pull_share_ = 0;
+  double prior_share_ = 0;
 };
 
 }  // namespace itl::bandwidth

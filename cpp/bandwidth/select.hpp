@@ -29,7 +29,7 @@ struct Selection {
   Climb climb;       // The one that reached the result.
   Index passes = 0;  // Of all climbs.
   double merged = 0, set_aside = 0;
-  bool pulled = false;  // Towards a rule of thumb, for want of rows.
+  bool has_prior = false;  // Around a rule of thumb, for want of rows.
   std::vector<ColumnReport> columns;
   std::vector<double> curve;
 };

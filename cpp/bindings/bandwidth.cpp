@@ -48,7 +48,7 @@ py::dict describe_selection(const bandwidth::Selection& found) {
   return record("history"_a = stacked(climb.history), "log_likelihood"_a = climb.value,
                 "n_iter"_a = climb.passes, "converged"_a = climb.converged,
                 "n_passes"_a = found.passes, "n_merged"_a = found.merged,
-                "few_rows"_a = found.pulled, "n_set_aside"_a = found.set_aside,
+                "few_rows"_a = found.has_prior, "n_set_aside"_a = found.set_aside,
                 "columns"_a = columns, "curve"_a = found.curve);
 }
 

@@ -4,6 +4,7 @@
 
 #include "stats/recording/recording.hpp"
 #include "stats/scale.hpp"
+#include "stats/tuning.hpp"
 
 namespace itl::measures {
 
@@ -26,11 +27,10 @@ ColumnFacts describe(const MatrixView& columns) {
 }
 
 Vector atoms_of(Vector ascending, Context& context) {
-  const stats::Tally tally = stats::tally_of(ascending.data(), length(ascending), {}, context);
+  const stats::Recording column =
+      stats::read_recording(stats::count_values(ascending.data(), length(ascending), {}, context));
   Vector values;
-  for (const stats::Atom& atom : stats::read_recording(tally).atoms) {
-    values.push_back(tally.values[atom.position]);
-  }
+  for (const stats::Atom& atom : column.atoms) values.push_back(column.values[atom.position]);
   return values;
 }
 

@@ -30,11 +30,7 @@ double log_gamma(double a);
 // Q(a, x) = Γ(a, x) / Γ(a): the chance that a gamma variable of shape a > 0 exceeds x.
 double gamma_tail(double a, double x);
 
-// I_x(a, b): the chance that a beta variable is below x.
-double beta_cdf(double a, double b, double x);
-
-// The values with this share, strictly between 0 and 1, below them. Each takes some microseconds.
+// The value with this share, strictly between 0 and 1, below it. It takes some microseconds.
 double chi_square_quantile(double share, double freedom);
-double student_quantile(double share, double freedom);
 
 }  // namespace itl::stats

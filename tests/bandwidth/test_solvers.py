@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import itlkit as itl
 from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
+from most_draws import in_most_draws
 
 select = partial(itl.select_bandwidth, robust=False)
 SHAPES = ["scalar", "diagonal", "full"]
@@ -36,6 +37,7 @@ def test_the_climb_stays_on_the_hill_where_it_starts(data_dir):
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("d", [1, 2, 5, 8])
 @pytest.mark.parametrize("weighted", [False, True])
+@in_most_draws(3)
 def test_both_solvers_reach_the_references_fixed_point(rng, shape, d, weighted):
     X = rng.normal(size=(150, d)) @ (np.eye(d) + 0.3 * rng.normal(size=(d, d)) / d)
     weights = rng.uniform(0.5, 2, 150) if weighted else None
@@ -65,6 +67,7 @@ def test_the_fixed_point_solver_is_equation_10(rng):
 
 @pytest.mark.parametrize(("d", "most"), [(1, 11), (3, 11), (5, 25)])
 @pytest.mark.parametrize("draw", ["standard_normal", "standard_cauchy", "random", "lognormal"])
+@in_most_draws(7)
 def test_few_passes(rng, d, most, draw):
     assert select(getattr(rng, draw)(size=(700, d))).n_iter <= most
 
@@ -81,6 +84,7 @@ def test_rough_early_passes_cost_the_result_no_digits(rng, d, draw, shape):
 
 @pytest.mark.parametrize("init", [1e-60, 1e-3, 1e3, 1e60])
 @pytest.mark.parametrize("shape", SHAPES)
+@in_most_draws(15)
 def test_a_wild_start(rng, init, shape):
     X = rng.normal(size=(100, 2))
     expected = select(X, shape=shape).bandwidth

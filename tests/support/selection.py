@@ -1,8 +1,19 @@
 """What the tests of the default selection share."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 
 import itlkit as itl
+
+_BENCH = runpy.run_path(str(Path(__file__).parents[2] / "bench/accuracy/random_densities.py"))
+width_score = _BENCH["width_score"]
+
+
+def problems(rng, count):
+    """Densities drawn at random, with rounding, heaps, atoms and copies."""
+    return [_BENCH["Problem"].draw(seed) for seed in rng.integers(2**62, size=count)]
 
 
 def width(X, **options):

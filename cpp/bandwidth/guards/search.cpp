@@ -1,20 +1,20 @@
-// The guarded selection: one climb, a comparison with rival starts, and a last climb if needed.
+// The guarded selection: a local maximum, compared with those from a narrower and a wider start.
 #include <cmath>
 
 #include "bandwidth/degenerate.hpp"
-#include "bandwidth/guards/roughness.hpp"
 #include "bandwidth/guards/tails.hpp"
 #include "bandwidth/rules.hpp"
 #include "bandwidth/select.hpp"
 #include "stats/moments.hpp"
 #include "stats/scale.hpp"
+#include "stats/tuning.hpp"
 
 namespace itl::bandwidth {
 namespace {
 
 // A width this far below the rule of thumb has closed in on ties.
 constexpr double kCollapsed = 1e-9;
-// Rivals are compared at this accuracy in the width.
+// Other maxima are compared at this accuracy in the width.
 constexpr double kRoughTol = 3e-2;
 
 // Drops rows, such as a sentinel of 1e308, whose distances would overflow. Returns their number.
@@ -58,28 +58,7 @@ Width robust_rule(const DistinctRows& rows, Shape shape) {
     double& entry = spread.values[spread.diagonal_index(a)];
     entry = std::hypot(entry, rows.bulks[a].scale / std::sqrt(shape == Shape::kScalar ? d : 1));
   }
-  spread.values = scaled(spread.values, 1 + stats::kShortfallRows / rows.independent);
   return normal_reference(spread, rows.independent);
-}
-
-// What a parabola with these slopes gains on the way to another width, if its top is halfway.
-double likely_rise(const Width& from, const Step& slopes, const Width& to) {
-  double rise = 0;
-  for (Index a = 0; a < (from.shape == Shape::kScalar ? 1 : from.dims); ++a) {
-    rise += slopes[from.diagonal_index(a)] * std::log(to.diagonal(a) / from.diagonal(a));
-  }
-  return rise / 4;
-}
-
-// The same from how far the criterion at `to` has fallen below the tangent. Near `from` it may bend
-// a third as much as it does on average.
-double rise_before_fall(const Width& from, const Step& slopes, const Width& to, double fall) {
-  double distance = 0;
-  for (Index a = 0; a < (from.shape == Shape::kScalar ? 1 : from.dims); ++a) {
-    distance += std::pow(std::log(to.diagonal(a) / from.diagonal(a)), 2);
-  }
-  const double below = fall + 4 * likely_rise(from, slopes, to);
-  return below > 0 ? 3 * dot(slopes, slopes) * distance / (4 * below) : kInfinity;
 }
 
 Selection search(DistinctRows rows, const Request& request, Context& context);
@@ -102,27 +81,27 @@ class Search {
 
   Selection run() {
     const double n = rows_.separate;
-    const double pull =
-        request_.steadied ? stats::kPullRows * std::max(1 / n - 1 / stats::kEnoughRows, 0.0) : 0;
-    likelihood_.set_pull(rule_, pull);
+    const double prior =
+        request_.steadied ? stats::kPriorRows * std::max(1 / n - 1 / stats::kEnoughRows, 0.0) : 0;
+    likelihood_.set_prior(rule_, prior);
     // Few rows cannot show what kind their tails are. Only in one column do their gaps matter much.
-    const double background = pull > 0 && dims_ == 1 ? backgrounds_.tails : backgrounds_.needed;
-    Summit best =
+    const double background = prior > 0 && dims_ == 1 ? backgrounds_.tails : backgrounds_.needed;
+    Maximum best =
         climb_from(background == kNoBackground ? plain_start() : rule_, background, options_);
     if (best.converged) {
       try_narrower(best);
       try_widest(best);
       // A background that sets no row aside has nothing to do.
-      if (pull == 0 && best.rows_aside == 0 && best.background != kNoBackground) {
+      if (prior == 0 && best.rows_aside == 0 && best.background != kNoBackground) {
         best = climb_from(best.history.back(), kNoBackground, options_);
       }
     }
     if (request_.start || request_.climb.solver != Solver::kNewton) climb_as_asked(best);
-    return report(std::move(best), pull > 0);
+    return report(std::move(best), prior > 0);
   }
 
  private:
-  struct Summit : Climb {
+  struct Maximum : Climb {
     double background;  // Of the criterion that was climbed.
   };
 
@@ -134,8 +113,8 @@ class Search {
     return stats::kDecisiveNats * growth * std::sqrt(dims_) / n;
   }
 
-  // The width that a layered column gets by itself.
-  double layer_floor(Index a) {
+  // The width that a column with shared values gets by itself.
+  double width_alone(Index a) {
     Request alone;
     alone.bounds = request_.bounds.column(a);
     alone.climb.tol = 1e-3;
@@ -150,25 +129,22 @@ class Search {
     }
     result_.passes += found.passes;
     // Atoms hold the width at its floor, so that grows with the columns as a width should.
-    return found.climb.history.back().values[0] *
-           (rows_.columns[a].atoms.empty() ? 1 : 1 / narrowing_alone());
+    const double growth = std::pow(rows_.independent, 0.2 - 1.0 / (dims_ + 4));
+    return found.climb.history.back().values[0] * (rows_.columns[a].atoms.empty() ? 1 : growth);
   }
-
-  // A column alone would get a kernel narrower by this factor.
-  double narrowing_alone() const { return std::pow(rows_.independent, 1.0 / (dims_ + 4) - 0.2); }
 
   void set_limits() {
     limits_ = limits_within(request_.bounds, request_.shape, dims_);
     Vector lowest(dims_);
     for (Index a = 0; a < dims_; ++a) {
-      const ColumnFacts& facts = rows_.columns[a];
+      const ColumnTies& ties = rows_.columns[a];
       ColumnReport& report = result_.columns.emplace_back();
-      report.atoms = facts.atoms;
-      for (const stats::Lattice& lattice : facts.lattices) {
-        (report.step == 0 ? report.step : report.heap_step) = lattice.step;
-        lowest[a] = std::max(lowest[a], comb_free_width(lattice, rows_.bulks[a].scale));
-      }
-      if (!facts.alone.empty()) lowest[a] = std::max(lowest[a], layer_floor(a));
+      report.atoms = ties.atoms;
+      report.step = ties.rounding.finest();
+      report.heap_step =
+          exceeds(ties.rounding.heaps.step, report.step) ? ties.rounding.heaps.step : 0;
+      lowest[a] = ties.rounding.narrowest(rows_.bulks[a].scale);
+      if (!ties.alone.empty()) lowest[a] = std::max(lowest[a], width_alone(a));
       if (rows_.bulks[a].scale == 0) lowest[a] = kInfinity;
     }
     // A width that all columns share collapses only on ties in all of them.
@@ -190,46 +166,26 @@ class Search {
                             rows);
   }
 
-  // Looks for a decisively higher maximum at narrower widths, with the tails taken over. The start
-  // is as narrow as the criterion's slope and the columns' histograms give reason for.
-  void try_narrower(Summit& best) {
-    const Width top = best.history.back();
-    Width start = top;
-    double to_beat = best.value;
-    Step slopes(top.values.size());
-    if (best.background != backgrounds_.tails) {
-      const Evaluation at = probe(top);
-      to_beat = at.value;
-      slopes = gradient_of(top, at);
-      if (-total(slopes) > decisive_gain()) start.values = scaled(top.values, 0.5);
-    }
-    for (Index a = 0; a < dims_; ++a) {
-      const double widest = narrowing_alone() * top.diagonal(a);
-      const double narrowest = limits_.lowest[top.shape == Shape::kScalar ? 0 : a];
-      double& entry = start.values[start.diagonal_index(a)];
-      entry = std::min(entry,
-                       narrowest_rough_bin(likelihood_, a, rows_.bulks[a], widest, narrowest) / 2);
-    }
-    if (start.values == top.values) return;
-    // Most starts lie on the flank of the maximum already found, which the tangents at both ends
-    // show without a climb.
-    start = limits_.confine(start);
-    const Evaluation at = probe(start);
-    const double rise = likely_rise(start, gradient_of(start, at), top);
-    const double near_top = std::min(likely_rise(top, slopes, start),
-                                     rise_before_fall(top, slopes, start, to_beat - at.value));
-    if (near_top < decisive_gain() && rise > 0 && at.value + rise < to_beat) return;
+  // The tails' gaps can hide a narrower maximum. If the criterion falls steeply once a background
+  // takes them over, it is climbed again from half the width.
+  void try_narrower(Maximum& best) {
+    if (best.background == backgrounds_.tails) return;
+    Width start = best.history.back();
+    const Evaluation at =
+        evaluate(start, backgrounds_.tails, Derivatives::kGradient, likelihood_.rough_rtol());
+    if (!(-total(gradient_of(start, at)) > decisive_gain())) return;
+    start.values = scaled(start.values, 0.5);
     ClimbOptions rough = options_;
     rough.tol = kRoughTol;
-    const Summit rival = climb_from(start, backgrounds_.tails, rough);
-    if (rival.background == backgrounds_.tails && rival.value > to_beat + decisive_gain()) {
-      best = climb_from(rival.history.back(), rival.background, options_);
+    const Maximum other = climb_from(start, backgrounds_.tails, rough);
+    if (other.background == backgrounds_.tails && other.value > at.value + decisive_gain()) {
+      best = climb_from(other.history.back(), other.background, options_);
     }
   }
 
   // Between two bounds, a nearly flat density has chance maxima at every width. The widest is taken
   // unless it is decisively lower. In more columns, the mirror images would cost too much.
-  void try_widest(Summit& best) {
+  void try_widest(Maximum& best) {
     Width wide = best.history.back();
     for (Index a = 0; dims_ <= 2 && a < length(limits_.highest); ++a) {
       if (limits_.highest[a] < kInfinity) wide.values[wide.diagonal_index(a)] = limits_.highest[a];
@@ -241,8 +197,8 @@ class Search {
   }
 
   // Climbs the settled criterion with the caller's start and solver, unless that ends elsewhere.
-  void climb_as_asked(Summit& best) {
-    Summit asked =
+  void climb_as_asked(Maximum& best) {
+    Maximum asked =
         climb_from(request_.start.value_or(best.history.front()), best.background, request_.climb);
     // The same maximum, up to the solver's accuracy. A start must not choose among several.
     if (!asked.converged || std::abs(asked.value - best.value) < 1e-3 * decisive_gain()) {
@@ -250,12 +206,12 @@ class Search {
     }
   }
 
-  Summit climb_from(const Width& start, double background, ClimbOptions options) {
+  Maximum climb_from(const Width& start, double background, ClimbOptions options) {
     for (double cut = dims_;;) {
       likelihood_.set_log_background(background);
       options.limits = limits_;
       options.most_aside = cut > 100 * dims_ ? kInfinity : 0.5;
-      Summit found{climb(likelihood_, start, options, context_), background};
+      Maximum found{climb(likelihood_, start, options, context_), background};
       result_.passes += found.passes;
       if (raise_collapsed_floors(found.history.back())) continue;
       // The background is for a minority, so it is lowered if it claims more.
@@ -285,20 +241,15 @@ class Search {
     return likelihood_.evaluate(width, wanted, context_, rtol);
   }
 
-  // The rough value and gradient, with the tails taken over.
-  Evaluation probe(const Width& width) {
-    return evaluate(width, backgrounds_.tails, Derivatives::kGradient, likelihood_.rough_rtol());
-  }
-
-  // The value leaves out what few rows were lent: the pull, and a background that they do not need.
-  Selection report(Summit best, bool pulled) {
-    const bool plain = pulled && (backgrounds_.needed == kNoBackground || best.rows_aside == 0);
+  // The value leaves out the prior, and a background that only the small sample brought in.
+  Selection report(Maximum best, bool has_prior) {
+    const bool plain = has_prior && (backgrounds_.needed == kNoBackground || best.rows_aside == 0);
     if (plain) best.background = kNoBackground, best.rows_aside = best.share_aside = 0;
-    likelihood_.set_pull({}, 0);
+    likelihood_.set_prior({}, 0);
     likelihood_.set_log_background(best.background);
-    if (pulled) best.value = evaluate(best.history.back(), best.background).value;
+    if (has_prior) best.value = evaluate(best.history.back(), best.background).value;
     result_.curve = curve_of(likelihood_, best.history.back(), request_.curve, context_);
-    result_.pulled = pulled;
+    result_.has_prior = has_prior;
     result_.merged = rows_.copies;
     result_.set_aside = std::max(std::rint(best.share_aside * rows_.counted), best.rows_aside);
     result_.climb = std::move(best);

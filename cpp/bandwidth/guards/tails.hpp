@@ -1,4 +1,5 @@
-// What kind of tails the rows have, and the constant background densities that answer them.
+// The constant b in the criterion Σ log(estimate + b), which bounds an isolated row's influence. A
+// test of the kurtosis, and fences beyond the quartiles, say how high it must be.
 #pragma once
 
 #include "bandwidth/guards/ties.hpp"
@@ -13,7 +14,7 @@ struct Backgrounds {
   // Takes over the tails, whose gaps would otherwise set the width of the bulk.
   double tails;
   // That, if the tails are heavier than a normal sample's. Otherwise one so faint that it catches
-  // stray rows alone, or none if there are none.
+  // outliers alone, or none if there are none.
   double needed;
 };
 

@@ -1,15 +1,16 @@
 #include "bandwidth/guards/ties.hpp"
 
+#include <cmath>
 #include <numeric>
 
+#include "stats/copies.hpp"
 #include "stats/distinct_rows.hpp"
-#include "stats/recording/copies.hpp"
-#include "stats/recording/reading.hpp"
+#include "stats/tuning.hpp"
 
 namespace itl::bandwidth {
 namespace {
 
-using stats::Amounts, stats::pairs_in, stats::Reading;
+using stats::Amounts, stats::pairs_in, stats::Recording;
 
 double sum_of(const Buffer<double>& values) { return std::reduce(values.begin(), values.end()); }
 
@@ -19,36 +20,37 @@ void merge_equal_rows(Columns& points, Amounts& amounts, Context& context) {
   points = points.gather(merged.firsts().data(), merged.distinct());
 }
 
-void report(const Reading& column, DistinctRows& rows) {
-  ColumnFacts& facts = rows.columns.emplace_back();
-  facts.lattices = column.recording.lattices;
-  for (const auto& atom : column.recording.atoms)
-    facts.atoms.push_back(column.values[atom.position]);
+void report(const Recording& column, DistinctRows& rows) {
+  ColumnTies& ties = rows.columns.emplace_back();
+  ties.rounding = column.rounding;
+  for (const auto& atom : column.atoms) ties.atoms.push_back(column.values[atom.position]);
   const Amounts& amounts = column.amounts;
   rows.bulks.push_back(
       stats::bulk_of(column.values, amounts.masses.empty() ? amounts.counts : amounts.masses));
 }
 
 // Cuts down the rows that are an atom in every column, and returns each row's twins by chance.
-Buffer<double> read_rows(const Columns& points, const std::vector<Reading>& columns,
+Buffer<double> read_rows(const Columns& points, const std::vector<Recording>& columns,
                          Amounts& amounts, Context& context) {
   const Index d = points.cols();
-  const auto cells = [](const Reading& column) { return length(column.recording.rounded); };
+  const auto cells = [](const Recording& column) {
+    return column.is_rounded() ? column.size() : 0;
+  };
   const Index finest = std::max_element(columns.begin(), columns.end(),
                                         [&](auto& a, auto& b) { return cells(a) < cells(b); }) -
                        columns.begin();
   bool heaped = false;
-  for (const Reading& column : columns) heaped |= column.recording.is_heaped;
+  for (const Recording& column : columns) heaped |= column.is_heaped();
   std::vector<Index> rows;
   for (Index i = 0; i < points.rows(); ++i) {
     if (i % 65536 == 0) context.checkpoint();
     bool atom = true, recorded = true;
     double kept = 0;
     for (Index a = 0; a < d && (atom || recorded); ++a) {
-      const Reading& column = columns[a];
+      const Recording& column = columns[a];
       const Index k = column.find(points(i, a));
       atom &= column.is_atom(k);
-      recorded &= column.is_rounded(k) || (a != finest && column.is_atom(k));
+      recorded &= column.is_rounded() || (a != finest && column.is_atom(k));
       if (!column.kept.empty()) kept = std::max(kept, column.kept[k]);
     }
     if (atom && kept > 0) amounts.cut(i, std::max(1.0, kept * amounts.counts[i]));
@@ -63,7 +65,7 @@ Buffer<double> read_rows(const Columns& points, const std::vector<Reading>& colu
     for (Index a = 0; a + 1 < d; ++a) {
       if (lines(order[k], a) != lines(order[k - 1], a)) return kInfinity;
     }
-    return (lines(order[k], d - 1) - lines(order[k - 1], d - 1)) / columns[finest].recording.cell;
+    return (lines(order[k], d - 1) - lines(order[k - 1], d - 1)) / columns[finest].cell;
   };
   std::vector<Index> in_lines = order;
   for (Index& place : in_lines) place = rows[place];
@@ -93,7 +95,7 @@ void weigh(const Amounts& amounts, const Buffer<double>& twins, DistinctRows& ro
   rows.independent = std::max(2.0, total * total / std::max(squares, single_squares));
 }
 
-DistinctRows rows_of(const Reading& column) {
+DistinctRows rows_of(const Recording& column) {
   DistinctRows rows;
   rows.points = column_of(column.values);
   report(column, rows);
@@ -110,22 +112,24 @@ DistinctRows resolve_ties(Columns points, const Columns& weights,
   const Index n = points.rows(), d = points.cols();
   Amounts amounts = stats::amounts_of(weights.col(0), weights.rows());
   const double observations = amounts.counts.empty() ? n : sum_of(amounts.counts);
-  std::vector<Reading> columns(d);
+  std::vector<stats::ValueCounts> values(d);
   const double cycles = 100.0 * n * d;
   context.parallel_for(d, cycles, [&](Index a, int) {
     Context alone(1, [&](double) { context.checkpoint(); });  // Loops do not nest.
-    static_cast<stats::Tally&>(columns[a]) = stats::tally_of(points.col(a), n, amounts, alone);
+    values[a] = stats::count_values(points.col(a), n, amounts, alone);
   });
-  const bool may_tie = std::all_of(columns.begin(), columns.end(),
-                                   [&](const Reading& column) { return column.size() < n; });
+  const bool may_tie =
+      std::all_of(values.begin(), values.end(), [&](auto& column) { return column.size() < n; });
   // Counts put the rows in the order that repeating them would.
   if (d > 1 && (may_tie || !amounts.counts.empty())) merge_equal_rows(points, amounts, context);
 
-  const double factor = (d == 1 ? columns[0].amounts : amounts).common_factor();
+  const double factor = (d == 1 ? values[0].amounts : amounts).common_factor();
   amounts.divide_counts(factor);
+  std::vector<Recording> columns(d);
   context.parallel_for(d, may_tie ? cycles : 0, [&](Index a, int) {
-    columns[a].amounts.divide_counts(factor);
-    columns[a].read(resolutions.empty() ? std::nullopt : resolutions[a]);
+    values[a].amounts.divide_counts(factor);
+    columns[a] = stats::read_recording(std::move(values[a]),
+                                       resolutions.empty() ? std::nullopt : resolutions[a]);
   });
 
   DistinctRows rows;
@@ -138,10 +142,10 @@ DistinctRows resolve_ties(Columns points, const Columns& weights,
         tied_pairs > 0 ? read_rows(points, columns, amounts, context) : Buffer<double>();
     const double row_pairs =
         tied_pairs + pairs_in(amounts.counts, twins) - pairs_in(amounts.counts);
-    for (const Reading& column : columns) {
+    for (const Recording& column : columns) {
       report(column, rows);
-      const double mates = (column.unexplained_pairs - row_pairs) * factor / observations;
-      if (mates > stats::kLayerMates && column.size() > 1)
+      const double shared = (column.unexplained_pairs - row_pairs) * factor / observations;
+      if (exceeds(shared, stats::kSharedValues) && column.size() > 1)
         rows.columns.back().alone.push_back(rows_of(column));
     }
     rows.points = std::move(points);

@@ -14,11 +14,11 @@ namespace itl::bandwidth {
 
 struct DistinctRows;
 
-struct ColumnFacts {
-  std::vector<stats::Lattice> lattices;
+struct ColumnTies {
+  stats::Rounding rounding;
   Vector atoms;
   // Holds the column alone, where different rows share values that rounding does not explain. Such
-  // layers draw its width to 0, and no merging of rows removes them.
+  // ties draw its width to 0, and no merging of rows removes them.
   std::vector<DistinctRows> alone;
 };
 
@@ -26,7 +26,7 @@ struct DistinctRows {
   Columns points;
   Columns weights;  // No columns if all are equal.
   Columns twins;    // As for Likelihood.
-  std::vector<ColumnFacts> columns;
+  std::vector<ColumnTies> columns;
   std::vector<stats::Bulk> bulks;
   double separate = 0;     // The observations that are no copy of another.
   double copies = 0;       // The other observations.

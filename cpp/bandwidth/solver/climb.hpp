@@ -1,4 +1,5 @@
-// The solvers, which climb a criterion from a starting width to a local maximum.
+// The solvers, which climb a criterion from a starting width to a local maximum: Newton's method
+// or L-BFGS within a trust region, and the width paper's fixed-point iteration.
 #pragma once
 
 #include <functional>

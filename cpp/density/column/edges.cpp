@@ -51,20 +51,17 @@ class EdgeScan {
 
   double gain(Surroundings at, double stepped) const {
     const double smooth = fitted_[at.cell + at.reach + 1] - fitted_[at.cell - at.reach];
-    return mesh_.trust[at.cell] * (stepped - smooth) +
-           piece_.cost_within(at.cell - at.reach, at.cell + at.reach);
+    return stepped - smooth + piece_.cost_within(at.cell - at.reach, at.cell + at.reach);
   }
 
   bool may_jump(Surroundings at) const {
     const auto [cell, reach] = at;
     const Block left = block(cell - reach, cell), right = block(cell + 1, cell + reach + 1);
     const auto [low, high] = std::minmax({left.rate(), right.rate()});
-    if (!(high > kLeastJump * low)) return false;
-    if (std::min(left.width, right.width) < kEdgeSpan * rows_.narrowest) return false;
-    const Block both{left.rows + right.rows, left.width + right.width};
+    if (!exceeds(high, kLeastJump * low)) return false;
+    if (exceeds(kEdgeSpan * rows_.narrowest, std::min(left.width, right.width))) return false;
     const double sides = left.log_likelihood() + right.log_likelihood();
-    return mesh_.trust[cell] * (sides - both.log_likelihood()) > kEdgeContrast &&
-           gain(at, sides + block(cell, cell + 1).log_likelihood()) > 0;
+    return gain(at, sides + block(cell, cell + 1).log_likelihood()) > 0;
   }
 
   // An edge lies one spacing past the last row of the denser side, or halfway to the next row.
@@ -87,7 +84,7 @@ class EdgeScan {
       if (!below) below = block(cell - reach, cell).rows + rows_.between(low, place);
       const double gained = gain(at, Block{*below, place - from}.log_likelihood() +
                                          Block{all - *below, to - place}.log_likelihood());
-      if (gained > best_) best_ = gained, found_ = place;
+      if (exceeds(gained, best_)) best_ = gained, found_ = place;
     }
   }
 
@@ -116,11 +113,11 @@ double log_likelihood(const Mesh& mesh, const Heights& estimate) {
   const Vector &knots = estimate.knots, &heights = estimate.heights;
   double sum = 0;
   for (Index b = 0, k = 0; b < mesh.size(); ++b) {
-    const double middle = mesh.edges[b] + mesh.width(b) / 2;
+    const double middle = mesh.middle(b);
     while (k + 2 < length(knots) && knots[k + 1] <= middle) ++k;
     const double share = (middle - knots[k]) / (knots[k + 1] - knots[k]);
     const double height = (1 - share) * heights[k] + share * heights[k + 1];
-    sum += mesh.trust[b] * cell_log_likelihood(mesh, b, height);
+    sum += cell_log_likelihood(mesh, b, height);
   }
   return sum;
 }

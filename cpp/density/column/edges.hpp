@@ -1,12 +1,20 @@
-// Finds where the density may jump inside the rows' range. Gaussian kernels ripple at such a place,
-// unless they are cut off there as they are at the ends.
+// Finds where the density may jump inside the rows' range, by a likelihood-ratio scan for a change
+// in a Poisson rate. Gaussian kernels ripple at such a place, unless they are cut off there.
 #pragma once
 
 #include <optional>
 
-#include "density/column/correction.hpp"
+#include "density/column/mesh.hpp"
 
 namespace itl::density {
+
+// An estimate in rows per unit, at `kKnotsPerCell` even places in each cell of a mesh and at its
+// end.
+struct Heights {
+  Vector knots, heights;
+  Vector own_shares;  // The leverages: the share of each height that one row there accounts for.
+};
+inline constexpr Index kKnotsPerCell = 4;
 
 // The cells that a kernel mostly covers, and what it cost.
 struct KernelSpan {

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "density/column/correction.hpp"
 #include "density/column/edges.hpp"
 #include "density/column/search.hpp"
 #include "density/tuning.hpp"
@@ -12,8 +11,8 @@ namespace {
 
 constexpr double kFaintShare = 1e-3;  // A fit with less of the best one's weight is left out.
 constexpr double kCyclesPerCell = 4e3;
-constexpr double kEmptyRows = 0.47;  // A piece with fewer gets no kernel.
-constexpr double kEdgeRise = 0.01;   // The run of a jump, in distances between knots.
+constexpr double kEmptyRows = 0.5;  // A piece with fewer gets no kernel.
+constexpr double kEdgeRise = 0.01;  // The run of a jump, in distances between knots.
 
 // The axis along which the kernels are Gaussian: the data's own, or the logarithm of the distance
 // from a pole that lies `gap` below the lowest edge.
@@ -27,10 +26,10 @@ struct Axis {
 
 // The pole spaces three quantiles evenly. A far one would change nothing.
 std::vector<Axis> axes_for(const Mesh& mesh) {
-  const double median = mesh.quantile(0.499), reach = median - mesh.edges[0];
-  const double below = median - mesh.quantile(0.051), above = mesh.quantile(0.949) - median;
+  const double median = mesh.quantile(0.5), reach = median - mesh.edges[0];
+  const double below = median - mesh.quantile(0.05), above = mesh.quantile(0.95) - median;
   const double pole = below / (above - below) * above;
-  if (!(pole > 0 && pole < kFarthestPole * reach)) return {Axis{}};
+  if (!(pole > 0 && exceeds(kFarthestPole * reach, pole))) return {Axis{}};
   return {Axis{}, Axis{mesh.edges[0], std::max(pole - reach, mesh.width(0))}};
 }
 
@@ -45,12 +44,11 @@ Cells cells_on(const Axis& axis, const Mesh& mesh, const ColumnRows& rows) {
   cells.size = mesh.size();
   cells.low = axis.at(mesh.edges.front()), cells.high = axis.at(mesh.edges.back());
   for (Index b = 0; b < mesh.size(); ++b) {
-    const double width = mesh.width(b), middle = mesh.edges[b] + width / 2;
+    const double width = mesh.width(b), middle = mesh.middle(b);
     cells.middles.push_back(axis.at(middle));
-    cells.widths.push_back(mesh.trust[b] * width * axis.stretch(middle));
-    cells.counts.push_back(mesh.trust[b] * mesh.counts[b]);
-    cells.background.push_back(
-        std::max(mesh.trust[b] * width * background_at(middle, rows), 1e-60));
+    cells.widths.push_back(width * axis.stretch(middle));
+    cells.counts.push_back(mesh.counts[b]);
+    cells.background.push_back(std::max(width * background_at(middle, rows), 1e-60));
     cells.narrowest.push_back(std::max(width, rows.narrowest) * axis.stretch(middle));
   }
   const Index padded = round_up(cells.size, kMaxLanes);
@@ -71,14 +69,12 @@ Vector knots_of(const Mesh& mesh) {
   return knots;
 }
 
-// `share` is that of the column's rows which the fit saw, and by which it priced its kernels.
-std::vector<KernelSpan> spans_of(const Candidate& candidate, double share) {
+std::vector<KernelSpan> spans_of(const Candidate& candidate) {
   const Cells& cells = candidate.fit.cells();
   std::vector<KernelSpan> spans;
   for (const Kernel& kernel : candidate.fit.kernels()) {
     spans.push_back({cells.find(kernel.origin - kernel.unit),
-                     cells.find(kernel.origin + kernel.unit),
-                     candidate.costs[spans.size()] - kSearchCost * std::log(share)});
+                     cells.find(kernel.origin + kernel.unit), candidate.costs[spans.size()]});
   }
   return spans;
 }
@@ -88,19 +84,18 @@ Piece averaged_fits(const Mesh& mesh, const ColumnRows& rows, Context& context) 
   const Vector zeros(knots.size(), 0.0);
   Heights result{knots, zeros, zeros};
   for (Index k = 0; k < length(knots); ++k) result.heights[k] = background_at(knots[k], rows);
-  if (total(mesh.counts) < kEmptyRows) return {mesh, result, {}};
+  if (exceeds(kEmptyRows, total(mesh.counts))) return {mesh, result, {}};
 
   const std::vector<Axis> axes = axes_for(mesh);
   std::vector<Cells> cells(axes.size());
   std::vector<std::vector<Candidate>> found(axes.size());
   context.parallel_for(length(axes), kCyclesPerCell * mesh.size(), [&](Index a, int) {
     found[a] = search_kernels(cells[a] = cells_on(axes[a], mesh, rows), context);
-    for (Candidate& candidate : found[a]) candidate.merit -= axes[a].is_logarithmic() * kPoleCost;
   });
   const Candidate* best = &found[0][0];
   for (const auto& candidates : found) {
     for (const Candidate& candidate : candidates) {
-      if (candidate.merit > best->merit) best = &candidate;
+      if (candidate.criterion > best->criterion) best = &candidate;
     }
   }
 
@@ -111,8 +106,8 @@ Piece averaged_fits(const Mesh& mesh, const ColumnRows& rows, Context& context) 
     for (Index k = 0; k < length(knots); ++k) {
       places[k] = axes[a].at(knots[k]), stretches[k] = axes[a].stretch(knots[k]);
     }
-    for (const auto& [fit, merit, costs] : found[a]) {
-      const double weight = std::exp((merit - best->merit) / kTemper);
+    for (const auto& [fit, criterion, costs] : found[a]) {
+      const double weight = std::exp((criterion - best->criterion) / kTemper);
       if (!(weight > kFaintShare)) continue;
       sum += weight;
       Vector own = zeros;
@@ -129,7 +124,7 @@ Piece averaged_fits(const Mesh& mesh, const ColumnRows& rows, Context& context) 
     result.heights[k] += heights[k] / sum;
     result.own_shares[k] /= sum * result.heights[k];
   }
-  return {mesh, std::move(result), spans_of(*best, total(mesh.counts) / total(rows.counts))};
+  return {mesh, std::move(result), spans_of(*best)};
 }
 
 // Cuts the mesh at each inner edge for which separate fits on both sides are worth their cost.
@@ -157,10 +152,9 @@ std::vector<Piece> pieces_of(const Mesh& mesh, const ColumnRows& rows, Context& 
   return pieces;
 }
 
-Heights corrected_and_joined(std::vector<Piece> pieces, double narrowest) {
+Heights joined(std::vector<Piece> pieces) {
   Heights all;
   for (auto& [mesh, estimate, kernels] : pieces) {
-    correct(mesh, narrowest, estimate);
     // The two heights at an edge need a knot each.
     if (const Index n = length(all.knots); n > 0) {
       all.knots[n - 1] -= kEdgeRise * (all.knots[n - 1] - all.knots[n - 2]);
@@ -176,15 +170,14 @@ Heights corrected_and_joined(std::vector<Piece> pieces, double narrowest) {
 double end_of(const ColumnRows& rows, bool upper, double bound) {
   const double extreme = upper ? rows.values.back() : rows.values.front();
   const double margin = rows.margin(upper);
-  if (std::abs(bound - extreme) <= margin + kNearBound * rows.spacing(upper)) return bound;
-  if (rows.ends_at_value(upper)) return extreme;
+  if (!exceeds(std::abs(bound - extreme), margin + kNearBound * rows.spacing(upper))) return bound;
   return extreme + (upper ? margin : -margin);
 }
 
 // The table of the rest, with the mass that the atoms and the tails leave to it.
 CurveParts tabulate(const ColumnRows& rows, double low, double high, Context& context) {
   const Mesh mesh = mesh_of(rows, end_of(rows, false, low), end_of(rows, true, high));
-  Heights estimate = corrected_and_joined(pieces_of(mesh, rows, context), rows.narrowest);
+  Heights estimate = joined(pieces_of(mesh, rows, context));
 
   CurveParts parts;
   parts.knots = std::move(estimate.knots);
@@ -222,7 +215,7 @@ bool leans_down(const ColumnRows& rows) {
     const double distance = rows.values[i] - rows.centre;
     lean += rows.counts[i] * std::clamp(distance, -5 * rows.spread, 5 * rows.spread);
   }
-  return lean < 0;
+  return lean < -kTie * rows.spread * total(rows.counts);
 }
 
 }  // namespace
@@ -237,7 +230,7 @@ CurveParts estimate_column(Columns values, const stats::Amounts& amounts, double
   if (mirrored) mirror(parts);
   parts.bounds = {low, high};
   parts.atoms = std::move(rows.atoms), parts.atom_masses = std::move(rows.atom_shares);
-  parts.atom_width = std::max(kAtomSteps * rows.step, kAtomSpreads * rows.mode_spread);
+  parts.atom_width = std::max(kAtomSteps * rows.step, kAtomSpreads * rows.scale);
   parts.step = rows.step, parts.observations = rows.observations;
   return parts;
 }

@@ -1,8 +1,9 @@
 // The default estimate of one column.
 //
 // Sums of free Gaussian kernels are fitted to the rows' range, along the data's axis and along a
-// logarithmic one. They are averaged by merit, and corrected. Beyond the range lies half a row at
-// each end, so an edge needs no test: the higher the density there, the faster that tail falls.
+// logarithmic one. They are averaged with the weights exp((log likelihood - penalty) / kTemper).
+// Beyond the range lies half a row at each end, so an edge there needs no test: the higher the
+// density at it, the faster that tail falls.
 #pragma once
 
 #include "density/column/curve.hpp"

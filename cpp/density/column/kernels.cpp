@@ -43,10 +43,13 @@ Kernel reframed(Kernel k, const Cells& cells) {
 
 Index Cells::find(double place) const {
   const auto first = middles.begin();
-  return std::min<Index>(std::lower_bound(first, first + size, place) - first, size - 1);
+  const Index cell =
+      std::min<Index>(std::lower_bound(first, first + size, place) - first, size - 1);
+  return cell -
+         (cell > 0 && place - middles[cell - 1] < kTie * (middles[cell] - middles[cell - 1]));
 }
 
-Footprint::Footprint(const Kernel& kernel, const Cells& cells, double depth) {
+ExpectedCounts::ExpectedCounts(const Kernel& kernel, const Cells& cells, double depth) {
   const auto [left, right] = reach_of(kernel, depth);
   begin = cells.find(kernel.origin + left * kernel.unit) / kLanes * kLanes;
   end = round_up(cells.find(kernel.origin + right * kernel.unit) + 1, kLanes);
@@ -82,14 +85,14 @@ KernelFit::KernelFit(const Cells& cells, std::vector<Kernel> kernels)
     : cells_(&cells), expected_(cells.background), inverse_(expected_.size()) {
   for (const Kernel& given : kernels) {
     const Kernel kernel = reframed(given, cells);
-    Footprint print(kernel, cells, kFaintest + std::max(kernel.level, 0.0));
-    if (!(print.rows >= kLeastRows)) continue;
-    for (Index b = print.begin; b < print.end; b += kLanes) {
+    ExpectedCounts part(kernel, cells, kFaintest + std::max(kernel.level, 0.0));
+    if (!(part.rows >= kLeastRows)) continue;
+    for (Index b = part.begin; b < part.end; b += kLanes) {
       simd::store(&expected_[b],
-                  simd::load(&expected_[b]) + simd::load(&print.counts[b - print.begin]));
+                  simd::load(&expected_[b]) + simd::load(&part.counts[b - part.begin]));
     }
     kernels_.push_back(kernel);
-    footprints_.push_back(std::move(print));
+    parts_.push_back(std::move(part));
   }
   Vec sum{};
   for (Index b = 0; b < length(expected_); b += kLanes) {
@@ -102,12 +105,12 @@ KernelFit::KernelFit(const Cells& cells, std::vector<Kernel> kernels)
 
 Vector KernelFit::gradient() const {
   Vector slopes;
-  for (const Footprint& print : footprints_) {
+  for (const ExpectedCounts& part : parts_) {
     Vec sums[kParameters] = {};
-    for (Index b = print.begin; b < print.end; b += kLanes) {
-      const Vec u = simd::load(&print.places[b - print.begin]);
+    for (Index b = part.begin; b < part.end; b += kLanes) {
+      const Vec u = simd::load(&part.places[b - part.begin]);
       Vec term = (simd::load(&cells_->counts[b]) * simd::load(&inverse_[b]) - 1.0) *
-                 simd::load(&print.counts[b - print.begin]);
+                 simd::load(&part.counts[b - part.begin]);
       for (Vec& sum : sums) sum += term, term *= u;
     }
     for (const Vec& sum : sums) slopes.push_back(simd::sum(sum));
@@ -121,7 +124,7 @@ Columns KernelFit::information() const {
   Columns matrix(kParameters * count, kParameters * count, 0.0);
   for (Index k = 0; k < count; ++k) {
     for (Index l = 0; l <= k; ++l) {
-      const Footprint &f = footprints_[k], &g = footprints_[l];
+      const ExpectedCounts &f = parts_[k], &g = parts_[l];
       const Index begin = std::max(f.begin, g.begin), end = std::min(f.end, g.end);
       if (begin >= end) continue;
       Vec sums[kParameters][kParameters] = {};
@@ -158,10 +161,10 @@ Vector KernelFit::leverages() const {
   for (Index b = 0; b < cells_->size; ++b) {
     slopes.clear(), parameters.clear();
     for (Index k = 0; k < length(kernels_); ++k) {
-      const Footprint& print = footprints_[k];
-      if (b < print.begin || b >= print.end) continue;
-      double slope = print.counts[b - print.begin] * inverse_[b];
-      for (Index p = 0; p < kParameters; ++p, slope *= print.places[b - print.begin]) {
+      const ExpectedCounts& part = parts_[k];
+      if (b < part.begin || b >= part.end) continue;
+      double slope = part.counts[b - part.begin] * inverse_[b];
+      for (Index p = 0; p < kParameters; ++p, slope *= part.places[b - part.begin]) {
         slopes.push_back(slope), parameters.push_back(kParameters * k + p);
       }
     }
@@ -194,24 +197,24 @@ std::vector<Kernel> KernelFit::moved(const Vector& step) const {
   return kernels;
 }
 
-void KernelFit::settle(Context& context) {
+void KernelFit::maximise(Context& context) {
   double damping = 1;
   for (Index steps = 0; steps < kMostSteps && !kernels_.empty();) {
     context.checkpoint();
     const Vector slopes = gradient();
     Columns matrix = information();
     hold_at_limits(slopes, matrix);
-    for (double added = 0; steps++ < kMostSteps; damping *= 5.3) {
+    for (double added = 0; steps++ < kMostSteps; damping *= 5) {
       for (Index p = 0; p < matrix.rows(); ++p) matrix(p, p) += damping - added;
       added = damping;
       const Vector step = stats::Cholesky(matrix).solve(slopes);
-      const double hoped = dot(step, slopes) / 2;
-      if (!(hoped > kSettled)) return;
+      const double predicted = dot(step, slopes) / 2;
+      if (!(predicted > kSettled)) return;
       KernelFit tried(*cells_, moved(step));
       const double gain = tried.log_likelihood_ - log_likelihood_;
       if (!(gain > 0)) continue;
       *this = std::move(tried);
-      damping = std::max(damping * (gain > hoped / 2 ? 0.31 : 1.7), kLeastDamping);
+      damping = std::max(damping * (gain > predicted / 2 ? 0.3 : 1.7), kLeastDamping);
       break;
     }
   }

@@ -17,7 +17,7 @@ struct Cells {
   Buffer<double> background;  // The counts expected before any kernel. Positive.
   Buffer<double> narrowest;   // The least width of a kernel that stands there.
 
-  Index find(double place) const;
+  Index find(double place) const;  // The first cell whose middle is not below it, or the last.
 };
 
 // exp(level + slope u - bend u² / 2) rows per unit of u = (x - origin) / unit. The cells' ends cut
@@ -28,13 +28,13 @@ struct Kernel {
 inline constexpr Index kParameters = 3;  // The level, the slope and the bend.
 
 // A kernel's expected counts, over the whole vectors of cells where they are not negligible.
-struct Footprint {
+struct ExpectedCounts {
   Index begin = 0, end = 0;
   Buffer<double> counts, places;  // From `begin` on. A place is a value of u.
   double rows = 0;
 
-  Footprint() = default;
-  Footprint(const Kernel& kernel, const Cells& cells, double depth);  // In nats below its top.
+  ExpectedCounts() = default;
+  ExpectedCounts(const Kernel& kernel, const Cells& cells, double depth);  // In nats below its top.
 };
 
 // out[i] += weight times the kernel's rows per unit of x, at ascending places.
@@ -45,12 +45,13 @@ class KernelFit {
  public:
   KernelFit(const Cells& cells, std::vector<Kernel> kernels);
 
-  // Climbs the likelihood by damped Fisher scoring, and drops kernels that lose their rows.
-  void settle(Context& context);
+  // Fisher scoring with Levenberg and Marquardt's damping. Kernels that lose their rows are
+  // dropped.
+  void maximise(Context& context);
 
   const Cells& cells() const { return *cells_; }
   const std::vector<Kernel>& kernels() const { return kernels_; }
-  const std::vector<Footprint>& footprints() const { return footprints_; }
+  const std::vector<ExpectedCounts>& parts() const { return parts_; }
   const Buffer<double>& expected() const { return expected_; }
   const Buffer<double>& inverse() const { return inverse_; }  // Of the expected counts.
   double log_likelihood() const { return log_likelihood_; }
@@ -68,7 +69,7 @@ class KernelFit {
 
   const Cells* cells_;
   std::vector<Kernel> kernels_;
-  std::vector<Footprint> footprints_;
+  std::vector<ExpectedCounts> parts_;
   Buffer<double> expected_, inverse_;
   double log_likelihood_;
 };

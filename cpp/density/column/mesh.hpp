@@ -9,12 +9,11 @@ namespace itl::density {
 
 struct Mesh {
   Vector edges, counts;
-  Vector
-      trust;  // What a count is worth as evidence: less where the rows around it have more copies.
 
   Index size() const { return length(counts); }
   double width(Index cell) const { return edges[cell + 1] - edges[cell]; }
-  double quantile(double share) const;
+  double middle(Index cell) const { return edges[cell] + width(cell) / 2; }
+  double quantile(double share) const;  // The middle of the cell that holds it.
 };
 
 // Cells from `low` to `high`, which enclose the rows. Neighbours differ little in width, and a gap

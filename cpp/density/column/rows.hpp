@@ -11,26 +11,21 @@ struct ColumnRows {
   // The rest: at least two ascending values. The counts add up to their effective number, in which
   // the copies of a row are one.
   Vector values, counts;
-  Vector variances;      // Of the counts; empty if they are Poisson's, as they are without copies.
   double step = 0;       // Each value stands for a cell this wide.
   double narrowest = 0;  // A narrower kernel would show the rounding or the heaps.
   double centre = 0, spread = 0;
-  double mode_spread = 0;   // The same, unless the rows lie in clusters that are far narrower.
-  bool is_handful = false;  // Whether there are few values, and several rows for each.
+  double scale = 0;  // That of the bulk, which for separate clusters is of the size of one.
+  bool holds_levels = false;  // Whether there are few values, and several rows for each.
 
   Vector atoms, atom_shares;  // Ascending, and their shares of all the mass.
   double observations = 0;
 
   double spacing(bool upper) const;  // The distance per row at one end.
   // How far past the outermost value the density may go on. Where the rows crowd up to an edge, it
-  // is half a spacing or step; where they thin out, or are too few to show an edge, it is more.
+  // is half a spacing or step; where they thin out, it is more.
   double margin(bool upper) const;
   // The outermost value if the margin is just the other half of its step, and otherwise infinite.
   double extreme(bool upper) const;
-  // Whether the outermost value holds only the inner half of its step, as it does if a density with
-  // a sharp edge at that value was rounded to the nearest step.
-  bool ends_at_value(bool upper) const;
-  double quantile(double share) const;
   double between(double from, double to) const;  // The count there. A value fills its step.
 
   void mirror();  // Negates the values.

@@ -1,4 +1,5 @@
-// Finds the sums of kernels that a column's counts support, from one kernel upwards.
+// Stepwise selection of the kernels for a column's counts: each is added by its score test, and
+// removed by its Wald test.
 #pragma once
 
 #include "density/column/kernels.hpp"
@@ -7,8 +8,8 @@ namespace itl::density {
 
 struct Candidate {
   KernelFit fit;
-  double merit;  // The log likelihood, less what the kernels would have gained from noise.
-  Vector costs;  // That, for each kernel.
+  double criterion;  // The log likelihood, less a penalty for each kernel.
+  Vector costs;      // Those penalties.
 };
 
 // Adds kernels where the counts ask for them until that stops paying, then takes away those that

@@ -5,6 +5,7 @@
 
 #include "density/column/rows.hpp"
 #include "density/tuning.hpp"
+#include "stats/quantile.hpp"
 
 namespace itl::density {
 namespace {
@@ -97,22 +98,23 @@ Coded Layout::code(const MatrixView& table, const Index* positions, Index first,
   return coded;
 }
 
-ColumnReading read_scale(Columns values, const stats::Amounts& amounts, double low, double high,
-                         Context& context) {
+Scale read_scale(Columns values, const stats::Amounts& amounts, double low, double high,
+                 Context& context) {
   // Kernels can follow the order of values that repeat, so only true spikes become codes.
   const ColumnRows rows = read_rows(std::move(values), amounts, Repeats::kSmooth, context);
   const Vector& x = rows.values;
   Scale scale;
   scale.centre = rows.centre, scale.spread = rows.spread, scale.step = rows.step;
   scale.atoms = rows.atoms, scale.bounds = {low, high};
-  if (rows.atoms.empty() && rows.is_handful) {
+  if (rows.atoms.empty() && rows.holds_levels) {
     scale.values = x;
     scale.step = std::max(scale.step, rows.spread / length(x));
   }
-  const double share = std::clamp(kFencedRows / total(rows.counts), kFencedShare, 0.249);
-  const double lower = std::max(rows.quantile(share), rows.centre - kFarthestFence * rows.spread);
-  const double upper =
-      std::min(rows.quantile(1 - share), rows.centre + kFarthestFence * rows.spread);
+  const double share = std::clamp(kFencedRows / total(rows.counts), kFencedShare, 0.25);
+  const double lower = std::max(stats::weighted_quantile(x, rows.counts, share + 2 * kTie),
+                                rows.centre - kFarthestFence * rows.spread);
+  const double upper = std::min(stats::weighted_quantile(x, rows.counts, 1 - share),
+                                rows.centre + kFarthestFence * rows.spread);
   const double room = kFenceRoom * std::max(upper - lower, rows.spread);
   scale.fences = {lower - room, upper + room};
   for (const bool end : {false, true}) {
@@ -121,10 +123,7 @@ ColumnReading read_scale(Columns values, const stats::Amounts& amounts, double l
     scale.tail_scales.push_back(kTableTail * std::max(rows.spacing(end), 1e-12 * rows.spread));
     scale.extremes.push_back(rows.extreme(end));
   }
-  const double rest = (1 - total(rows.atom_shares)) / total(rows.counts);
-  const double ties = dot(rows.atom_shares, rows.atom_shares) +
-                      (rows.step > 0 ? rest * rest * dot(rows.counts, rows.counts) : 0);
-  return {std::move(scale), 1 / ties};
+  return scale;
 }
 
 }  // namespace itl::density

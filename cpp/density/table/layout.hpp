@@ -67,13 +67,8 @@ struct Layout {
   Coded code(const MatrixView& table, const Index* positions, Index first, Index count) const;
 };
 
-struct ColumnReading {
-  Scale scale;
-  double cells;  // The effective number of distinct values.
-};
-
 // Throws as `read_rows`.
-ColumnReading read_scale(Columns values, const stats::Amounts& amounts, double low, double high,
-                         Context& context);
+Scale read_scale(Columns values, const stats::Amounts& amounts, double low, double high,
+                 Context& context);
 
 }  // namespace itl::density

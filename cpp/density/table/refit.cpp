@@ -14,11 +14,11 @@ using simd::kLanes, simd::Vec;
 
 constexpr double kFaintRow = 4.3e-3;  // A kernel ignores the rows of which it has a smaller share.
 constexpr double kLeastKernelRows = 0.9;
-constexpr double kLeastVariance = 1e-15, kLeastDoubt = 1e-9;  // They keep every kernel regular.
+constexpr double kLeastVariance = 1e-15, kLeastShrinkage = 1e-9;  // They keep every kernel regular.
 constexpr double kSizeFloor = 0.1;  // So that a kernel on a few equal rows is not typical either.
 
-// The rows that one kernel accounts for.
-struct Holding {
+// The rows that one kernel accounts for, and its share of their counts.
+struct Responsibilities {
   std::vector<Index> rows;
   Vector counts;
 };
@@ -37,7 +37,7 @@ double sum_over(Index rows, Term term) {
   return simd::sum(i < rows ? even + odd + term(i) : even + odd);
 }
 
-Moments moments_of(const Holding& held, const Layout& layout, const Coded& coded) {
+Moments moments_of(const Responsibilities& held, const Layout& layout, const Coded& coded) {
   const Index n = length(held.rows), d = layout.dims();
   Columns places = coded.places.gather(held.rows.data(), n), weighted(n, 1);
   const Columns counts = column_of(held.counts);
@@ -77,10 +77,10 @@ Columns typical_covariance(const std::vector<Moments>& all, Index d) {
       for (Index a = b; a < d; ++a) typical(a, b) += own.rows / rows / size * own.covariance(a, b);
     }
   }
-  const double doubt = std::pow((d + 1) / rows, 2), size = std::exp(log_size);
+  const double shrinkage = std::pow((d + 1) / rows, 2), size = std::exp(log_size);
   for (Index b = 0; b < d; ++b) {
     typical(b, b) = size * typical(b, b) + std::exp(-rows);
-    for (Index a = b + 1; a < d; ++a) typical(a, b) *= size / (1 + doubt + kLeastDoubt);
+    for (Index a = b + 1; a < d; ++a) typical(a, b) *= size / (1 + shrinkage + kLeastShrinkage);
   }
   return typical;
 }
@@ -106,8 +106,8 @@ void set_normal(const Vector& mean, const Columns& covariance, const Layout& lay
   }
 }
 
-void set_chances(const Holding& held, const Layout& layout, const Coded& coded, const Prior& prior,
-                 KernelView<double> kernel) {
+void set_chances(const Responsibilities& held, const Layout& layout, const Coded& coded,
+                 const Prior& prior, KernelView<double> kernel) {
   Vector rates = prior.code_rows;
   for (const auto& codes : coded.codes) {
     for (Index i = 0; i < length(held.rows); ++i) rates[codes[held.rows[i]]] += held.counts[i];
@@ -124,8 +124,8 @@ void set_chances(const Holding& held, const Layout& layout, const Coded& coded, 
 
 // The moments ignore both the atoms and the cut at the limits. This moves each intercept and
 // deviation until the cut density has the moments of the rows that are no atom.
-void match_cut_moments(const Holding& held, const Layout& layout, const Coded& coded,
-                       double imagined, KernelView<double> kernel) {
+void match_cut_moments(const Responsibilities& held, const Layout& layout, const Coded& coded,
+                       double prior_rows, KernelView<double> kernel) {
   const Index n = length(held.rows);
   const Columns places = coded.places.gather(held.rows.data(), n), counts = column_of(held.counts);
   const Columns smooth = coded.smooth.gather(held.rows.data(), n);
@@ -141,7 +141,7 @@ void match_cut_moments(const Holding& held, const Layout& layout, const Coded& c
     const double low = layout.lows[a], high = layout.highs[a];
     for (Index round = 0; round <= kCutRounds; ++round) {
       const double inverse = 1 / deviation, slack = kFarthestMean * deviation;
-      Vec rows{}, seen[2] = {}, hoped[2] = {};
+      Vec rows{}, seen[2] = {}, expected[2] = {};
       for (Index i = 0; i < n; i += kLanes) {
         const Vec count = simd::load(counts.col(0) + i) * simd::load(smooth.col(a) + i);
         const Vec mean = simd::min(
@@ -154,15 +154,15 @@ void match_cut_moments(const Holding& held, const Layout& layout, const Coded& c
         const Vec share = count / (1.0 - normal_above(below) - normal_above(above));
         const Vec at_low = simd::exp(-0.5 * below * below - kLogSqrt2Pi);
         const Vec at_high = simd::exp(-0.5 * above * above - kLogSqrt2Pi);
-        hoped[0] += share * (at_low - at_high),
-            hoped[1] -= share * (below * at_low + above * at_high);
+        expected[0] += share * (at_low - at_high),
+            expected[1] -= share * (below * at_low + above * at_high);
       }
-      const double real = simd::sum(rows), all = real + imagined;
-      const double lean = simd::sum(seen[0]) + imagined * (start - intercept) * inverse;
+      const double real = simd::sum(rows), all = real + prior_rows;
+      const double lean = simd::sum(seen[0]) + prior_rows * (start - intercept) * inverse;
       const double squares = simd::sum(seen[1]) + (real * layout.rounding_variances[a] +
-                                                   imagined * first_deviation * first_deviation) *
+                                                   prior_rows * first_deviation * first_deviation) *
                                                       inverse * inverse;
-      const double cut_lean = simd::sum(hoped[0]), cut_squares = all + simd::sum(hoped[1]);
+      const double cut_lean = simd::sum(expected[0]), cut_squares = all + simd::sum(expected[1]);
       const double variance = (cut_squares - cut_lean * cut_lean / all) / all;
       const double ratio = std::max(squares - lean * lean / all, 0.0) / all / variance;
       intercept += deviation * (lean - cut_lean) / all / std::max(variance, 0.3);
@@ -179,23 +179,23 @@ class Refit {
       : layout_(layout), sample_(sample), prior_(prior), context_(context) {}
 
   Mixture run(Index kernels) {
-    Holding all{first_indices(length(sample_.counts)), sample_.counts};
-    std::vector<Holding> holdings{std::move(all)};
-    if (kernels == 1) return maximised(holdings, true);
+    Responsibilities all{first_indices(length(sample_.counts)), sample_.counts};
+    std::vector<Responsibilities> responsibilities{std::move(all)};
+    if (kernels == 1) return maximised(responsibilities, true);
     // The early rounds only place the kernels roughly, which a part of many rows does as well.
     const Index n = sample_.coded.rows(),
                 part = std::min(n, (kTrainedRows + kTrainedRowsPerKernel * kernels) / 4);
-    holdings = share_out(seeded(kernels, holdings[0]), part, false);
+    responsibilities = share_out(seeded(kernels, responsibilities[0]), part, false);
     for (Index round = kRounds; round > 0; --round) {
-      holdings =
-          share_out(maximised(holdings, round == 1), round > kWholeRounds ? part : n, round == 1);
+      responsibilities = share_out(maximised(responsibilities, round == 1),
+                                   round > kWholeRounds ? part : n, round == 1);
     }
-    return maximised(holdings, true);
+    return maximised(responsibilities, true);
   }
 
  private:
   // Kernels of one width, and with no slopes, on the first rows.
-  Mixture seeded(Index kernels, const Holding& all) const {
+  Mixture seeded(Index kernels, const Responsibilities& all) const {
     const Moments whole = moments_of(all, layout_, sample_.coded);
     const double narrowing = std::pow(kernels, -1.0 / std::max<Index>(layout_.dims(), 2));
     Mixture mixture(layout_);
@@ -210,8 +210,8 @@ class Refit {
     return mixture;
   }
 
-  std::vector<Holding> share_out(const Mixture& mixture, Index n, bool cut) const {
-    std::vector<Holding> holdings(mixture.size());
+  std::vector<Responsibilities> share_out(const Mixture& mixture, Index n, bool cut) const {
+    std::vector<Responsibilities> responsibilities(mixture.size());
     Buffer<double> tile(mixture.size() * kTileRows), logs(kTileRows);
     for (Index first = 0; first < n; first += kTileRows) {
       context_.checkpoint();
@@ -226,8 +226,8 @@ class Refit {
               simd::first_lanes(count - i));
           for (; lanes; lanes &= lanes - 1) {
             const Index at = i + __builtin_ctz(lanes);
-            holdings[k].rows.push_back(first + at);
-            holdings[k].counts.push_back(shares[at] * sample_.counts[first + at]);
+            responsibilities[k].rows.push_back(first + at);
+            responsibilities[k].counts.push_back(shares[at] * sample_.counts[first + at]);
           }
         }
       }
@@ -235,35 +235,41 @@ class Refit {
     const double least =
         std::min(kLeastKernelRows,
                  0.49 * std::reduce(&sample_.counts[0], &sample_.counts[0] + n) / mixture.size());
-    const auto is_spent = [=](const Holding& held) { return !(total(held.counts) > least); };
-    holdings.erase(std::remove_if(holdings.begin(), holdings.end(), is_spent), holdings.end());
-    return holdings;
+    const auto is_spent = [=](const Responsibilities& held) {
+      return !(total(held.counts) > least);
+    };
+    responsibilities.erase(
+        std::remove_if(responsibilities.begin(), responsibilities.end(), is_spent),
+        responsibilities.end());
+    return responsibilities;
   }
 
-  Mixture maximised(const std::vector<Holding>& holdings, bool cut) const {
+  Mixture maximised(const std::vector<Responsibilities>& responsibilities, bool cut) const {
     const Index d = layout_.dims();
     std::vector<Moments> moments;
     double rows = 0;
-    for (const Holding& held : holdings) {
+    for (const Responsibilities& held : responsibilities) {
       context_.checkpoint();
       rows += moments.emplace_back(moments_of(held, layout_, sample_.coded)).rows;
     }
     const Columns typical = typical_covariance(moments, d);
-    const double imagined = length(holdings) > 1 ? 1 + kShapeRows * d : kInfinity;
+    const double prior_rows = length(responsibilities) > 1 ? 1 + kShapeRows * d : kInfinity;
     Mixture mixture(layout_);
-    for (Index k = 0; k < length(holdings); ++k) {
+    for (Index k = 0; k < length(responsibilities); ++k) {
       context_.checkpoint();
       auto& [own_rows, mean, covariance] = moments[k];
-      const double trust = own_rows / (own_rows + imagined);
+      const double own_share = own_rows / (own_rows + prior_rows);
       for (Index b = 0; b < d; ++b) {
         for (Index a = b; a < d; ++a)
-          covariance(a, b) = trust * covariance(a, b) + (1 - trust) * typical(a, b);
+          covariance(a, b) = own_share * covariance(a, b) + (1 - own_share) * typical(a, b);
       }
       const KernelView<double> kernel = mixture.add();
       kernel.log_weight() = std::log(own_rows / rows);
       set_normal(mean, covariance, layout_, kernel);
-      set_chances(holdings[k], layout_, sample_.coded, prior_, kernel);
-      if (cut) match_cut_moments(holdings[k], layout_, sample_.coded, 2 + kCutRows * d * d, kernel);
+      set_chances(responsibilities[k], layout_, sample_.coded, prior_, kernel);
+      if (cut)
+        match_cut_moments(responsibilities[k], layout_, sample_.coded, 2 + kCutRows * d * d,
+                          kernel);
     }
     return mixture;
   }

@@ -13,7 +13,7 @@ struct Sample {
 // What is known of the whole table, and towards which each kernel is drawn.
 struct Prior {
   Vector chances;    // Of each code.
-  Vector code_rows;  // Imagined rows with each code, more of them the rarer it is.
+  Vector code_rows;  // Prior counts of each code, more of them the rarer it is.
 };
 
 // Starts from kernels on the sample's first rows. Kernels that lose their rows are dropped.

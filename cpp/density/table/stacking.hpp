@@ -1,6 +1,6 @@
-// The default estimate of a table.
+// The default estimate of a table: Gaussian mixtures, stacked by cross-validation.
 //
-// Each member is fitted with 1, 2, 4, ... kernels for as long as that helps, and these rungs are
+// Each member is fitted with 1, 2, 4, ... kernels for as long as that helps, and these sizes are
 // weighted to maximise the likelihood of the rows that the members left out.
 #pragma once
 

@@ -1,4 +1,4 @@
-// Whether a pattern in a column is more than chance.
+// Whether a pattern in a column's gaps is more than chance.
 #pragma once
 
 #include <cmath>
@@ -9,7 +9,8 @@
 
 namespace itl::stats {
 
-// Every position below `count`, or some that are the same counted from either end.
+// Every position below `count`, or some that are the same counted from either end, so that a column
+// and its negative are read alike.
 inline std::vector<Index> mirrored_sample(Index count) {
   std::vector<Index> picks(std::min(count, kMostSampled));
   for (Index k = 0; k < length(picks); ++k) {
@@ -19,12 +20,16 @@ inline std::vector<Index> mirrored_sample(Index count) {
   return picks;
 }
 
-// Minus the logarithm of Chernoff's bound on so many hits, if each trial hits by `chance`.
-inline double surprise(double hits, double trials, double chance) {
+// The binomial log likelihood ratio of so many hits against `chance`, or 0 if they are fewer than
+// it gives. Their p-value is at most exp(-this), by Chernoff's bound.
+inline double binomial_evidence(double hits, double trials, double chance) {
   if (!(hits > chance * trials)) return 0;
   const double misses = trials - hits;
   return hits * std::log(hits / (trials * chance)) +
          (misses > 0 ? misses * std::log(misses / (trials * (1 - chance))) : 0);
 }
+
+// `exceeds` for distances between recorded values, which may have passed through float32.
+inline bool is_longer(double distance, double limit) { return distance > limit * (1 + kGapError); }
 
 }  // namespace itl::stats

@@ -1,110 +1,121 @@
 #include "stats/recording/heaps.hpp"
 
+#include <cmath>
+#include <numeric>
+
+#include "stats/bulk.hpp"
+#include "stats/quantile.hpp"
+#include "stats/recording/evidence.hpp"
+
 namespace itl::stats {
 namespace {
 
-struct Spike {
-  double value, sharpness, level;  // The last two are in a Poisson count's deviations.
-};
-
-std::vector<Spike> sharpest(std::vector<Spike> spikes, Index most) {
-  if (length(spikes) <= most) return spikes;
-  Vector heights =
-      sample_of(length(spikes), length(spikes), [&](Index k) { return spikes[k].sharpness; });
-  const double least = order_statistic(heights.data(), length(heights), length(heights) - most);
-  const auto is_blunt = [=](const Spike& spike) { return spike.sharpness < least; };
-  spikes.erase(std::remove_if(spikes.begin(), spikes.end(), is_blunt), spikes.end());
-  return spikes;
+// The count that `above` others reach, or 0 if there are no more counts than that.
+double count_below(Vector counts, Index above) {
+  const Index n = length(counts);
+  return above < n ? order_statistic(counts.data(), n, n - 1 - above) : 0;
 }
 
-struct Run {
-  double evidence, end, periods;
-};
-
-// Walks on from one heap, and adds up the log odds that the next places hold heaps too. Without
-// heaps, each cell of a period is as likely as any other to be its sharpest, second sharpest, ...
-Run follow(const Series& series, const std::vector<Spike>& spikes, Heaps heaps, double base,
-           double noise) {
-  const double reach = std::abs(heaps.step) * (0.5 + heaps.tolerance / 2);
-  const auto sites_below = [&](double value) {
-    const auto is_below = [&](Index position) { return series.tally.values[position] < value; };
-    return std::partition_point(series.positions.begin(), series.positions.end(), is_below);
-  };
-  Run now{0, heaps.origin, 0}, best = now;
-  double last_level = 0, changes = 0;
-  while (now.evidence > best.evidence - kConvincing && now.periods < kMostSampled) {
-    const double place = now.end += heaps.step;
-    ++now.periods;
-    const auto first = std::partition_point(spikes.begin(), spikes.end(), [&](const Spike& spike) {
-      return spike.value < place - reach;
-    });
-    double own = -kInfinity, level = 0;
-    auto last = first;
-    for (; last < spikes.end() && last->value < place + reach; ++last) {
-      const bool on_place = std::abs((last->value - place) / heaps.step) <= heaps.tolerance;
-      if (on_place && last->sharpness > own)
-        own = last->sharpness, level = last->level, now.end = last->value;
-    }
-    const double rank =
-        std::count_if(first, last, [=](const Spike& spike) { return spike.sharpness >= own; });
-    // On a lattice only the filled cells count, or narrow true modes would pass for heaps.
-    const double cells = std::min<double>(
-        0.5 / heaps.tolerance,
-        base > 0 ? sites_below(place + reach) - sites_below(place - reach) : kInfinity);
-    now.evidence +=
-        std::log(own > -kInfinity ? kSharpestHeap * cells / (rank * rank * rank) : kMissingHeap);
-    // Chance seldom makes such a spike at all. Where heaps are most of the values they inflate the
-    // noise, and are each other's neighbours; the changes from heap to heap measure it then.
-    if (now.periods > 1) changes += std::abs(level - last_level);
-    last_level = level;
-    const double wobble =
-        now.periods > 1 ? std::clamp(changes / (now.periods - 1), 1.0, noise) : noise;
-    if (rank == 1 && (cells > 1 ? own : level - 2) > kPlainHeap * wobble)
-      now.evidence += kPlainHeap;
-    if (now.evidence > best.evidence) best = now;
+// I at the multiples of a frequency, from 0 to `last`.
+Vector periodogram(const Vector& values, const Vector& counts, double frequency, Index last) {
+  const Index n = length(values);
+  Vector cosines(n), sines(n), real = counts, imaginary(n, 0.0), powers;
+  for (Index k = 0; k < n; ++k) {
+    const double cycles = frequency * (values[k] - values[n / 2]);
+    const double angle = std::abs(cycles) < 1e15 ? 2 * kPi * cycles : 0;
+    cosines[k] = std::cos(angle), sines[k] = std::sin(angle);
   }
-  return best;
+  const double all = total(counts);
+  while (length(powers) <= last) {
+    powers.push_back((std::pow(total(real), 2) + std::pow(total(imaginary), 2)) / all);
+    for (Index k = 0; k < n; ++k) {
+      const double turned = real[k] * cosines[k] - imaginary[k] * sines[k];
+      imaginary[k] = real[k] * sines[k] + imaginary[k] * cosines[k], real[k] = turned;
+    }
+  }
+  return powers;
+}
+
+// The mean power of the noise about a frequency, from its lower quartile, which lines leave alone.
+double noise_about(const Vector& powers, Index j) {
+  Vector near(powers.begin() + j / 2, powers.begin() + std::min(j + j / 2 + 1, length(powers)));
+  return std::max(quantile(near, 0.25) / -std::log(0.75), 1.0);
+}
+
+double highest_near(const Vector& powers, Index j, Index reach) {
+  return *std::max_element(powers.begin() + j - reach,
+                           powers.begin() + std::min(j + reach + 1, length(powers)));
+}
+
+// A line of amplitude a needs a kernel of about its period times the fourth root of a.
+Lattice harder_to_smooth(const Lattice& a, const Lattice& b) {
+  return exceeds(b.step * std::pow(b.share, 0.25), a.step * std::pow(a.share, 0.25)) ? b : a;
+}
+
+// Frequency j has a period of 2 top / j units. A line's share is its amplitude over that at 0.
+Lattice strongest_line(const Vector& powers, double top, double unit) {
+  const Index last = length(powers) - 1;
+  // The more frequencies are searched, the higher the noise reaches among them.
+  const double bar = kConvincing + std::log(1.0 * last / kLowestFrequency);
+  Lattice found;
+  for (Index j = kLowestFrequency; j <= last; ++j) {
+    if (!(powers[j] > bar) || exceeds(highest_near(powers, j, 1), powers[j])) continue;
+    const double least = bar * noise_about(powers, j);
+    const Index harmonic = std::min<double>(top / j, kHarmonics);
+    if (powers[j] < least || harmonic * j > last) continue;
+    const double echo = highest_near(powers, harmonic * j, harmonic / 2);
+    if (echo < std::max(least, kFaintestHarmonic * powers[j])) continue;
+    const double units = 2 * top / j, whole = std::rint(units);
+    const double period = std::abs(2 * top / whole - j) < 1 ? whole : units;
+    found = harder_to_smooth(found, {unit * period, std::sqrt(powers[j] / powers[0])});
+  }
+  return found;
+}
+
+// Among the values that lie `trimmed` or more places from either end.
+Lattice heaps_within(const ValueCounts& column, Index trimmed, double step) {
+  const Index n = column.size() - 2 * trimmed;
+  if (n < kFewValues) return {};
+  const auto first = column.amounts.counts.begin() + trimmed;
+  // A long column is judged by its commonest values. An atom would raise I everywhere, so the
+  // highest counts are winsorised.
+  const double rarest = count_below({first, first + n}, kMostSampled);
+  const double cap = count_below({first, first + n}, kWinsorised);
+  Vector values, counts, ties;
+  double all = 0;
+  for (Index k = 0; k < n; ++k) {
+    all += std::min(first[k], cap);
+    if (!(first[k] > rarest)) continue;
+    values.push_back(column.values[trimmed + k]), counts.push_back(std::min(first[k], cap));
+    if (first[k] > 1) ties.push_back(values.back());
+  }
+  if (length(ties) < 3) return {};
+  std::adjacent_difference(ties.begin(), ties.end(), ties.begin());
+  const double unit = step > 0 ? step : median({ties.begin() + 1, ties.end()}) / (2 * kHarmonics);
+  const double range = weighted_quantile(values, counts, 1 - kSpanTail + 2 * kTie) -
+                       weighted_quantile(values, counts, kSpanTail);
+  const Bulk bulk = bulk_of({values.begin(), values.end()}, {counts.begin(), counts.end()});
+  const double span = std::min(range, kSpanScales * bulk.scale);
+  const double top = std::ceil(2 * span / unit / (1 + kGapError));
+  if (!(top >= kLowestFrequency && top < kInfinity)) return {};
+  const Index last = std::min<double>(top, 2 * kMostSampled);
+  const double share = total(counts) / all;
+  // Frequencies this far apart would alias any value beyond two spans.
+  const double low = median(values, counts, Side::kLower),
+               high = median(values, counts, Side::kUpper);
+  for (Index k = 0; k < length(values); ++k) {
+    if (is_longer(std::max(low - values[k], values[k] - high), 2 * span)) counts[k] = 0;
+  }
+  Lattice found =
+      strongest_line(periodogram(values, counts, 1 / (2 * top * unit), last), top, unit);
+  found.share *= share;
+  // Periods that are too short for these frequencies are sought among the central values.
+  if (last == top) return found;
+  return harder_to_smooth(found, heaps_within(column, trimmed + (n - n / kZoom) / 2, step));
 }
 
 }  // namespace
 
-std::optional<Heaps> find_heaps(const Series& series, double base) {
-  const Index last = series.size() - 1;
-  if (last < 2) return std::nullopt;
-  const double noise = series.noise();
-  std::vector<Spike> spikes;
-  for (Index k = 0; k <= last; ++k) {
-    // Of equally sharp spikes, those nearer the middle come first.
-    if (series.count(k) > 1)
-      spikes.push_back({series.value(k),
-                        series.sharpness(k) - 1e-6 * std::abs(2.0 * k - last) / (last + 1),
-                        series.height(k, 0)});
-  }
-  spikes = sharpest(std::move(spikes), kMostSampled);
-  const std::vector<Spike> seeds = sharpest(spikes, kHeapSeeds);
-  std::optional<Heaps> found;
-  double best = kConvincing;
-  const auto consider = [&](double origin, double step) {
-    if (!(step * kSimilarGaps > base && step < kInfinity)) return;
-    if (found && std::abs(step / found->step - 1) < kExactFit && found->holds(origin)) return;
-    const double tolerance = std::max(kExactFit, kEqualGaps * base / step / 2);
-    const Run down = follow(series, spikes, {origin, -step, tolerance}, base, noise);
-    const Run up = follow(series, spikes, {origin + step, step, tolerance}, base, noise);
-    // Codes can be evenly spaced too, but lie apart from the other values.
-    const bool central =
-        down.end <= series.value(last - last / 2) && series.value(last / 2) <= up.end;
-    if (!central || down.evidence + up.evidence <= best) return;
-    best = down.evidence + up.evidence;
-    found = Heaps{down.end, (up.end - down.end) / (down.periods + 1 + up.periods), tolerance};
-  };
-  for (Index k = 0; k + 1 < length(seeds); ++k) {
-    consider(seeds[k].value, seeds[k + 1].value - seeds[k].value);
-  }
-  // No two of the seeds need be neighbours.
-  for (double parts = 2, step = found ? found->step : 0; found && parts <= 5; ++parts) {
-    consider(found->origin, step / parts);
-  }
-  return found;
-}
+Lattice find_heaps(const ValueCounts& column, double step) { return heaps_within(column, 0, step); }
 
 }  // namespace itl::stats

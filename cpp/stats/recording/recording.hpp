@@ -1,34 +1,43 @@
-// What the ties in one column say about how it was recorded: rounding, heaps and atoms.
+// What the ties in one column say about how it was recorded: rounding, heaps, atoms and copies.
 #pragma once
 
 #include <optional>
 
-#include "stats/recording/series.hpp"
+#include "infra/vectors.hpp"
+#include "stats/recording/atoms.hpp"
+#include "stats/recording/heaps.hpp"
 
 namespace itl::stats {
 
-// A value observed far more often than its neighbours, on no lattice of such values.
-struct Atom {
-  Index position;  // In the tally.
-  double usual;    // The count that its neighbours suggest.
+// The evenly spaced values on which a column's rows gather.
+struct Rounding {
+  double step = 0;  // To which all values were rounded, or 0.
+  Lattice heaps;
+
+  double finest() const { return step > 0 ? step : heaps.step; }
+  // The narrowest kernel that shows no comb, for a density of this scale.
+  double narrowest(double scale) const;
 };
 
-struct Recording {
-  // From fine to coarse: the rounding, then any other rounding or heaps. Empty if unrounded.
-  std::vector<Lattice> lattices;
-  double cell = 0;  // Values on a lattice that are about this far apart have no cell between them.
-  bool is_heaped = false;     // Then counts vary far more than Poisson's do, with no copies.
-  std::vector<char> rounded;  // Whether each value is on a lattice. Empty if there is none.
-  std::vector<Atom> atoms;    // Ascending.
+// The column's counts, with each atom's cut down to what its neighbours suggest.
+struct Recording : ValueCounts {
+  Rounding rounding;
+  double cell = 0;  // Rounded values that are about this far apart have no cell between them.
+  std::vector<Atom> atoms;
+  Vector kept;                   // The share of each value's count that is left, or empty.
+  Buffer<double> twins;          // As `chance_twins` gives them, or empty.
+  double unexplained_pairs = 0;  // The ordered pairs of observations that tie, but not by chance.
+  bool is_barely_tied = true;    // Then every tie is taken for chance.
+
+  bool is_rounded() const { return cell > 0; }
+  bool is_heaped() const { return rounding.heaps.step > 0; }
+  bool is_atom(Index k) const { return size() == 1 || (!kept.empty() && kept[k] < 1); }
 };
 
-// `resolution` is the step, if it is known; 0 says that the column as a whole was not rounded.
-Recording read_recording(const Tally& tally, std::optional<double> resolution = {});
+// `resolution` is the step, if it is known; 0 says that the column was not rounded.
+Recording read_recording(ValueCounts column, std::optional<double> resolution = {});
 
 // The finest step to which ascending values were rounded, or 0.
 double rounding_step(const double* ascending, Index count);
-
-// The narrowest kernel that shows no comb on this lattice, for a density of this scale.
-double comb_free_width(const Lattice& lattice, double scale);
 
 }  // namespace itl::stats

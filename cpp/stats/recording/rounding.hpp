@@ -1,7 +1,8 @@
 // Finds the step to which all of a column's values were rounded, from their gaps.
 #pragma once
 
-#include "stats/recording/series.hpp"
+#include "infra/vectors.hpp"
+#include "stats/recording/value_counts.hpp"
 
 namespace itl::stats {
 
@@ -9,8 +10,8 @@ namespace itl::stats {
 double even_step(const Vector& gaps);
 
 // Significant digits, the logarithm of rounded values, and rounding before and after a change of
-// unit leave cells of unequal widths that are still far more regular than random values. Returns
-// their step, then the period of any pattern in them; nothing if they are no coarser than `even`.
-std::vector<Lattice> uneven_cells(const Tally& tally, double even, double far);
+// unit leave cells of unequal widths that are still far more regular than random gaps. Returns a
+// high quantile of those widths, or 0. A gap of `far` or more is no cell.
+double uneven_step(const ValueCounts& column, double far);
 
 }  // namespace itl::stats

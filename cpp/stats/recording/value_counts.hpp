@@ -6,7 +6,7 @@
 
 namespace itl::stats {
 
-struct Tally {
+struct ValueCounts {
   Buffer<double> values;  // Ascending.
   Amounts amounts;
 
@@ -19,7 +19,9 @@ struct Tally {
   }
 };
 
-// Copies that differ only in their precision are made equal, in `x` too.
-Tally tally_of(double* x, Index n, const Amounts& amounts, Context& context);
+// Values that differ only in their precision, as 0.3 does from 0.1 + 0.2 and from its float32 copy,
+// are made equal, in `x` too. The sign of them is that far more gaps are tiny beside their
+// neighbours than random gaps would be.
+ValueCounts count_values(double* x, Index n, const Amounts& amounts, Context& context);
 
 }  // namespace itl::stats
