@@ -38,8 +38,8 @@ each_sample = pytest.mark.parametrize("draw", SAMPLES.values(), ids=SAMPLES)
 def test_density_cdf_quantiles_and_samples_describe_one_distribution(rng, draw, bounded):
     x = draw(rng, 600)
     kde = fitted(x, bounds=(x.min(), x.max() + 0.5) if bounded else None)
-    marks = kde.quantile(np.linspace(1e-5, 1 - 1e-5, 30_001))
-    grid = np.union1d(marks, np.linspace(marks[60] - 1, marks[-60] + 1, 30_001))
+    marks = kde.quantile(stats.logistic.cdf(np.linspace(-12, 12, 30_001)))
+    grid = np.union1d(marks, np.linspace(*kde.quantile([0.002, 0.998]) + np.array([-1, 1]), 30_001))
     grid = grid[grid >= x.min()] if bounded else grid
     mass = integrate.cumulative_trapezoid(np.exp(kde.score_samples(grid)), grid, initial=0)
     assert mass[-1] == pytest.approx(1, abs=1e-3)
