@@ -3,7 +3,7 @@ Learn from wrong labels, and find them
 ======================================
 
 Some labels of a training set are wrong, and you do not know which. ``ZEDMClassifier`` is a neural
-network whose loss limits the pull of any one row. It also tells which labels it doubts.
+network whose loss limits the pull of any one row. It also tells which labels to check.
 """
 
 # %%
@@ -38,11 +38,11 @@ for share in shares:
         errors[name].append(100 * (1 - model.fit(X_train, labels).score(X_test, y_test)))
 
 # %%
-# ``label_doubt_`` holds a number from 0 to 1 for each training row. It comes from a network that
-# never saw that row.
+# ``label_doubt_`` is the chance that each training label is wrong, judged by a network that never
+# saw its row. ``label_issues_`` marks the labels to check.
 
-doubted = np.argsort(-models["itlkit"].label_doubt_)
-print(f"{wrong[doubted[:300]].sum()} of the 300 most doubted labels are wrong")
+doubted, issues = np.argsort(-models["itlkit"].label_doubt_), models["itlkit"].label_issues_
+print(f"{issues.sum()} labels are flagged: {wrong[issues].sum()} of the {wrong.sum()} wrong ones")
 
 # %%
 # The left panel shows what the wrong labels cost. itlkit loses less than the other network, and

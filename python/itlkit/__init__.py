@@ -25,7 +25,7 @@ from . import filters, reference
 from ._bandwidth.likelihood import fixed_point_step, loo_gradient, loo_log_likelihood
 from ._bandwidth.result import BandwidthFit
 from ._bandwidth.selection import select_bandwidth
-from ._base import cpu_quota as _cpu_quota
+from ._base import cgroups as _cgroups
 from ._base import public as _public
 from ._base.config import __version__, show_config
 from ._engine.sums import kernel_sum
@@ -122,5 +122,5 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-_cpu_quota.limit_threads()
+_cgroups.limit_threads()
 _public.resolve_format_1_modules()

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import itlkit as itl
 from itlkit import _native
-from itlkit._base.cpu_quota import cpu_quota
+from itlkit._base.cgroups import cpu_quota
 from itlkit._base.progress import progress_bar
 
 

@@ -24,7 +24,7 @@ from sklearn.utils import estimator_checks
 
 import itlkit as itl
 from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
-from itlkit._base import progress
+from itlkit._base import cgroups, progress
 from itlkit._zedm.mlp import folds, memory, network, search
 from itlkit._zedm.mlp.table import merge_rows
 
@@ -109,6 +109,7 @@ def test_folds_do_not_line_up_with_a_grid(rng):
 
 def test_a_search_short_of_memory_finds_the_same(monkeypatch):
     expected = small().fit(X, y)
+    monkeypatch.setattr(search, "_USUAL_TRIAL_BYTES", 1)
     monkeypatch.setattr(search, "_MOST_TRIAL_BYTES", 1)
     assert_same(small().fit(X, y), expected)
 
@@ -220,20 +221,34 @@ def test_what_is_not_real_is_refused(spoil):
 @pytest.mark.parametrize("hidden", [(2**28, 2**28), (6000, 6000), 2**21])
 def test_a_network_too_large_for_memory_is_refused_before_it_is_made(monkeypatch, solver, hidden):
     monkeypatch.setattr(memory, "memory_limit", lambda: 2**30)
-    monkeypatch.setattr(network, "initial_state", None)
+    monkeypatch.setattr(network, "initial_parameters", None)
     model = small(hidden, solver=solver)
     for call in (model.fit, partial(model.partial_fit, classes=[0, 1, 2])):
         with pytest.raises(MemoryError, match=r"are 1\.0 GiB: make hidden_layer_sizes smaller"):
             call(X, y)
 
 
-def test_the_memory_limit_is_the_least_of_the_machines_and_the_containers(monkeypatch, tmp_path):
-    files = [tmp_path / name for name in ("unlimited", "limited", "absent")]
-    files[0].write_text("max\n")
-    monkeypatch.setattr(memory, "_LIMIT_FILES", files)
-    assert 2**27 < memory.memory_limit.__wrapped__() < 2**50
-    files[1].write_text("4096\n")
-    assert memory.memory_limit.__wrapped__() == 4096
+V1, V2 = "4:memory:/pod/box\n2:cpu,cpuacct:/\n0::/\n", "0::/pod/box\n"
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "expected"),
+    [
+        (V2, {"memory.max": 4096}, 4096),
+        (V2, {"memory.max": "max", "pod/box/memory.max": 4096}, 4096),
+        (V2, {"pod/memory.max": 4096, "pod/box/memory.max": 8192}, 4096),
+        (V2, {"pod/box/memory.max": "max", "other/memory.max": 4096}, None),
+        (V1, {"memory/pod/box/memory.limit_in_bytes": 4096}, 4096),
+        (V1, {"memory/memory.limit_in_bytes": 2**63 - 4096}, None),
+        ("", {}, None),
+    ],
+)
+def test_the_memory_limit_is_that_of_the_processs_own_group(monkeypatch, groups, files, expected):
+    texts = {Path("/sys/fs/cgroup", name): str(text) for name, text in files.items()}
+    texts[Path("/proc/self/cgroup")] = groups
+    monkeypatch.setattr(cgroups, "_read", lambda path: texts.get(path, ""))
+    limit = memory.memory_limit.__wrapped__()
+    assert limit == expected if expected else 2**27 < limit < 2**50
 
 
 @given(st.data(), st.integers(2, 40), st.integers(1, 10), st.sampled_from(["f8", "f4", "i8", "?"]))

@@ -97,6 +97,18 @@ def test_a_sparse_table_is_never_made_dense(rng):
         tracemalloc.stop()
 
 
+def test_a_search_holds_few_large_networks_at_once(rng):
+    """The 27 trials of a network of 8 MB would take 860 MB, half of it never touched."""
+    cells = np.ones(10_000), rng.permutation(10_000), 50 * np.arange(201)
+    X, model = sparse.csr_array(cells), itl.ZEDMClassifier(max_iter=1, random_state=0)
+    tracemalloc.start()
+    try:
+        model.fit(X, np.arange(200) % 2)
+        assert tracemalloc.get_traced_memory()[1] < 150 * 2**20
+    finally:
+        tracemalloc.stop()
+
+
 def test_the_papers_solver_refuses_a_table_that_it_cannot_make_dense(monkeypatch):
     monkeypatch.setattr(memory, "memory_limit", lambda: 2**16)
     with pytest.raises(MemoryError, match="solver='adam'"):

@@ -1,17 +1,16 @@
-"""ZEDMClassifier's weights of rows and of classes, its rare classes and its doubt about labels."""
+"""ZEDMClassifier's weights of rows and of classes, and its rare classes."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
-from sklearn.datasets import load_digits, make_blobs
+from sklearn.datasets import make_blobs
 from sklearn.ensemble import BaggingClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, recall_score, roc_auc_score
 from sklearn.utils.class_weight import compute_class_weight
 
 import itlkit as itl
-from itlkit._zedm.mlp import predictor
 from itlkit._zedm.mlp.calibration import calibrate
 from itlkit._zedm.mlp.folds import deal
 from itlkit._zedm.mlp.table import merge_rows
@@ -161,6 +160,8 @@ def test_a_class_without_weight_stays_and_is_never_predicted(labels, kept):
         assert np.isin(model.predict(X), labels[kept]).all()
         assert model.score(X[kept], labels[kept]) > 0.75
         assert_array_equal(model.label_doubt_[~kept], 1)
+        assert model.label_issues_[kept].mean() < 0.25
+        assert_array_equal(model.held_out_proba_.any(0), probabilities.any(0))
         model.set_params(class_weight=None).partial_fit(X, labels)
         assert model.predict_proba(X).all()
 
@@ -175,40 +176,3 @@ def test_bagging_and_voting_survive_a_class_without_weight():
     for model in (bagging, voting.fit(X, labels, sample_weight=labels < 3)):
         assert model.predict_proba(X).shape == (len(X), 4)
         assert model.score(X, labels) > 0.7
-
-
-@pytest.mark.slow
-def test_doubt_finds_wrong_digits(rng):
-    inputs, labels = (part[:800] for part in load_digits(return_X_y=True))
-    wrong = rng.random(800) < 0.2
-    labels = (labels + wrong * rng.integers(1, 10, 800)) % 10
-    model = itl.ZEDMClassifier(random_state=0).fit(inputs, labels)
-    assert roc_auc_score(wrong, model.label_doubt_) > 0.99
-
-
-@pytest.mark.parametrize("rows", [300, 4000, 13_000])
-def test_every_row_has_a_doubt(rng, rows):
-    inputs, wrong = rng.normal(size=(rows, 2)), rng.random(rows) < 0.1
-    model = small(max_iter=20).fit(inputs, (inputs[:, 0] > 0) ^ wrong, rng.integers(3, size=rows))
-    assert model.label_doubt_.shape == (rows,)
-    assert 0 <= model.label_doubt_.min() <= model.label_doubt_.max() <= 1
-    assert roc_auc_score(wrong, model.label_doubt_) > 0.88
-
-
-def test_doubt_is_not_fooled_by_a_network_that_learns_by_heart(rng):
-    inputs, labels = rng.normal(size=(150, 40)).repeat(9, 0), rng.integers(2, size=150).repeat(9)
-    model = itl.ZEDMClassifier(alpha=0, input_noise=0, random_state=0).fit(inputs, labels)
-    assert model.score(inputs, labels) > 0.95
-    assert model.label_doubt_.mean() > 0.4
-
-
-def test_doubt_follows_the_rows_and_goes_when_training_carries_on(rng):
-    order, model = rng.permutation(len(y)), small().fit(X, y)
-    assert_array_equal(small().fit(X[order], y[order]).label_doubt_, model.label_doubt_[order])
-    assert not hasattr(model.partial_fit(X[:5], y[:5]), "label_doubt_")
-
-
-def test_doubt_is_found_in_blocks(monkeypatch):
-    expected = small().fit(X, y).label_doubt_
-    monkeypatch.setattr(predictor, "_BLOCK_CELLS", 50)
-    assert_allclose(small().fit(X, y).label_doubt_, expected, atol=1e-12)

@@ -35,7 +35,7 @@ def make_job(rng, sizes, rows, solver="adaptive_rate", **changes):
         epochs=1,
         patience=10**6,
         tol=0.0,
-        state=network.initial_state(sizes, "adam", 0)[: 4 if solver == "adam" else 1],
+        state=network.initial_state(network.initial_parameters(sizes, "adam", 0), solver),
         bandwidth=1.5,
         penalty=0.01,
     )

@@ -1,6 +1,7 @@
 """A scikit-learn classifier on the core's multi-layer perceptron."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ from .mlp.calibration import Calibration
 from .mlp.candidates import Candidate, flexible_candidates, stiff_candidates
 from .mlp.encoding import Encoding, learn_encoding
 from .mlp.folds import copies_per_row
+from .mlp.held_out import HeldOut, scores_by_row
+from .mlp.label_noise import LEAST_ISSUE_DOUBT
 from .mlp.memory import require_memory, training_bytes
 from .mlp.network import Inputs, Labels
 from .mlp.plan import LEAST_SLOPE, Hyperparameters, fixed_settings, least_slope_for, plan_job
@@ -109,10 +112,15 @@ class ZEDMClassifier(Saved, TableMixin, ClassifierMixin, BaseEstimator):  # type
     ----------
     classes_ : ndarray of shape (n_classes,)
         A class whose rows all had zero weight is listed too, and has probability 0.
-    label_doubt_ : ndarray of shape (n,)
-        For each row given to `fit`, 1 minus the probability of its label under a network that was
-        trained without that row. The search provides it, so it is absent where no setting is left
+    held_out_proba_ : ndarray of shape (n, n_classes)
+        For each row given to `fit`, the probabilities under a network that was trained without
+        it. The search provides them, so this and the next two are absent where no setting is left
         to choose, and after `partial_fit` or a warm start.
+    label_doubt_ : ndarray of shape (n,)
+        The chance that the row's label is wrong, under a model of flipped labels that is fitted to
+        those probabilities when it is first needed.
+    label_issues_ : ndarray of bool, of shape (n,)
+        The labels to check: those whose doubt is over 1/3.
     bandwidth_ : float or None
         The bandwidth in use; None for the other losses.
     alpha_, input_noise_ : float
@@ -145,7 +153,7 @@ class ZEDMClassifier(Saved, TableMixin, ClassifierMixin, BaseEstimator):  # type
 
     classes_: NDArray[Any]
     loss_curve_: list[float]
-    label_doubt_: FloatArray
+    _held_out: tuple[Any, ...]
     _sizes: tuple[int, ...]
     _activation: str
     _solver: str
@@ -292,6 +300,20 @@ class ZEDMClassifier(Saved, TableMixin, ClassifierMixin, BaseEstimator):  # type
         return float(np.average(predicted == labels, weights=_weights(sample_weight, len(labels))))
 
     @property
+    def held_out_proba_(self) -> FloatArray:
+        held_out, predictor = self._training_rows("held_out_proba_"), self._predictor()
+        return predictor.probabilities(held_out.logits(predictor))
+
+    @cached_property  # A model saved by 0.2.0 brings its own.
+    def label_doubt_(self) -> FloatArray:
+        return self._training_rows("label_doubt_").doubt(self._predictor())
+
+    @property
+    def label_issues_(self) -> NDArray[np.bool_]:
+        self._training_rows("label_issues_")
+        return self.label_doubt_ > LEAST_ISSUE_DOUBT
+
+    @property
     def input_names_(self) -> list[str]:
         columns = self._columns
         if not (columns.names or columns.levels):
@@ -321,6 +343,15 @@ class ZEDMClassifier(Saved, TableMixin, ClassifierMixin, BaseEstimator):  # type
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def _training_rows(self, attribute: str) -> HeldOut:
+        check_fitted(self)
+        if "_held_out" not in vars(self):
+            raise AttributeError(
+                f"{attribute} needs held-out rows, and this model has none: call fit, without a "
+                "warm start and with a setting such as alpha left at 'auto'"
+            )
+        return HeldOut(*self._held_out)
 
     def _layers(self) -> list[tuple[FloatArray, FloatArray]]:
         check_fitted(self)
@@ -392,7 +423,7 @@ class ZEDMClassifier(Saved, TableMixin, ClassifierMixin, BaseEstimator):  # type
         )
         table = table._replace(inputs=encoding.scaled(table.inputs, gaps, threads))
 
-        job, found, searched = self._prepare(table, encoding, len(classes), earlier, streams)
+        job, found = self._prepare(table, encoding, len(classes), earlier, streams)
         chosen = found.chosen
         if streams:
             job = chosen.applied_to(job._replace(epochs=1), before + observations)
@@ -405,21 +436,23 @@ class ZEDMClassifier(Saved, TableMixin, ClassifierMixin, BaseEstimator):  # type
         unseen = self._weightless if resumes else () if streams else range(len(classes))
         sizes = np.bincount(table.labels, minlength=len(classes))
         weightless = tuple(label for label in unseen if not sizes[label])
-        if searched:
+        if found.scores is not None:
             predictor = Predictor(
                 job.sizes, job.activation, job.state[0], encoding, found.calibration, weightless
             )
-            doubt = predictor.doubt(inputs, labels, places, found, threads)
+            scores = scores_by_row(found.scores, places, inputs, predictor, threads)
+            totals = np.bincount(table.labels, table.weights, len(classes)).astype(np.float64)
+            held_out = HeldOut(scores, labels, weights.copy(), totals, float(found.evidence))
 
         self._record(columns)
         if resumes:
             self.loss_curve_ = self.loss_curve_ + curve  # A copy of the estimator shares the list.
         else:
             self.loss_curve_ = curve
-        if searched:
-            self.label_doubt_ = doubt
-        elif hasattr(self, "label_doubt_"):
-            del self.label_doubt_
+        for stale in ("_held_out", "label_doubt_"):
+            self.__dict__.pop(stale, None)
+        if found.scores is not None:
+            self._held_out = tuple(held_out)
         self.classes_, self._weightless = classes, weightless
         self.loss_, self.n_iter_ = curve[-1], len(self.loss_curve_)
         self.bandwidth_ = chosen.bandwidth if self.loss == "zedm" else None
@@ -440,8 +473,8 @@ class ZEDMClassifier(Saved, TableMixin, ClassifierMixin, BaseEstimator):  # type
         classes: int,
         earlier: Encoding | None,
         streams: bool,
-    ) -> tuple[network.Job, Findings, bool]:
-        """Return the job with its state, its settings, and whether they were searched for."""
+    ) -> tuple[network.Job, Findings]:
+        """Return the job with its state, and its settings with what any search for them found."""
         resumes = earlier is not None
         given = Hyperparameters._make(getattr(self, name) for name in Hyperparameters._fields)
         if resumes:
@@ -455,24 +488,26 @@ class ZEDMClassifier(Saved, TableMixin, ClassifierMixin, BaseEstimator):  # type
         if searches := len(candidates) > 1 and not (resumes or streams):
             candidates += stiff_candidates(job, table, fixed, copies)
         require_memory(
-            search_bytes(job, len(candidates)) if searches else training_bytes(job),
+            search_bytes(job) if searches else training_bytes(job),
             f"a network of {network.parameter_count(job.sizes):,} parameters",
             "make hidden_layer_sizes smaller",
         )
         if earlier is not None:
             chosen = Candidate(*self._chosen).with_values(fixed)
             job = self._resume(job, np.searchsorted(encoding.sources, earlier.sources))
-            return job, Findings(chosen, self._calibration()), False
+            return job, Findings(chosen, self._calibration())
 
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        state = network.initial_state(job.sizes, self.solver, seed)
-        if not searches:  # The second candidate is a mild middle way.
-            return job._replace(seed=seed, state=state), Findings(candidates[:2][-1]), False
-        stiff_job, stiff_trial = plan_job(given, table, classes, True, slope)
-        trials = [each._replace(seed=seed, state=state) for each in (trial, stiff_trial)]
-        found = search(trials, table, candidates, as_threads(self.n_threads), bool(self.verbose))
-        job = stiff_job if found.chosen.stiff else job
-        return job._replace(seed=seed, state=state), found, True
+        start = network.initial_parameters(job.sizes, self.solver, seed)
+        if searches:
+            stiff_job, stiff_trial = plan_job(given, table, classes, True, slope)
+            trials = [each._replace(seed=seed) for each in (trial, stiff_trial)]
+            threads, verbose = as_threads(self.n_threads), bool(self.verbose)
+            found = search(trials, start, table, candidates, threads, verbose)
+            job = stiff_job if found.chosen.stiff else job
+        else:  # The second candidate is a mild middle way.
+            found = Findings(candidates[:2][-1])
+        return job._replace(seed=seed, state=network.initial_state(start, self.solver)), found
 
     def _resume(self, job: network.Job, places: Labels) -> network.Job:
         """Return the job, to carry on from a copy of the state, with the old inputs at `places`."""

@@ -94,12 +94,12 @@ def with_more_inputs(
     return grown
 
 
-def initial_state(sizes: Sequence[int], solver: str, seed: int) -> FloatArray:
-    """Return a solver's state, whose first row holds random parameters."""
+def initial_parameters(sizes: Sequence[int], solver: str, seed: int) -> FloatArray:
+    """Return random weights and biases."""
     count = parameter_count(sizes)
     parameters = np.random.default_rng(seed).uniform(-1.0, 1.0, count)
     if solver == "adaptive_rate":
-        return 0.1 * parameters[None]
+        return 0.1 * parameters
     for weights, biases in split_layers(parameters, sizes):
         glorot_limit = math.sqrt(6 / sum(weights.shape))
         weights *= glorot_limit
@@ -107,7 +107,13 @@ def initial_state(sizes: Sequence[int], solver: str, seed: int) -> FloatArray:
     # The last layer starts small, so that no row begins as a confident mistake.
     weights *= 0.3
     biases[:] = 0
-    state = np.zeros((4, count))
+    return parameters
+
+
+def initial_state(parameters: FloatArray, solver: str) -> FloatArray:
+    """Return a solver's state, whose first row holds the parameters."""
+    # Adam's moments start at zero, and a sparse network's mostly stay so, in untouched memory.
+    state = np.zeros((4 if solver == "adam" else 1, len(parameters)))
     state[:2] = parameters
     return state
 
@@ -133,6 +139,12 @@ def network_scores(
     if np.count_nonzero(np.abs(scores) < 1e300) < scores.size:
         raise ValueError("X is too large for this network: its outputs overflow float64")
     return scores
+
+
+def as_single(scores: FloatArray) -> NDArray[np.float32]:
+    """Return scores in the type that is kept for every training row."""
+    most = np.finfo(np.float32).max
+    return np.clip(scores, -most, most).astype(np.float32)
 
 
 def run_jobs(jobs: Sequence[Job], threads: int, bar_title: str | None) -> list["zedm.Outcome"]:

@@ -7,12 +7,11 @@ import numpy as np
 from ..._base.validation import FloatArray
 from .calibration import Calibration, softmax
 from .encoding import Encoding
-from .network import Inputs, Labels, NotFiniteError, network_scores
-from .search import Findings
+from .network import Inputs, NotFiniteError, network_scores
 from .table import has_gaps, stored_as
 
 _NEVER = 1000.0  # A logit this far below the others has a probability of exactly 0.
-_BLOCK_CELLS = 2**20  # Of the rows that are copied, or made dense, at a time.
+_BLOCK_CELLS = 2**20  # Of the rows that are made dense at a time.
 
 
 class Predictor(NamedTuple):
@@ -25,7 +24,7 @@ class Predictor(NamedTuple):
 
     def logits(self, inputs: Inputs, threads: int, source: object = None) -> FloatArray:
         """Take raw rows, dense or sparse. Errors take the columns' names from `source`."""
-        return self._sharpen(self._scores(inputs, threads, source))
+        return self.sharpen(self.scores(inputs, threads, source))
 
     def probabilities(self, logits: FloatArray) -> FloatArray:
         probabilities, floor = softmax(logits), self.calibration.floor
@@ -35,29 +34,8 @@ class Predictor(NamedTuple):
             probabilities[:, self.weightless] = 0
         return probabilities
 
-    def doubt(
-        self, inputs: Inputs, labels: Labels, places: Labels, found: Findings, threads: int
-    ) -> FloatArray:
-        """Return 1 minus each label's probability, by the network that held its row's place out.
-
-        This network scores the other rows: those without weight, which it has not seen either,
-        and those that were too few to hold out.
-        """
-        folds = np.full(len(labels), -1)
-        if found.folds is not None:
-            folds = np.where(places >= 0, found.folds[places], -1)
-        # In blocks, since rows times classes can be far more than the table.
-        width = self.sizes[-1] + (0 if self.encoding.compressed else self.sizes[0])
-        doubt, step = np.empty(len(labels)), max(1, _BLOCK_CELLS // width)
-        for fold, parameters in enumerate([self.parameters, *found.networks], start=-1):
-            judge, rows = self._replace(parameters=parameters), np.flatnonzero(folds == fold)
-            for first in range(0, len(rows), step):
-                block = rows[first : first + step]
-                probabilities = self.probabilities(judge.logits(inputs[block], threads))
-                doubt[block] = 1 - probabilities[np.arange(len(block)), labels[block]]
-        return doubt
-
-    def _sharpen(self, scores: FloatArray) -> FloatArray:
+    def sharpen(self, scores: FloatArray) -> FloatArray:
+        """Turn the network's scores into logits, in place."""
         scores *= self.calibration.sharpness
         if self.calibration.offsets is not None:
             scores += self.calibration.offsets
@@ -68,7 +46,8 @@ class Predictor(NamedTuple):
             scores[:, self.weightless] = lowest - np.maximum(_NEVER, np.abs(lowest))
         return scores
 
-    def _scores(self, inputs: Inputs, threads: int, source: object) -> FloatArray:
+    def scores(self, inputs: Inputs, threads: int, source: object = None) -> FloatArray:
+        """Return the last layer's sums for raw rows."""
         encoding, network = self.encoding, (self.sizes, self.activation, self.parameters)
         if encoding.compressed:
             rows = stored_as(inputs, True)
@@ -78,7 +57,7 @@ class Predictor(NamedTuple):
             has_gaps(inputs, source)  # An error must count rows from the first block's start.
             step = max(1, _BLOCK_CELLS // inputs.shape[1])
             blocks = (inputs[first : first + step] for first in range(0, inputs.shape[0], step))
-            return np.concatenate([self._scores(b.toarray(), threads, source) for b in blocks])
+            return np.concatenate([self.scores(b.toarray(), threads, source) for b in blocks])
         try:  # The core finds gaps at no cost.
             if len(encoding.sources) == inputs.shape[1]:
                 return network_scores(*network, inputs, encoding.moments, threads)
