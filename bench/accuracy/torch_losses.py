@@ -1,9 +1,10 @@
 """Trains one network under each loss: on real tables, on made cases, and on wrong labels.
 
-But for the part "curve", the network has 64 ReLU units, and Adam trains it on batches of 64 rows.
+The network has 64 ReLU units, and Adam trains it on batches of 64 rows.
 """
 
 import argparse
+import itertools
 import zlib
 from functools import partial
 
@@ -42,14 +43,13 @@ def train(loss, X, y, steps, rate, seed=0, outputs=None):
     return network.requires_grad_(False)
 
 
-def error_after(name, X, y, clean, X_test, y_test, scales=1, **training):
-    """The root mean square error on the test rows. The network sees the targets times `scales`."""
-    y, y_test = y * scales, y_test * scales
+def error_after(name, X, y, clean, X_test, y_test, **training):
+    """The root mean square error on the test rows."""
     network = train(LOSSES[name](), X, y, **training)
     if name == "ErrorEntropyLoss":  # It cannot see an offset.
         errors = y - network(X)
         network[-1].bias += errors.mean(0) if clean else errors.median(0).values
-    return ((network(X_test) - y_test) / scales).square().mean().sqrt().item()
+    return (network(X_test) - y_test).square().mean().sqrt().item()
 
 
 def is_measurement(column):
@@ -86,15 +86,21 @@ def real_tables(packages):
 def on_tables(options):
     """A quarter of the rows are for testing. Gross errors are 5 to 15 standard deviations."""
     training = {"steps": options.steps or 1000, "rate": options.rate or 3e-3}
-    names, errors = [], {"clean": [], "upwards": [], "either way": []}
+    names, errors = [], {}
     for name, X, y in real_tables(PACKAGES[options.packages]):
         split = len(X) * 3 // 4
         gross, size, sign = torch.rand(3, split, 1, generator=torch.Generator().manual_seed(0))
         shift = (gross < 0.2) * (5 + 10 * size)
         names.append(name)
-        for kind, added in zip(errors, (0, shift, shift * (sign - 0.5).sign()), strict=True):
+        for kind, added in {
+            "clean": 0,
+            "20% gross errors upwards": shift,
+            "20% gross errors either way": shift * (sign - 0.5).sign(),
+            "5% gross errors upwards": shift * (gross < 0.05),
+        }.items():
             data = X[:split], y[:split] + added, kind == "clean", X[split:], y[split:]
-            errors[kind].append([error_after(loss, *data, **training) for loss in LOSSES])
+            found = [error_after(loss, *data, **training) for loss in LOSSES]
+            errors.setdefault(kind, []).append(found)
     print(f"{len(names)} tables: geometric means of the ratios of root mean square test errors")
     print(f"{'':<50}" + "".join(f"{loss:>18}" for loss in LOSSES))
 
@@ -107,56 +113,41 @@ def on_tables(options):
     show("the same, on the worst table", ratios.max(0))
     for kind, found in errors.items():
         logs = np.log(found)
-        show(f"20% gross errors {kind}, over Huber", np.exp((logs - logs[:, 1:2]).mean(0)))
+        show(f"{kind}, over Huber", np.exp((logs - logs[:, 1:2]).mean(0)))
         show(
             "the same, over the loss's own on clean targets", np.exp((logs - np.log(clean)).mean(0))
         )
     print("The worst tables of our losses:", *(names[k] for k in ratios.argmax(0)[2:]))
 
 
-UNEQUAL = "the same, at scales 1 to 30"
-
-
-def made_case(kind, seed, rows=2000):
-    """Inputs, noisy targets, the truth, and whether the targets are free of gross errors."""
-    torch.manual_seed(seed)
-    X = torch.randn(2 * rows, 4)
-    truth = X[:, :1] + X[:, 1:2].sin()
-    if kind == "relu(x0 + x1 - 0.5), no noise":
-        truth = (X[:, :1] + X[:, 1:2] - 0.5).relu()
-        return X, truth, truth, True
-    if kind in ("8 outputs, 15% of cells + 10", UNEQUAL):
-        truth = X @ torch.randn(4, 8) / 2
-        gross = 10 * (torch.rand(truth.shape) < 0.15)
-        return X, truth + 0.1 * torch.randn(truth.shape) + gross, truth, False
-    flag = X[:, 3:] = (torch.rand(2 * rows, 1) < 0.1).float()
-    truth = truth + flag * REGIMES[kind](X)
-    return X, truth + 0.1 * torch.randn(truth.shape), truth, True
-
-
-REGIMES = {
-    "a flagged tenth + 5": lambda X: 5,
-    "a flagged tenth + 15": lambda X: 15,
-    "a flagged tenth + 8 x2": lambda X: 8 * X[:, 2:3],
+FUNCTIONS = {  # Of normal inputs, of which the last is a flag on a tenth of the rows.
+    "smooth": lambda X: X[:, 0] + X[:, 1].sin(),
+    "mostly zeros": lambda X: (X[:, 0] + X[:, 1] - 1).relu(),
+    "a narrow ridge": lambda X: X[:, 0] + 8 * torch.exp(-((8 * X[:, 1]) ** 2)),
+    "a flagged tenth + 15": lambda X: X[:, 0] + 15 * X[:, 3],
+    "a flagged tenth + 8 x2": lambda X: X[:, 0] + 8 * X[:, 2] * X[:, 3],
+    "a rare drop against the trend": lambda X: X[:, 0] - 8 * (X[:, 0] > 1.7),
 }
 
 
 def on_made_cases(options):
-    training = {"steps": options.steps or 2000, "rate": options.rate or 1e-2}
+    """The truth has a deviation of 1, and the noise of 0.1. Gross errors are 3 to 6 upwards."""
+    training = {"steps": options.steps or 2000, "rate": options.rate or 3e-3}
     print(f"Root mean square distance from the truth, the worst of {options.seeds} seeds")
-    print(f"{'':<32}" + "".join(f"{loss:>18}" for loss in LOSSES))
-    for kind in (
-        "relu(x0 + x1 - 0.5), no noise",
-        *REGIMES,
-        "8 outputs, 15% of cells + 10",
-        UNEQUAL,
-    ):
-        errors, scales = [], 30 ** torch.linspace(0, 1, 8) if kind == UNEQUAL else 1
+    print(f"{'':<44}" + "".join(f"{loss:>18}" for loss in LOSSES))
+    for share, (kind, function) in itertools.product((0, 0.2), FUNCTIONS.items()):
+        errors = []
         for seed in range(options.seeds):
-            X, y, truth, clean = made_case(kind, seed)
-            data = X[::2], y[::2], clean, X[1::2], truth[1::2], scales
+            torch.manual_seed(seed)
+            X = torch.cat([torch.randn(4000, 3), torch.rand(4000, 1) < 0.1], 1)
+            truth = function(X)[:, None]
+            truth = (truth - truth.mean()) / truth.std()
+            gross = (torch.rand(4000, 1) < share) * (3 + 3 * torch.rand(4000, 1))
+            y = truth + 0.1 * torch.randn(4000, 1) + gross
+            data = X[::2], y[::2], share == 0, X[1::2], truth[1::2]
             errors.append([error_after(loss, *data, seed=seed, **training) for loss in LOSSES])
-        print(f"{kind:<32}" + "".join(f"{e:18.3f}" for e in np.max(errors, 0)), flush=True)
+        cells = "".join(f"{error:18.3f}" for error in np.max(errors, 0))
+        print(f"{f'{kind}, {share:.0%} gross':<44}{cells}", flush=True)
 
 
 def accuracy_after(loss, load, share, seed, floats=False, **training):
@@ -209,44 +200,10 @@ def on_two_classes(options):
         print(f"{f'{case} ({len(found)})':<32}" + "".join(cells))
 
 
-def distance_from_curve(loss, seed, steps, rate):
-    """A tanh network of 24 units sees all 600 rows in each step. A quarter are too high."""
-    torch.manual_seed(0)
-    x, grid = 6 * torch.rand(600, 1) - 3, torch.linspace(-3, 3, 300)[:, None]
-    gross = (torch.rand(600, 1) < 0.25) * (1 + 5 * torch.rand(600, 1))
-    y = torch.sin(2 * x) + 0.3 * x + 0.1 * torch.randn(600, 1) + gross
-    torch.manual_seed(seed)
-    network = nn.Sequential(nn.Linear(1, 24), nn.Tanh(), nn.Linear(24, 1))
-    optimiser = torch.optim.Adam(network.parameters(), rate, (0.9, 0.99), fused=True)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
-    for _ in range(steps):
-        optimiser.zero_grad()
-        loss(network(x), y).backward()
-        optimiser.step()
-        schedule.step()
-    network.requires_grad_(False)
-    if isinstance(loss, itl.torch.ErrorEntropyLoss):  # The errors' mode is the offset.
-        errors = y - network(x)
-        densities = itl.kernel_sum(errors, bandwidth=loss.running_bandwidth.item())
-        network[-1].bias += errors[densities.argmax()]
-    return (network(grid) - torch.sin(2 * grid) - 0.3 * grid).square().mean().sqrt().item()
-
-
-def on_curve(options):
-    training = options.steps or 1000, options.rate or 0.05
-    print(f"Root mean square distance from the true curve, over {options.seeds} seeds")
-    print(f"{'':<18}{'median':>10}{'worst':>10}{'over 0.06':>10}")
-    for name, make in (LOSSES | {"HuberLoss": partial(nn.HuberLoss, delta=0.2)}).items():
-        found = np.array([distance_from_curve(make(), k, *training) for k in range(options.seeds)])
-        cells = f"{np.median(found):10.3f}{found.max():10.3f}{np.sum(found > 0.06):10}"
-        print(f"{name:<18}{cells}", flush=True)
-
-
 def main():
     parts = {
         "tables": on_tables,
         "made": on_made_cases,
-        "curve": on_curve,
         "labels": on_wrong_labels,
         "binary": on_two_classes,
     }

@@ -114,6 +114,5 @@ void bind_regression(py::module_ module);
 void bind_smoothing(py::module_ module);
 void bind_streams(py::module_ module);
 void bind_zedm(py::module_ module);
-void bind_torch_losses(py::module_ module);
 
 }  // namespace itl::bindings

@@ -32,5 +32,4 @@ PYBIND11_MODULE(core, module) {
   bind_smoothing(module.def_submodule("smoothing"));
   bind_streams(module.def_submodule("streams"));
   bind_zedm(module.def_submodule("zedm"));
-  bind_torch_losses(module.def_submodule("torch_losses"));
 }

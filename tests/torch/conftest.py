@@ -1,8 +1,11 @@
 import pytest
 
 
-@pytest.fixture(params=["core", "torch"])
-def route(request, monkeypatch):
-    """Also send CPU tensors through PyTorch's operations, as on other devices."""
-    if request.param == "torch":
-        monkeypatch.setattr("itlkit.torch._losses.core_can_read", lambda *_: False)
+@pytest.fixture(autouse=True)
+def _one_seeded_thread(rng):
+    torch = pytest.importorskip("torch")
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.manual_seed(int(rng.integers(2**32)))
+    yield
+    torch.set_num_threads(threads)

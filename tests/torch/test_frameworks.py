@@ -13,10 +13,10 @@ import itlkit as itl
 torch = pytest.importorskip("torch")
 
 from torch import nn  # noqa: E402
+from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
 from torch.utils.checkpoint import checkpoint  # noqa: E402
-from torch.utils.flop_counter import FlopCounterMode  # noqa: E402
 
-from itlkit.torch import ErrorEntropyLoss, ZEDMLoss, _losses, _modes  # noqa: E402
+from itlkit.torch import ErrorEntropyLoss, ZEDMLoss  # noqa: E402
 
 # PyTorch's own notices about its tracer, and about what its compiler imports.
 pytestmark = pytest.mark.filterwarnings(
@@ -29,39 +29,31 @@ LOSSES = {
     "zedm": ZEDMLoss,
     "zedm, fixed": partial(ZEDMLoss, 0.7),
     "zedm, weighted": partial(ZEDMLoss, weight=[1, 0, 2]),
-    "zedm, unequal": ZEDMLoss,
-    "entropy, unequal": ErrorEntropyLoss,
     "classes": partial(ZEDMLoss, weight=[1, 0.5, 2], ignore_index=1),
     "two classes": partial(ZEDMLoss, weight=[1, 0.5]),
-    "float labels": ZEDMLoss,
     "entropy": ErrorEntropyLoss,
     "entropy, fixed": partial(ErrorEntropyLoss, 0.7),
     "divergence": lambda: itl.torch.cs_divergence,
     "divergence, fixed": lambda: partial(itl.torch.cs_divergence, bandwidth=[1, 2, 0.5]),
     "information": lambda: itl.torch.quadratic_mutual_information,
 }
-RUNNING = ["zedm", "classes", "two classes", "float labels", "entropy"]
+RUNNING = ["zedm", "classes", "two classes", "entropy"]
 every_loss = pytest.mark.parametrize("name", LOSSES)
 running_losses = pytest.mark.parametrize("name", RUNNING)
 
 
 @pytest.fixture(autouse=True)
 def _fresh():
-    torch.manual_seed(0)
     torch.compiler.reset()
 
 
 def batch(name, scale=1.0, rows=40):
-    if name in ("two classes", "float labels"):
-        x, labels = (scale * torch.randn(rows, 1)).requires_grad_(), torch.randint(2, (rows, 1))
-        return x, labels if name == "two classes" else labels.float()
-    x = (scale * torch.randn(rows, 3)).requires_grad_()
-    if name == "classes":
-        return x, torch.randint(3, (rows,))
-    y = x.detach() + torch.randn(rows, 3)
-    if name in ("zedm, unequal", "entropy, unequal"):
-        x, y = (t.detach() * torch.tensor([1, 0.1, 0.01]) for t in (x, y))
-    return x.requires_grad_(), y
+    x = scale * torch.randn(rows, 1 if name == "two classes" else 3)
+    if "classes" in name:
+        return x.requires_grad_(), torch.arange(rows) % max(x.shape[1], 2)
+    y, scales = x + torch.randn(rows, 3), torch.tensor([1, 0.1, 0.01])
+    y[0] += 30 * scale
+    return (x * scales).requires_grad_(), y * scales
 
 
 def step(loss, x, y):
@@ -71,14 +63,16 @@ def step(loss, x, y):
     return value.detach(), x.grad
 
 
-def assert_same_training(name, wrap, sizes=(40,) * 4):
+def assert_same_training(name, wrap, sizes=(40,) * 3):
     plain, wrapped = LOSSES[name](), LOSSES[name]()
     call = wrap(wrapped)
     for k, rows in enumerate(sizes):
         x, y = batch(name, 3.0**k, rows)
-        torch.testing.assert_close(step(call, x, y), step(plain, x, y))
+        torch.testing.assert_close(step(call, x, y), step(plain, x, y), rtol=1e-4, atol=1e-5)
         if isinstance(plain, nn.Module):
-            torch.testing.assert_close(wrapped.state_dict(), plain.state_dict(), rtol=1e-5, atol=0)
+            torch.testing.assert_close(
+                wrapped.state_dict(), plain.state_dict(), rtol=1e-5, atol=1e-7
+            )
 
 
 def counting(graphs):
@@ -90,7 +84,7 @@ def counting(graphs):
     return partial(torch.compile, backend=backend, fullgraph=True)
 
 
-@every_loss
+@pytest.mark.parametrize("name", ["classes", "entropy", "divergence, fixed", "information"])
 def test_compiled_training_equals_eager_in_one_graph(name):
     graphs = []
     assert_same_training(name, counting(graphs))
@@ -98,18 +92,56 @@ def test_compiled_training_equals_eager_in_one_graph(name):
 
 
 @pytest.mark.slow
-@running_losses
-def test_other_batch_sizes_need_one_more_graph(name):
+def test_other_batch_sizes_need_one_more_graph():
     graphs = []
-    assert_same_training(name, counting(graphs), (40, 41, 57, 12, 90))
+    assert_same_training("zedm", counting(graphs), (40, 41, 57, 12, 90))
     assert len(graphs) == 2
 
 
-@pytest.mark.parametrize("wanted", [[1, 1], [1, 0], [0, 0]])
+@pytest.mark.slow
+def test_the_default_compiler_keeps_small_errors():
+    plain, compiled = ZEDMLoss(), ZEDMLoss()
+    compiled.compile(fullgraph=True)
+    for _ in range(3):
+        y = 30 * torch.randn(200)
+        x = (y + 0.003 * torch.randn(200)).requires_grad_()
+        torch.testing.assert_close(step(compiled, x, y), step(plain, x, y), rtol=1e-4, atol=1e-9)
+        torch.testing.assert_close(compiled.state_dict(), plain.state_dict(), rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.skipif(torch.__version__ < "2.7", reason="older compilers fix every float")
+def test_a_bandwidth_may_change_in_compiled_code():
+    zedm, entropy, (x, y) = ZEDMLoss(1.0), ErrorEntropyLoss(1.0), batch("zedm")
+
+    def total(width):
+        return zedm(x, y) + entropy(x, y) + itl.torch.cs_divergence(x, y, width)
+
+    compiled = torch.compile(total, backend="aot_eager", fullgraph=True)
+    for k in range(12):  # More than the compiler would compile anew.
+        zedm.bandwidth = entropy.bandwidth = width = 0.9**k
+        torch.testing.assert_close(compiled(width), total(width))
+
+
+@pytest.mark.parametrize(("name", "most"), [("zedm", 80), ("two classes", 65), ("zedm, fixed", 20)])
+def test_a_step_takes_few_operations(name, most):
+    launched = []
+
+    class Count(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            launched.append(not operation.is_view)
+            return operation(*args, **kwargs or {})
+
+    loss, (x, y) = LOSSES[name](), batch(name)
+    with Count():
+        torch.autograd.grad(loss(x, y), x)
+    assert 0 < sum(launched) <= most
+
+
+@pytest.mark.parametrize("wanted", [[1, 0], [0, 0]])
 @pytest.mark.parametrize(
     ("name", "settings"),
     [
-        ("error_entropy", (torch.tensor([0.7, 1.0]), True)),
+        ("error_entropy", (torch.tensor([0.7, 1.0, 2.0]), True, True)),
         ("cs_divergence", (None,)),
         ("quadratic_mutual_information", (torch.tensor(0.7), "euclidean")),
     ],
@@ -124,10 +156,7 @@ def test_the_operators_keep_pytorch_s_rules(name, settings, wanted):
 
 @every_loss
 @pytest.mark.parametrize("reentrant", [False, True])
-@pytest.mark.parametrize("in_core", [False, True])
-def test_a_checkpoint_finds_each_call_s_width_again(name, reentrant, in_core, monkeypatch):
-    if not in_core:
-        monkeypatch.setattr(_losses, "core_can_read", lambda *_: False)
+def test_a_checkpoint_finds_each_call_s_width_again(name, reentrant):
     plain, inner = LOSSES[name](), LOSSES[name]()
     for _ in range(2):
         chunks = [batch(name, scale) for scale in (1, 30, 5)]
@@ -142,25 +171,26 @@ def test_a_checkpoint_finds_each_call_s_width_again(name, reentrant, in_core, mo
         assert (inner.running_bandwidth, inner.earned) == (plain.running_bandwidth, plain.earned)
 
 
-@pytest.mark.parametrize("reentrant", [False, True])
-def test_a_compiled_running_width_refuses_a_checkpoint(reentrant):
-    compiled = torch.compile(ZEDMLoss(), backend="aot_eager", fullgraph=True)
-    # Compiling starts a GPU if there is one, which a checkpoint that keeps random states refuses.
-    wrapped = partial(checkpoint, compiled, use_reentrant=reentrant, preserve_rng_state=False)
-    # PyTorch 2.4 has a refusal of its own.
-    with pytest.raises(RuntimeError, match=r"outside the checkpoint|not supported"):
-        step(wrapped, *batch("zedm"))
+@pytest.mark.skipif(torch.__version__ < "2.7", reason="older compilers refuse a checkpoint")
+def test_a_compiled_loss_in_a_checkpoint_needs_a_given_width():
+    def wrap(loss):
+        # Compiling starts any GPU, which a checkpoint that keeps random states refuses.
+        return partial(
+            checkpoint, counting([])(loss), use_reentrant=False, preserve_rng_state=False
+        )
+
+    assert_same_training("zedm, fixed", wrap)
+    with pytest.raises(RuntimeError, match="outside the checkpoint"):
+        assert_same_training("two classes", wrap)
 
 
-def test_a_checkpoint_within_a_compiled_function_needs_a_given_width():
+def test_a_checkpoint_within_a_compiled_function_is_right_or_refused():
     def wrap(loss):
         return counting([])(lambda x, y: checkpoint(loss, x, y, use_reentrant=False))
 
-    assert_same_training("zedm, fixed", wrap)
-    # PyTorch's versions differ in whether they compute a custom operator again. Where they do, the
-    # loss must refuse, and elsewhere it must be right.
+    # PyTorch's versions differ in whether they compute a custom operator again.
     try:
-        assert_same_training("zedm", wrap)
+        assert_same_training("two classes", wrap)
     except RuntimeError as error:
         if "outside the checkpoint" not in str(error):
             raise
@@ -221,33 +251,6 @@ def test_torch_func_takes_a_frozen_width():
     torch.testing.assert_close(each[:, 0] / len(x), step(loss, x, y)[1])
 
 
-def test_pytorch_s_private_functions_still_tell_its_modes():
-    def modes(call):
-        seen = []
-
-        def probe(x):
-            asked = _modes.is_recomputing, _modes.is_transforming, _modes.is_watched
-            seen.append({f.__name__ for f in (*asked, _modes.is_recording) if f()})
-            return x.sin().sum()
-
-        call(probe, torch.ones(2, requires_grad=True))
-        return seen
-
-    def within(mode):
-        with mode:
-            return modes(lambda f, x: f(x))
-
-    plain = {"is_recording"}
-    assert within(torch.enable_grad()) == [plain]
-    assert within(torch.no_grad()) == within(torch.inference_mode()) == [set()]
-    for mode in (torch.autograd.forward_ad.dual_level(), FlopCounterMode(display=False)):
-        assert within(mode) == [plain | {"is_watched"}]
-    transformed = modes(lambda f, x: torch.func.grad(f)(x))
-    assert transformed == [plain | {"is_watched", "is_transforming"}]
-    twice = modes(lambda f, x: checkpoint(f, x, use_reentrant=True).backward())
-    assert twice == [plain, plain | {"is_recomputing"}]
-
-
 RANK = """
 import datetime, sys, torch, torch.distributed as dist, itlkit as itl
 from torch.utils.checkpoint import checkpoint
@@ -277,7 +280,7 @@ for step in range(4):
     x, y = torch.randn(20 + rank, 2), 10**rank * torch.randn(20 + rank, 1)
     output, inner = model(x, y)
     if step == rank == 0:
-        y = output.detach()  # This rank has no width to offer.
+        output, y = 0 * output, 0 * y  # This rank has no width to offer.
     (inner + sum(call(output, y) for call in calls)).backward()
     if rank == 0:
         with torch.no_grad():

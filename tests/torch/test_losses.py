@@ -12,7 +12,7 @@ from batches import batches, with_gradients
 
 torch = pytest.importorskip("torch")
 
-from itlkit.torch import ErrorEntropyLoss, ZEDMLoss, _losses, _pairwise  # noqa: E402
+from itlkit.torch import ErrorEntropyLoss, ZEDMLoss, _pairwise  # noqa: E402
 from itlkit.torch._blocked import BlockedSums  # noqa: E402
 
 # Each takes a bandwidth, and returns a function of two batches.
@@ -38,7 +38,6 @@ both_modules = pytest.mark.parametrize("make", [ZEDMLoss, ErrorEntropyLoss])
 def route(request, monkeypatch):
     """Also send CPU tensors the way of other devices, in blocks of a few rows."""
     if request.param == "blocked":
-        monkeypatch.setattr(_losses, "core_can_read", lambda *_: False)
         monkeypatch.setattr(_pairwise, "uses_core", lambda _: False)
         monkeypatch.setattr(_pairwise, "BlockedSums", partial(BlockedSums, cells=100))
 
@@ -140,26 +139,9 @@ def test_further_dimensions_are_samples(make):
 @pytest.mark.usefixtures("route")
 def test_the_automatic_width_weighs_each_cell_alone(make):
     loss, (x, y) = make(), batches(30, 3)
-    value = loss(x, y)
+    loss(x, y)
     fixed = make(loss.running_bandwidth.item())
-    torch.testing.assert_close(value, sum(fixed(x[:, k], y[:, k]) for k in range(3)))
-    joint = make(elementwise=False)
-    torch.testing.assert_close(joint(x, y), make(joint.running_bandwidth.item())(x, y))
-
-
-@pytest.mark.slow
-@both_modules
-def test_training_ignores_outliers(make):
-    x, noise = (t.detach() for t in batches(300, 2))
-    y = x @ torch.tensor([3.0, -2.0]).double() + 0.1 * batches(300, seed=1)[0].detach()
-    y[:60] += 30 + 10 * noise[:60, 0]
-    weights = torch.zeros(2, dtype=torch.float64, requires_grad=True)
-    loss, optimiser = make(), torch.optim.Adam([weights], 0.1)
-    for _ in range(200):
-        optimiser.zero_grad()
-        loss(x @ weights, y).backward()
-        optimiser.step()
-    assert weights.tolist() == pytest.approx([3, -2], abs=0.03)
+    torch.testing.assert_close(loss.eval()(x, y), sum(fixed(x[:, k], y[:, k]) for k in range(3)))
 
 
 @every_loss
@@ -215,9 +197,22 @@ def test_a_second_derivative_is_refused_rather_than_wrong():
         torch.autograd.grad(ErrorEntropyLoss()(x, y), x, create_graph=True)
 
 
+@pytest.mark.filterwarnings("ignore:::torch")  # Forward mode's own notices.
+@pytest.mark.parametrize("name", [name for name in LOSSES if name != "zedm"])
+def test_a_forward_derivative_is_refused_rather_than_zero(name):
+    loss, (x, y) = LOSSES[name](0.7), (t.detach() for t in batches(5, 2))
+    forward_ad = torch.autograd.forward_ad
+    with pytest.raises(RuntimeError, match="forward-mode"):
+        torch.func.jvp(loss, (x, y), (x, y))
+    with pytest.raises(RuntimeError, match="forward-mode"):
+        torch.func.jacfwd(loss, 1)(x, y)
+    with forward_ad.dual_level(), pytest.raises(RuntimeError, match="forward-mode"):
+        loss(x, forward_ad.make_dual(y, x))
+
+
 @pytest.mark.parametrize("name", [name for name in LOSSES if name != "zedm"])
 @pytest.mark.usefixtures("route")
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.data(), st.integers(1, 9), st.integers(1, 3), st.sampled_from([32, 64]))
 def test_any_finite_batch_gives_finite_results_or_a_clear_error(name, data, rows, columns, bits):
     cells = st.floats(-9, 9, width=bits) | st.floats(

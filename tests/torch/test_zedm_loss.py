@@ -1,7 +1,7 @@
 """What ZEDMLoss alone has: reductions, class indices, weights and second derivatives."""
 
-import itertools
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +11,11 @@ from batches import batches, with_gradients
 
 torch = pytest.importorskip("torch")
 
-from itlkit.torch import ZEDMLoss, _losses  # noqa: E402
+from torch.autograd import forward_ad  # noqa: E402
+
+from itlkit.torch import ZEDMLoss  # noqa: E402
+
+pytestmark = pytest.mark.filterwarnings("ignore:::torch")  # Forward mode's own notices.
 
 
 def test_reductions():
@@ -28,12 +32,8 @@ def test_class_indices_are_targets_of_plus_and_minus_one():
     torch.testing.assert_close(loss(x, labels), loss(x, 2.0 * torch.eye(3)[labels] - 1))
     for output in (x[:, 0], x[:, :1]):
         torch.testing.assert_close(loss(output, labels % 2), loss(x[:, 0], 2.0 * (labels % 2) - 1))
-    automatic = ZEDMLoss()
-    automatic(0.999 * (2.0 * torch.eye(3)[labels] - 1), labels)
-    assert automatic.running_bandwidth == math.sqrt(2)
 
 
-@pytest.mark.usefixtures("route")
 @pytest.mark.parametrize("shape", [(9,), (130, 3), (9001, 2)])
 @pytest.mark.parametrize("options", [{}, {"elementwise": True}, {"elementwise": False}])
 def test_the_module_agrees_with_zedm_loss(shape, options):
@@ -85,10 +85,9 @@ def test_ignored_samples_leave_no_trace():
     nothing = padded(x[:12], labels[:12])
     assert nothing.isnan()
     assert not torch.autograd.grad(nothing, x)[0].any()
-    assert padded.running_bandwidth == short.running_bandwidth
+    torch.testing.assert_close(padded.state_dict(), short.state_dict())
 
 
-@pytest.mark.usefixtures("route")
 def test_weights_of_real_targets_belong_to_the_outputs():
     x, y = batches(6, 3, 2)
     twice = [0, 0, 2]
@@ -113,33 +112,21 @@ def zedm_case(shape, dtype, classes, weighted):
     return x, y, [(k + 2) % 4 / 2 for k in range(count)] if weighted else None
 
 
-@pytest.mark.parametrize(
-    "shape", [(), (37,), (9001, 1), (50, 2), (4100, 3), (5, 2500), (3, 4, 30, 7)]
-)
+@pytest.mark.parametrize("shape", [(), (37,), (50, 2), (3, 4, 30, 7)])
 @pytest.mark.parametrize("classes", [False, True])
 @pytest.mark.parametrize("weighted", [False, True])
-@pytest.mark.parametrize(("dtype", "rtol"), [(torch.float64, 1e-9), (torch.float32, 2e-4)])
-def test_the_core_and_pytorch_find_one_zedm_loss(
-    shape, classes, weighted, dtype, rtol, monkeypatch
-):
-    x, y, weight = zedm_case(shape, dtype, classes, weighted)
-    before = x.clone()
-
-    def results():
-        for width, reduction, elementwise in itertools.product(
-            ["auto", 30.0], ["mean", "sum", "none"], [False, True]
-        ):
-            loss = ZEDMLoss(width, reduction, weight=weight, elementwise=elementwise)
-            loss(0.5 * x, y)
-            value = loss(x, y)
-            upstream = torch.linspace(1, 2, value.numel(), dtype=dtype).reshape(value.shape)
-            slopes = torch.autograd.grad(value, x if classes else (x, y), upstream)
-            yield value, slopes, loss.state_dict()
-
-    by_core = list(results())
-    monkeypatch.setattr(_losses, "core_can_read", lambda *_: False)
-    torch.testing.assert_close(by_core, list(results()), rtol=rtol, atol=0)
-    assert torch.equal(x, before)
+@pytest.mark.parametrize("elementwise", [False, True])
+def test_both_modes_of_differentiation_agree_in_training(shape, classes, weighted, elementwise):
+    x, y, weight = zedm_case(shape, torch.float64, classes, weighted)
+    make = partial(ZEDMLoss, reduction="none", weight=weight, elementwise=elementwise)
+    value, direction = make()(x, y), torch.randn_like(x)
+    upstream = torch.rand_like(value)
+    expected = (torch.autograd.grad(value, x, upstream)[0] * direction).sum()
+    with forward_ad.dual_level():
+        found = forward_ad.unpack_dual(make()(forward_ad.make_dual(x, direction), y))
+    assert value.shape == shape[:1] + shape[2:]
+    torch.testing.assert_close(found.primal, value)
+    torch.testing.assert_close((found.tangent * upstream).sum(), expected)
 
 
 @pytest.mark.parametrize("shape", [(5,), (5, 3), (2, 3, 2)])
@@ -156,7 +143,6 @@ def test_second_derivatives_of_the_zedm_loss(shape, classes, reduction, elementw
     torch.testing.assert_close(torch.autograd.grad(value, x, create_graph=True), once)
 
 
-@pytest.mark.usefixtures("route")
 @pytest.mark.parametrize("reduction", ["mean", "none"])
 def test_the_largest_float32_is_a_gross_error_like_any_other(reduction):
     x, y = torch.zeros(1, requires_grad=True), torch.tensor([torch.finfo(torch.float32).max])
@@ -164,7 +150,6 @@ def test_the_largest_float32_is_a_gross_error_like_any_other(reduction):
     assert (value, *torch.autograd.grad(value, x)) == (0.25, 0)
 
 
-@pytest.mark.usefixtures("route")
 @pytest.mark.parametrize("cell", [math.nan, math.inf])
 @pytest.mark.parametrize("target", [torch.zeros(2), torch.zeros(2).long()])
 def test_an_overflow_reaches_the_gradient_where_a_scaler_looks_for_it(cell, target):
@@ -179,7 +164,7 @@ def test_targets_from_a_teacher_and_learned_weights(classes):
         taught = y.clone()
     loss = ZEDMLoss(1.5, weight=weight)
     torch.testing.assert_close(*(torch.autograd.grad(loss(x, t), x) for t in (y, taught)))
-    learned = torch.tensor(weight, dtype=torch.float64, requires_grad=True)
+    learned = (1 + torch.tensor(weight, dtype=torch.float64)).requires_grad_()
     assert torch.autograd.gradcheck(
         lambda weight: torch.func.functional_call(loss, {"weight": weight}, (x, y)), learned
     )

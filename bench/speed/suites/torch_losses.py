@@ -1,6 +1,6 @@
 """Forward plus backward of the PyTorch losses, beside HuberLoss or the usual dense float32 code.
 
-Run this file itself for the peak memory of both.
+Run this file itself for the peak memory of both, and the operations that ZEDMLoss launches.
 """
 
 import itertools
@@ -11,6 +11,7 @@ import sys
 from functools import partial
 
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import itlkit as itl
 from itlkit._measures.width_factors import divergence_factor, information_factor
@@ -92,7 +93,7 @@ def beside_huber(device, rows, columns):
         (", weighted classes", zedm(weight=weight), labels, huber()),
     ]:
         name = f"ZEDMLoss on {device}, {rows:,} x {columns}{kind}"
-        yield Case(name, step(ours, x, targets), {"HuberLoss": partial(step, theirs, x, y)}, 0.5)
+        yield Case(name, step(ours, x, targets), {"HuberLoss": partial(step, theirs, x, y)}, 0.25)
 
 
 def function_of(measure):
@@ -150,9 +151,37 @@ def print_peak_memory(which):
     print(f"{which}, a batch of {rows:,}: {(after - before) / 1024:,.0f} MiB more at its peak")
 
 
+class Launches(TorchDispatchMode):
+    """Counts the tensor operations that are not views. On a GPU, most launch one kernel."""
+
+    count = 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        self.count += not operation.is_view
+        return operation(*args, **kwargs or {})
+
+
+def print_operations():
+    zedm = itl.torch.ZEDMLoss
+    for name, loss, columns, classes in [
+        ("HuberLoss", torch.nn.HuberLoss(), 1, False),
+        ("ZEDMLoss, a given width", zedm(WIDTH), 1, False),
+        ("ZEDMLoss, one output", zedm(), 1, False),
+        ("ZEDMLoss, ten outputs", zedm(), 10, False),
+        ("ZEDMLoss, two classes", zedm(), 2, True),
+        ("ZEDMLoss, ten classes", zedm(), 10, True),
+    ]:
+        x, y = batch(512, columns)
+        y = y.argmax(1) if classes else y
+        with Launches() as launches:
+            torch.autograd.grad(loss(x, y), x)
+        print(f"{name}: {launches.count} operations")
+
+
 if __name__ == "__main__":
     if sys.argv[1:]:
         print_peak_memory(sys.argv[1])
     else:
+        print_operations()
         for contender in ("itlkit", "dense"):
             subprocess.run([sys.executable, __file__, contender], check=True)

@@ -24,11 +24,9 @@ if TYPE_CHECKING:
     from . import smoothing as smoothing
     from . import stats as stats
     from . import streams as streams
-    from . import torch_losses as torch_losses
     from . import zedm as zedm
 else:
     stats, engine, reflection = core.stats, core.engine, core.reflection
     bandwidth, density, measures = core.bandwidth, core.density, core.measures
     regression, smoothing = core.regression, core.smoothing
     streams, zedm = core.streams, core.zedm
-    torch_losses = core.torch_losses

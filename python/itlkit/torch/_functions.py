@@ -9,7 +9,7 @@ from .._base.public import public
 from .._base.validation import as_choice, as_floats, is_auto
 from .._measures.quadratic import FORMS
 from . import _operators
-from ._tensors import check_real, promoted
+from ._tensors import as_setting, check_real, promoted
 
 
 def _batches(X: Tensor, Y: Tensor) -> tuple[Tensor, Tensor]:
@@ -25,9 +25,11 @@ def _given_width(bandwidth: float | str | Sequence[float] | Tensor) -> Tensor | 
     if isinstance(bandwidth, Tensor):
         if bandwidth.requires_grad and torch.is_grad_enabled():
             raise ValueError("bandwidth takes no gradient: to learn it, divide the samples by it")
-        return bandwidth.detach().to("cpu", torch.float64)
+        return bandwidth.detach().cpu().double()  # In two steps, since MPS has no float64.
     if torch.compiler.is_compiling():
-        return torch.as_tensor(bandwidth, dtype=torch.float64, device="cpu")
+        if isinstance(bandwidth, (list, tuple)):
+            return torch.stack([as_setting(width) for width in bandwidth])
+        return as_setting(bandwidth)
     return torch.from_numpy(as_floats(bandwidth, "bandwidth").copy())
 
 

@@ -1,8 +1,6 @@
 """Losses on the errors of a network, with a width that follows their size."""
 
-import math
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import torch
@@ -11,22 +9,11 @@ from torch import Tensor
 from .._base.public import public
 from .._base.validation import as_choice, as_count, as_floats
 from .._measures.quadratic import PAIR_WIDENING
+from . import _rule
 from ._operators import error_entropy
-from ._reading import Number, read_classes, read_classes_in_core
 from ._running import ErrorLoss
-from ._scales import along_outputs
-from ._tensors import (
-    Cells,
-    as_array,
-    as_arrays,
-    check_real,
-    columns_of,
-    common_dtype,
-    core_can_read,
-    promoted,
-)
-from ._width_rule import State
-from ._zedm import Job, Terms, check_classes, class_errors, core_loss
+from ._tensors import as_rows, as_setting, check_real, common_dtype, moved, promoted
+from ._zedm import Kernel, class_errors, distances, pulling, terms
 
 _REDUCTIONS = ("mean", "sum", "none")
 _IGNORE_INDEX = -100  # As in torch.nn.
@@ -40,24 +27,21 @@ def _real_pair(input: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
     return promoted(input, target, "input and target")
 
 
-def _as_rows(values: Tensor) -> Tensor:
-    """Return one row for each sample, as the core needs where a kernel covers several cells."""
-    return values.movedim(1, -1).reshape(-1, values.shape[1])
+def _check_classes(input: Tensor, target: Tensor) -> None:
+    shape = input.shape
+    positions = shape[:1] + shape[2:]
+    if target.shape != positions and not (shape[1:2] == (1,) and target.shape == shape):
+        raise ValueError(
+            f"class indices must have shape {tuple(positions)} for an input of shape "
+            f"{tuple(shape)}; got {tuple(target.shape)}. Regression targets must be floats"
+        )
 
 
-def _for_cells(values: Tensor, shape: torch.Size) -> Cells:
-    """Repeat each output's value over its cells in one entry of the batch."""
-    return as_array(values).repeat(math.prod(shape[2:]))
-
-
-def _stretched(values: Tensor, scales: Tensor) -> Tensor:
-    """Divide each output by its scale, and leave small errors the pull that they had."""
-    fixed, scales = values.detach(), along_outputs(scales, values)
-    return fixed / scales + (values - fixed).nan_to_num(0) * scales
-
-
-def _suits_core(outputs: Tensor, targets: Tensor, weight: Tensor | None) -> bool:
-    return core_can_read(outputs, targets) and (weight is None or not weight.requires_grad)
+def _at_width(errors: Tensor, width: Tensor | float, by_cell: bool) -> Tensor:
+    if torch.compiler.is_compiling():  # As a float, each new width would be compiled anew.
+        width = errors.new_ones(()) * width
+    kernel = Kernel(width, by_cell)
+    return terms(errors, kernel, distances(errors, kernel))
 
 
 def _as_weight(weight: Tensor | Sequence[float] | None) -> Tensor | None:
@@ -89,12 +73,10 @@ class ZEDMLoss(ErrorLoss):
     Parameters
     ----------
     bandwidth : "auto" or float
-        The kernel's standard deviation h. "auto" starts wide, where the loss is squared error, and
-        narrows towards 2.7 robust deviations of the errors as the network stops catching up with
-        its targets, but not below 0.6 deviations of the targets. In training, outputs of a smaller
-        scale get narrower kernels, if each cell has its own. For three or more classes it follows
-        the median length of the errors. For two, also as floats, it narrows while confident
-        outputs contradict their labels.
+        The kernel's standard deviation h. "auto" starts at some deviations of the targets, and
+        narrows towards two of the errors over one or two thousand steps. In training it also adds
+        a centred tail to the gradient, so that rows which the network has yet to learn still pull.
+        For class indices it narrows while confident outputs contradict their labels.
     reduction : {"mean", "sum", "none"}
         Over the samples. "none" returns the shape of `input` without dimension 1.
     weight : tensor or sequence of shape (c,), optional
@@ -116,11 +98,11 @@ class ZEDMLoss(ErrorLoss):
     ----------
     running_bandwidth : tensor
         The automatic width of the output with the largest errors, or 0 before training. It is
-        saved in `state_dict`, and takes no gradient. In `eval` mode it is frozen, and serves all
-        outputs.
+        saved in `state_dict`, and takes no gradient. In `eval` mode and under `no_grad` it is
+        frozen, and serves all outputs.
     earned : tensor
-        From 0 to 1. The width is what the errors call for, divided by this. Set it to 1 to skip
-        the wide start.
+        0 at first, and near 1 once the network cannot tell the rows far from its fit from the
+        others. The kernel is then narrow, and the tail weak. Set it to 1 to skip the wide start.
 
     Examples
     --------
@@ -159,76 +141,57 @@ class ZEDMLoss(ErrorLoss):
         check_real(input, "input")
         check_real(target, "target")
         if target.is_floating_point():
-            return self._of_reals(*_real_pair(input, target))
-        check_classes(input, target)
-        return self._of_classes(input.to(common_dtype(input, target, "input and target")), target)
+            losses = self._of_reals(*map(as_rows, _real_pair(input, target)))
+            masses = None
+        else:
+            _check_classes(input, target)
+            outputs = input.to(common_dtype(input, target, "input and target"))
+            losses, masses = self._of_classes(as_rows(outputs), target)
+        if self.reduction == "none":
+            return losses.sum(1).reshape(input.shape[:1] + input.shape[2:])
+        if self.reduction == "sum":
+            return losses.sum()
+        return losses.sum() / (losses.shape[0] if masses is None else masses.sum())
 
     def _of_reals(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        shape, columns, by_cell = outputs.shape, columns_of(outputs), self._by_cell()
-        weight = self._weight_for(outputs, columns, "output")
-        in_core, cells = _suits_core(outputs, targets, weight), 1 if by_cell else columns
-        if in_core and cells > 1 and len(shape) > 2:
-            return self._shaped(self._of_reals(_as_rows(outputs), _as_rows(targets)), shape)
-        arrays = as_arrays(outputs, targets) if in_core else None
-        width: Number = self.bandwidth
-        scales = None
-        if isinstance(width, str):
-            unit = math.sqrt(cells)
-            state = self._follow_errors(outputs, targets, arrays, True, unit, weight)
-            width, scales = state.width, self._scales(outputs, targets, arrays, True, state)
-        terms = Terms(width, by_cell, weight, self.reduction, scales)
-        if arrays is None:
-            return terms.of_reals(outputs, targets)[1]
-        weights = None if weight is None or by_cell else as_array(weight)
-        masses = None if weight is None or not by_cell else _for_cells(weight, shape)
-        narrowing = None if scales is None else _for_cells(scales, shape)
-        share = terms.share(arrays[0].size // columns)
-        job = Job(*arrays, cells, weights, masses, narrowing, width, share)
-        return core_loss(outputs, targets, job, terms.of_reals)
+        """Return each kernel's term."""
+        errors, by_cell = outputs - targets, self._by_cell()
+        weight = self._weight_for(outputs, outputs.shape[1], "output")
+        if weight is not None:  # An output of weight 0 must not move the width.
+            stretch = weight.sign() if by_cell else weight.sqrt()
+            errors, targets = errors * stretch, targets * stretch
+        if isinstance(self.bandwidth, str):
+            losses = self._at_running_width(errors, outputs.detach(), targets.detach())
+        else:
+            losses = _at_width(errors, self.bandwidth, by_cell)
+        return losses * weight if weight is not None and by_cell else losses
 
-    def _of_classes(self, outputs: Tensor, labels: Tensor) -> Tensor:
-        weight = self._weight_for(outputs, max(columns_of(outputs), 2), "class")
-        if _suits_core(outputs, labels, weight):
-            loss = self._of_classes_in_core(outputs, labels, weight)
-            if loss is not None:
-                return loss
-        errors, classes, counted = class_errors(outputs, labels, self.ignore_index)
-        width: Number = self.bandwidth
-        if isinstance(width, str):
-            read = counted if weight is None else counted & (weight[classes] > 0)
-            batch = read_classes(errors, classes, read, self._dtype_on(outputs.device))
-            width = self._follow_classes(outputs, batch).width
-        terms = Terms(width, self.elementwise is True, weight, self.reduction)
-        return terms.of_class_errors(errors, classes, counted, outputs.shape)
+    def _at_running_width(self, errors: Tensor, outputs: Tensor, targets: Tensor) -> Tensor:
+        step = self._begin(errors.detach())
+        width, widths, openness = self._widths(step, errors.detach(), targets)
+        kernel, tail = Kernel(widths, self._by_cell()), None
+        found = distances(errors, kernel)
+        if step.trains:
+            tail, lean = _rule.centred_tail(found.z.detach(), found.far.detach(), outputs, openness)
+            self._end(step, width, _rule.next_earned(step.state[1], lean, errors.shape[0]))
+        return terms(errors, kernel, found, tail)
 
-    def _of_classes_in_core(
-        self, outputs: Tensor, labels: Tensor, weight: Tensor | None
-    ) -> Tensor | None:
-        """Return None if an index is out of range, or no sample has any weight."""
-        if outputs.ndim > 2:
-            loss = self._of_classes_in_core(_as_rows(outputs), labels.reshape(-1), weight)
-            return None if loss is None else self._shaped(loss, outputs.shape)
-        weights = None if weight is None else as_array(weight)
-        errors, masses, mass, batch = read_classes_in_core(
-            *as_arrays(outputs, labels.long()), self.ignore_index, weights
-        )
-        if not mass > 0:
-            return None
-        width: Number = self.bandwidth
-        if isinstance(width, str):
-            width = self._follow_classes(outputs, batch).width
-        terms, cells = (
-            Terms(width, self.elementwise is True, weight, self.reduction),
-            columns_of(outputs),
-        )
-        if terms.by_cell:
-            cells, masses = 1, None if masses is None else masses.repeat(cells)
-        job = Job(errors, None, cells, None, masses, None, width, terms.share(mass))
-        return core_loss(outputs, labels, job, partial(terms.of_classes, self.ignore_index))
-
-    def _shaped(self, loss: Tensor, shape: torch.Size) -> Tensor:
-        """Undo `_as_rows` on the result."""
-        return loss.reshape(shape[:1] + shape[2:]) if self.reduction == "none" else loss
+    def _of_classes(self, outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """Return each kernel's term, and each sample's weight."""
+        errors, classes, masses = class_errors(outputs, labels, self.ignore_index)
+        weight = self._weight_for(outputs, max(outputs.shape[1], 2), "class")
+        if weight is not None:
+            masses = weight[classes] * masses
+        width: Tensor | float
+        if isinstance(self.bandwidth, str):
+            step = self._begin(errors.detach())
+            width = self._width(step, _rule.wanted_class_width(errors.detach(), masses.detach()))
+            self._end(step, width, step.state[1])
+            width = width.nan_to_num(1)  # If no row counts, any width will do.
+        else:
+            width = self.bandwidth
+        losses = _at_width(errors, width, self.elementwise is True)
+        return losses if weight is None else losses * masses, masses
 
     def _weight_for(self, outputs: Tensor, count: int, kind: str) -> Tensor | None:
         weight = self.weight
@@ -236,7 +199,7 @@ class ZEDMLoss(ErrorLoss):
             return None
         if len(weight) != count:
             raise ValueError(f"weight must have {count} values, one per {kind}; got {len(weight)}")
-        return weight.to(outputs.device, outputs.dtype, non_blocking=weight.is_cpu)
+        return moved(weight, outputs.device, outputs.dtype)
 
 
 @public("itlkit.torch")
@@ -254,9 +217,10 @@ class ErrorEntropyLoss(ErrorLoss):
     Parameters
     ----------
     bandwidth : "auto" or float
-        The width of the errors' density estimate. "auto" narrows as that of `ZEDMLoss` does,
-        towards 1.9 robust deviations of the errors. The entropy's gradient falls with the square of
-        the width, so in training mode it is divided by ``earned ** 2``.
+        The width of the errors' density estimate. "auto" follows the rule of `ZEDMLoss` for the
+        errors less their median, divided by √2, and has the same tail. In training the entropy's
+        gradient is then multiplied by the squared width, so that small errors pull as they do
+        under `ZEDMLoss`.
     elementwise : "auto" or bool
         True sums the entropies of the outputs' errors, and False takes their joint entropy. "auto"
         is True at the automatic width.
@@ -290,21 +254,20 @@ class ErrorEntropyLoss(ErrorLoss):
         check_real(input, "input")
         check_real(target, "target")
         outputs, targets = _real_pair(input, target)
-        columns, by_cell = columns_of(outputs), self._by_cell()
-        width: Number = self.bandwidth
-        gain: Number = 1.0
-        if isinstance(width, str):
-            # Two errors then meet in the kernel that ZEDMLoss would give to their difference.
-            unit = math.sqrt(1 if by_cell else columns) / PAIR_WIDENING
-            arrays = as_arrays(outputs, targets) if core_can_read(outputs, targets) else None
-            width, earned = self._follow_errors(outputs, targets, arrays, False, unit)
-            scales = self._scales(outputs, targets, arrays, False, State(width / unit, earned))
-            if scales is not None:
-                outputs, targets = _stretched(outputs, scales), _stretched(targets, scales)
-            # Nothing is earned until there is a width.
-            gain = (earned + (earned == 0)) ** (-2 if self.training else 0)
-        if isinstance(width, Tensor):
-            settings = torch.stack([width, gain])
-        else:
-            settings = torch.tensor([width, gain], dtype=torch.float64, device="cpu")
-        return error_entropy(outputs, targets, settings, by_cell)
+        by_cell = self._by_cell()
+        if not isinstance(self.bandwidth, str):
+            return error_entropy(outputs, targets, as_setting(self.bandwidth), by_cell, False)
+        errors = as_rows(outputs - targets)
+        step = self._begin(errors.detach())
+        centred = errors.detach() - _rule.medians(errors.detach())
+        # Two errors then meet in the kernel that ZEDMLoss would give to their difference.
+        unit = 1 / PAIR_WIDENING
+        width, widths, openness = self._widths(step, centred, as_rows(targets.detach()), unit)
+        entropy = error_entropy(outputs, targets, widths, by_cell, step.trains)
+        if not step.trains:
+            return entropy
+        rows, reach = errors.shape[0], widths / unit
+        z, _, far = Kernel(reach, by_cell).measure(centred)
+        tail, lean = _rule.centred_tail(z, far, as_rows(outputs.detach()), openness)
+        self._end(step, width, _rule.next_earned(step.state[1], lean, rows))
+        return entropy + pulling(errors, tail * (reach / rows)).sum()

@@ -10,7 +10,7 @@ from torch.autograd import forward_ad
 
 def is_recomputing() -> bool:
     """A forward pass within a backward pass is activation checkpointing's second one."""
-    return torch._C._current_graph_task_id() != -1
+    return not torch.compiler.is_compiling() and torch._C._current_graph_task_id() != -1
 
 
 def is_recording() -> bool:
@@ -30,7 +30,7 @@ def is_tracing() -> bool:
 
 def is_transforming() -> bool:
     """Say whether a transform of `torch.func` is running."""
-    return torch._C._are_functorch_transforms_active()
+    return not torch.compiler.is_compiling() and torch._C._are_functorch_transforms_active()
 
 
 def is_watched() -> bool:
@@ -39,6 +39,10 @@ def is_watched() -> bool:
         torch.compiler.is_compiling()
         or is_tracing()
         or is_transforming()
-        or torch._C._len_torch_dispatch_stack() > 0
         or forward_ad._current_level >= 0
     )
+
+
+def has_tangent(values: torch.Tensor) -> bool:
+    """Say whether forward-mode differentiation is following this tensor."""
+    return forward_ad._current_level >= 0 and forward_ad.unpack_dual(values).tangent is not None  # type: ignore[no-untyped-call]

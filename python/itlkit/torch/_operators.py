@@ -19,9 +19,9 @@ from .._measures.quadratic import Array
 from .._measures.width_factors import divergence_factor, information_factor
 from .._measures.widths import shared_scales
 from .._native import stats
-from ._modes import is_tracing
+from ._modes import has_tangent, is_tracing, is_transforming, is_watched
 from ._pairwise import like, operand, sums_for
-from ._tensors import core_can_read, on_host
+from ._tensors import on_host
 
 Found = tuple[float, list[Array | None]]
 Results = tuple[Tensor, Tensor, Tensor]
@@ -74,6 +74,10 @@ def _backward(ctx: Any, upstream: Tensor | None, *unused: None) -> tuple[Tensor 
     return *gradients, *[None] * ctx.settings
 
 
+def _is_plain(values: Tensor) -> bool:
+    return values.is_cpu and type(values) in (Tensor, torch.nn.Parameter)
+
+
 def _operator(settings: str) -> Callable[[Callable[..., Found]], Callable[..., Tensor]]:
     """Register a function of two batches, the gradients wanted and these settings, by its name."""
 
@@ -103,10 +107,15 @@ def _operator(settings: str) -> Callable[[Callable[..., Found]], Callable[..., T
             backward = staticmethod(_backward)
 
         def call(x: Tensor, y: Tensor, *rest: Any) -> Tensor:
+            if is_transforming() or has_tangent(x) or has_tangent(y):
+                raise RuntimeError(
+                    "the pairwise losses have no forward-mode derivative, and the transforms of "
+                    "torch.func cannot take them: use backward() or torch.autograd.grad"
+                )
             # A trace may be run later on batches that require a gradient.
             traced = is_tracing()
             wanted = [int(traced or (t.requires_grad and torch.is_grad_enabled())) for t in (x, y)]
-            if core_can_read(x, y):
+            if _is_plain(x) and _is_plain(y) and not is_watched():
                 return cast(Tensor, Direct.apply(x, y, wanted, *rest))  # type: ignore[no-untyped-call]
             return cast(Tensor, operator(x, y, wanted, *rest)[0])
 
@@ -149,11 +158,16 @@ def _as_width(bandwidth: Tensor | None, columns: int) -> FloatArray:
     return width
 
 
-@_operator("Tensor bandwidth_and_gain, bool by_cell")
+@_operator("Tensor bandwidth, bool by_cell, bool rescaled")
 def error_entropy(
-    outputs: Tensor, targets: Tensor, wanted: list[int], bandwidth_and_gain: Tensor, by_cell: bool
+    outputs: Tensor,
+    targets: Tensor,
+    wanted: list[int],
+    bandwidth: Tensor,
+    by_cell: bool,
+    rescaled: bool,
 ) -> Found:
-    """The gain multiplies the gradients alone."""
+    """`rescaled` multiplies the gradients by the squared widths, of which cells have one each."""
     errors = outputs - targets
     if errors.ndim > 2:
         errors = errors.movedim(1, -1)
@@ -162,18 +176,19 @@ def error_entropy(
         check_finite(on_host(outputs), "input")
         check_finite(on_host(targets), "target")
         raise ValueError("the loss overflows: scale the errors and the bandwidth towards 1")
-    bandwidth, gain = bandwidth_and_gain.tolist()
-    rows, width = operand(errors, host), np.asarray(bandwidth)
-    columns = rows.shape[1]
+    rows, columns = operand(errors, host), host.shape[1]
     parts = [rows[:, k : k + 1] for k in range(columns)] if by_cell else [rows]
-    sums = sums_for(errors, parts[0].shape[1])
-    values, slopes = zip(
-        *(quadratic.entropy(sums, p, width, any(wanted)) for p in parts), strict=True
-    )
-    if not any(wanted):
+    sums, widths = sums_for(errors, parts[0].shape[1]), np.resize(on_host(bandwidth), len(parts))
+    values: list[float] = []
+    slopes: list[Array] = []
+    for part, width in zip(parts, widths.tolist(), strict=True):
+        value, slope = quadratic.entropy(sums, part, np.asarray(width), any(wanted))
+        values.append(value)
+        if slope is not None:
+            slopes.append(slope * width * width if rescaled else slope)
+    if not slopes:
         return sum(values), [None, None]
     gradient = sums.beside(*slopes) if len(slopes) > 1 else slopes[0]
-    gradient *= gain
     if errors.ndim > 2:
         gradient = like(gradient, errors).reshape(errors.shape).movedim(-1, 1)
     return sum(values), [gradient if wanted[0] else None, -gradient if wanted[1] else None]

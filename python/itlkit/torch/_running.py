@@ -1,39 +1,38 @@
-"""Keeps a loss's running width through devices, compilers, checkpoints, ranks and saved files."""
+"""Keeps a loss's running state through devices, compilers, checkpoints, ranks and saved files."""
 
 import math
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
 from .._base.validation import as_flag, as_number, fixed_width, is_auto
+from . import _rule
 from ._modes import is_inference, is_recomputing, is_recording, is_tracing, is_transforming
-from ._reading import ClassReading, Number, read_in_core, read_in_torch
-from ._scales import scales_in_core, scales_in_torch
-from ._tensors import Arrays, as_array, columns_of
-from ._width_rule import FLOATS, TENSORS, State, after_classes, after_errors
+from ._tensors import moved
 
 _BUFFERS = ("running_bandwidth", "earned")
 _REMEMBERED_CALLS = 256
 
 
-def _store(state: State, buffers: State) -> None:
-    # Without the view, PyTorch 2.13 compiles away a copy into a float64 tensor of no dimensions.
-    buffers.width.view(1).copy_(state.width)
-    buffers.earned.view(1).copy_(state.earned)
+class Step(NamedTuple):
+    """One call at the automatic width."""
+
+    state: Tensor  # The running width and `earned`, before the call.
+    trains: bool = False
+    total: Any = None  # The sum of the errors, by which a checkpoint finds a training call again.
 
 
 def _agreed(state: Tensor) -> Tensor:
     """Return the mean of the states of those ranks that have a width."""
-    started = state[0] > 0
-    sums = torch.stack([state[0].log(), state[1], torch.ones_like(state[1])]).where(started, 0)
-    sums = sums.double() if sums.is_cpu else sums  # Another rank's state may come from the core.
+    width, earned = state
+    sums = torch.stack([width.log(), earned, torch.ones_like(earned)]).where(width > 0, 0)
     dist.all_reduce(sums)
     mean = torch.stack([(sums[0] / sums[2]).exp(), sums[1] / sums[2]])
-    return mean.to(state.dtype).where(sums[2] > 0, state)
+    return mean.where(sums[2] > 0, state)
 
 
 def _settle(state: Tensor, sync: bool) -> Tensor:
@@ -69,11 +68,10 @@ class ErrorLoss(nn.Module):
         self.sync = as_flag(sync, "sync")
         for name in _BUFFERS:
             self.register_buffer(name, torch.zeros((), dtype=torch.float64))
-        # The total error and the state of recent training calls, the latest first.
-        self._calls: deque[tuple[Number, State]] = deque(maxlen=_REMEMBERED_CALLS)
+        self._steps: deque[Step] = deque(maxlen=_REMEMBERED_CALLS)  # The latest first.
 
     def reset_parameters(self) -> None:
-        """Forget the running width, as is right before the loss trains another network."""
+        """Forget the running state, as is right before the loss trains another network."""
         self.running_bandwidth.zero_()
         self.earned.zero_()
 
@@ -81,18 +79,22 @@ class ErrorLoss(nn.Module):
         return f"bandwidth={self.bandwidth!r}"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_calls"}
+        state: dict[str, Any] = super().__getstate__()  # type: ignore[no-untyped-call]
+        del state["_steps"]
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        fresh = {"elementwise": "auto", "sync": True, "_calls": deque(maxlen=_REMEMBERED_CALLS)}
+        fresh = {"elementwise": "auto", "sync": True, "_steps": deque(maxlen=_REMEMBERED_CALLS)}
         super().__setstate__(fresh | state)  # type: ignore[no-untyped-call]
         if "earned" not in self._buffers:
             self.register_buffer("earned", self.running_bandwidth.sign())
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
-        # A width that was saved without a share had no wide start to leave behind.
+        # Version 0.1.0 saved the width alone, and had no wide start to leave behind.
         if isinstance(width := state_dict.get(prefix + "running_bandwidth"), Tensor):
-            state_dict.setdefault(prefix + "earned", width.sign())
+            saved = torch.stack([width, state_dict.setdefault(prefix + "earned", width.sign())])
+            if not saved.is_meta and not ((saved >= 0) & saved.isfinite()).all():
+                raise ValueError(f"the loss's saved state is damaged: it is {saved.tolist()}")
         super()._load_from_state_dict(state_dict, prefix, *rest)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> "ErrorLoss":
@@ -110,146 +112,85 @@ class ErrorLoss(nn.Module):
         automatic = isinstance(self.elementwise, str)
         return isinstance(self.bandwidth, str) if automatic else bool(self.elementwise)
 
-    def _dtype_on(self, device: torch.device) -> torch.dtype:
-        return torch.float32 if device.type == "mps" else self.running_bandwidth.dtype
+    def _state(self, device: torch.device) -> Tensor:
+        """Return a copy of the buffers, on this device and in at least float32."""
+        state = torch.stack([self.running_bandwidth, self.earned])
+        if state.device == device and state.dtype in (torch.float32, torch.float64):
+            return state
+        if state.is_meta:
+            raise ValueError("the loss is on the meta device: call to_empty(device=...) on it")
+        # FSDP and `assign=True` can leave half precision, in which small steps would be lost.
+        double = state.dtype == torch.float64 and device.type != "mps"
+        state = moved(state, device, torch.float64 if double else torch.float32)
+        if self.training and not state.is_meta and not is_inference():
+            self.running_bandwidth, self.earned = (value.clone() for value in state)
+        return state
 
-    def _state(self, batch: Tensor) -> State:
-        """Return the buffers, on the batch's device."""
-        width, earned = self.running_bandwidth, self.earned
+    def _begin(self, errors: Tensor) -> Step:
+        """Start a call at the automatic width."""
         if is_tracing():
             raise RuntimeError(
                 "torch.jit.trace cannot record an automatic width: give the loss a bandwidth, "
                 "or use torch.compile"
             )
-        if width.device != batch.device:
-            if width.is_meta:
-                raise ValueError("the loss is on the meta device: call to_empty(device=...) on it")
-            dtype = self._dtype_on(batch.device)
-            width, earned = (
-                t.to(batch.device, dtype, non_blocking=t.is_cpu) for t in (width, earned)
-            )
-            # The state moves in with the batches, so that it never has to be copied back.
-            if self.training and not batch.is_meta and not is_inference():
-                self.running_bandwidth, self.earned = width, earned
-        return State(width, earned)
-
-    def _follow_errors(
-        self,
-        outputs: Tensor,
-        targets: Tensor,
-        arrays: Arrays | None,
-        sees_offset: bool,
-        unit: float,
-        weight: Tensor | None = None,
-    ) -> State:
-        """Return the state for a batch of real targets: in floats, if its `arrays` are given."""
-        if arrays is None:
-            old = home = self._state(outputs)
-            reach = torch.where(
-                old.width > 0, old.width if unit == 1 else old.width / unit, math.inf
-            )
-            how, batch = TENSORS, read_in_torch(outputs, targets, reach, sees_offset, weight)
-        else:
-            old, home = self._floats(outputs)
-            if old.width and not self.training:
-                return old
-            weights = None if weight is None else as_array(weight)
-            how = FLOATS
-            batch = read_in_core(arrays, old.width / unit or math.inf, sees_offset, weights)
-        columns = columns_of(outputs)
-        shape = outputs.numel() // columns, columns
-        new = after_errors(old, batch, shape, sees_offset, unit, self.momentum, how)
-        return self._advance(old, new, batch.total, home)
-
-    def _scales(
-        self,
-        outputs: Tensor,
-        targets: Tensor,
-        arrays: Arrays | None,
-        sees_offset: bool,
-        state: State,
-    ) -> Tensor | None:
-        """Return each output's share of the running width, or None if all have the whole.
-
-        In `eval` mode no width depends on the batch.
-        """
-        if columns_of(outputs) == 1 or not (self.training and self._by_cell()):
-            return None
-        if arrays is None:
-            return scales_in_torch(outputs, targets, *state, sees_offset)
-        scales = scales_in_core(arrays, *state, sees_offset)
-        return None if scales is None else torch.from_numpy(scales)
-
-    def _follow_classes(self, outputs: Tensor, batch: ClassReading) -> State:
-        """Return the state for a batch of class indices, in the type of its reading."""
-        if isinstance(batch.total, float):
-            how, (old, home) = FLOATS, self._floats(outputs)
-        else:
-            old = home = self._state(outputs)
-            how = TENSORS
-        new = after_classes(old, batch, columns_of(outputs), self.momentum, how)
-        return self._advance(old, new, batch.total, home)
-
-    def _floats(self, batch: Tensor) -> tuple[State, State]:
-        """Return the buffers' values, and NumPy's views of them, for a batch on the CPU."""
-        # Looking them up as attributes would show in a small batch's time.
-        width, earned = self._buffers["running_bandwidth"], self._buffers["earned"]
-        if width is None or earned is None or not width.is_cpu:
-            width, earned = self._state(batch)
-        views = State(width.numpy(), earned.numpy())
-        values = State(views.width.item(), views.earned.item())
-        if not (0 <= values.width < math.inf and 0 <= values.earned <= 1):
-            raise ValueError(f"the running width is damaged: it is {values}")
-        return values, views
-
-    def _advance(self, old: State, new: State, total: Number, home: State) -> State:
-        """Return the state to use for the batch that has this total error and leads to `new`.
-
-        A training batch leaves it in `home`.
-        """
-        in_floats = isinstance(total, float)
-        where = (FLOATS if in_floats else TENSORS).where
-        sync = self.sync and dist.is_available() and dist.is_initialized()
-        # Ranks need not validate in step, and a rank that waited for the others would hang.
-        if not self.training or (sync and not is_recording()):
-            started = old.width > 0
-            new = State(
-                where(started, old.width, new.width), where(started, old.earned, new.earned)
-            )
-        elif not in_floats and torch.compiler.is_compiling():
-            new = State(*torch.ops.itlkit.settle_width(torch.stack(list(new)), sync).unbind())
-            _store(new, home)
-        elif is_recomputing():
-            new = self._recall(total, new)
-        elif in_floats:
-            if sync:
-                new = State(*_agreed(torch.tensor(new, dtype=torch.float64, device="cpu")).tolist())
-            home.width[()], home.earned[()] = new
-            self._calls.appendleft((total, new))
-        elif is_transforming():
+        state = self._state(errors.device)
+        if not (self.training and is_recording()):
+            return Step(state)
+        if is_transforming():
             raise RuntimeError(
                 "the transforms of torch.func cannot move an automatic width: move it by a "
                 "plain call, and call eval() before the transform"
             )
-        elif not total.is_meta:
-            if sync:
-                new = State(*_agreed(torch.stack(new)).unbind())
-            _store(new, home)
-            self._calls.appendleft((total, new))
-        if in_floats and new.width:
-            return new
-        # Until errors with some spread have been seen, any width will do.
-        return State(where(new.width > 0, new.width, 1.0), new.earned)
+        if torch.compiler.is_compiling():  # A recomputation would read buffers that have moved.
+            state = torch.ops.itlkit.settle_width(state, False)
+        step = Step(state, True, errors.sum(dtype=state.dtype))
+        return self._recalled(step) if is_recomputing() else step
 
-    def _recall(self, total: Number, otherwise: State) -> State:
-        """Return the state of the recent call whose total error is nearest to this one."""
-        device = getattr(total, "device", None)
-        calls = [call for call in self._calls if getattr(call[0], "device", None) == device]
-        if not calls:
-            return otherwise
-        if device is None:
-            return min(calls, key=lambda call: (math.isnan(call[0]), abs(call[0] - total)))[1]
-        totals = torch.stack([call[0] for call in calls])
-        nearest = (totals - total).abs().nan_to_num(math.inf).argmin(0, keepdim=True)
-        fields = zip(*(call[1] for call in calls), strict=True)
-        return State(*(torch.stack(field).index_select(0, nearest)[0] for field in fields))
+    def _recalled(self, step: Step) -> Step:
+        """Return the recent training call whose total error is nearest to this one's."""
+        steps = [other for other in self._steps if other.state.device == step.state.device]
+        if not steps:
+            return step
+        states, totals = (
+            torch.stack([s.state for s in steps]),
+            torch.stack([s.total for s in steps]),
+        )
+        nearest = (totals - step.total).abs().nan_to_num(math.inf).argmin(0, keepdim=True)
+        return Step(states.index_select(0, nearest)[0], True, step.total)
+
+    def _width(self, step: Step, wanted: Tensor) -> Tensor:
+        """Return the running width for a batch that calls for `wanted`."""
+        return _rule.followed(step.state[0], wanted, self.momentum if step.trains else 0)
+
+    def _end(self, step: Step, width: Tensor, earned: Tensor) -> None:
+        """Keep the state that a training call leads to, as far as it is finite."""
+        if not step.trains or width.is_meta or is_recomputing():
+            return
+        state = torch.stack([width, earned])
+        # A batch that is not finite has no finite total. One without errors has no lean.
+        state = state.where(state + step.total.abs() < math.inf, step.state)
+        compiling = torch.compiler.is_compiling()
+        if self.sync and dist.is_available() and dist.is_initialized():
+            state = torch.ops.itlkit.settle_width(state, True) if compiling else _agreed(state)
+        if not compiling:
+            self._steps.appendleft(step)
+        # Without the view, PyTorch 2.13 compiles away a copy into a float64 scalar.
+        self.running_bandwidth.view(1).copy_(state[0])
+        self.earned.view(1).copy_(state[1])
+
+    def _widths(
+        self, step: Step, errors: Tensor, targets: Tensor, unit: float = 1.0
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the running width, each kernel's, and the openness, for real targets.
+
+        The widths are `unit` times those of the Z-EDM loss.
+        """
+        rows, columns = errors.shape
+        openness = (1 - step.state[1]).abs()
+        wanted, spreads = _rule.wanted_widths(errors, targets, openness)
+        unit *= 1 if self._by_cell() else math.sqrt(columns)
+        wanted = wanted if unit == 1 else unit * wanted
+        widths = width = self._width(step, wanted.amax() if columns > 1 else wanted[0])
+        if columns > 1 and step.trains and self._by_cell():
+            widths = _rule.own_widths(width, wanted, spreads, rows)
+        return width, widths.clamp_min(torch.finfo(errors.dtype).tiny), openness

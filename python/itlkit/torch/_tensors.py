@@ -1,18 +1,11 @@
-"""Checks on the tensors that users pass."""
+"""Checks and conversions of the tensors that users pass."""
 
 from typing import Any
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from .._base.validation import FloatArray
-from ._modes import is_watched
-
-Cells = NDArray[Any]  # Contiguous, in a tensor's own dtype.
-Arrays = tuple[Cells, Cells]
-
-_ORDINARY = (Tensor, torch.nn.Parameter)
 
 
 def check_real(values: object, name: str) -> None:
@@ -42,30 +35,25 @@ def promoted(first: Tensor, second: Tensor, names: str) -> tuple[Tensor, Tensor]
     return first.to(dtype), second.to(dtype)
 
 
-def columns_of(outputs: Tensor) -> int:
-    """Return the number of outputs that each sample has."""
-    return outputs.shape[1] if outputs.ndim > 1 else 1
+def as_rows(values: Tensor) -> Tensor:
+    """Return a matrix with a row for each sample, whose outputs lie along dimension 1."""
+    if values.ndim == 2:
+        return values
+    return values.movedim(1, -1).flatten(0, -2) if values.ndim > 2 else values.reshape(-1, 1)
+
+
+def as_setting(value: Any) -> Tensor:
+    """Return a number as a tensor on the host, so that a compiler need not fix its value."""
+    one = torch.ones((), dtype=torch.float64, device="cpu")
+    return one * (value if isinstance(value, float) else torch.as_tensor(value, device="cpu"))
+
+
+def moved(values: Tensor, device: torch.device, dtype: torch.dtype) -> Tensor:
+    """Return small settings where a batch is, without waiting for a CUDA device."""
+    # MPS has no float64 to cast from, and may read a source after it has been freed.
+    return values.to(dtype).to(device, non_blocking=device.type == "cuda")
 
 
 def on_host(values: Tensor) -> FloatArray:
     """Return the values as float64, outside the graph."""
     return values.numpy(force=True).astype(float, copy=False)
-
-
-def as_array(values: Tensor) -> Cells:
-    """Return the values of a CPU tensor."""
-    # Each call on a tensor shows in a small batch's time.
-    plain = values.contiguous()
-    return plain.numpy(force=True) if plain.requires_grad or plain.is_neg() else plain.numpy()
-
-
-def as_arrays(first: Tensor, second: Tensor) -> Arrays:
-    """Return the values of two CPU tensors."""
-    return as_array(first), as_array(second)
-
-
-def core_can_read(first: Tensor, second: Tensor) -> bool:
-    """Say whether both are ordinary CPU tensors, with nothing recording the operations on them."""
-    return (
-        not is_watched() and first.is_cpu and type(first) in _ORDINARY and type(second) in _ORDINARY
-    )
