@@ -39,7 +39,7 @@ add_compile_definitions(EIGEN_DONT_PARALLELIZE)
 # Vector code is compiled for each instruction set, and the rest of the core once.
 set(vector_code "/cpp/(infra/|engine/|streams/(filters|trackers|kalman/k)|zedm/|stats/(moments|scale)|bandwidth/likelihood")
 string(APPEND vector_code "|measures/dependence/(features|neighbours|residual_moments|tails)")
-string(APPEND vector_code "|regression/local/(blend|noise|smoother|width_gradient)")
+string(APPEND vector_code "|regression/local/(smoother|switching|width_gradient)")
 string(APPEND vector_code "|reflection/(cosine|product)_sums|density/(cumulative|column/(kernels|search|correction)|table/(mixture|refit))")
 string(APPEND vector_code "|regression/noise/noise")
 

@@ -1,44 +1,27 @@
-// The leave-one-out error of a smoother, and the search for the widths that make it least.
+// The search for each column's width: the one that makes the leave-one-out error least.
 #pragma once
 
-#include "bandwidth/solver/climb.hpp"
-#include "regression/local/widening.hpp"
+#include "regression/local/smoother.hpp"
 
 namespace itl::regression::local {
 
-// -(n / 2) log(the weighted sum of squared leave-one-out residuals), which counts in nats.
-// A fit with less than the needed precision gives way to a wider one. That stays fixed during a
-// climb, at twice the starting widths, so that the gradient takes one pass.
-// Keeps references to its arguments.
-class LeftOutError final : public bandwidth::Criterion {
- public:
-  LeftOutError(const Layout& layout, const Sites& sites, const std::vector<Extent>& extents,
-               double needed);
+// The limits of a chosen width: in a column's ranges, and in the gaps between its values. At these
+// the kernel varies by 1 in 2,000 across the data, or gives the next value a weight of 2e-10.
+inline constexpr double kWidest = 30, kNarrowest = 0.15;
 
-  bandwidth::Slope slope_at(const bandwidth::Width& width, bool with_hessian,
-                            Context& context) const override;
-
-  // The peaks among widths that are one multiple of every column's deviation, the best first.
-  // Neighbouring multiples differ by `ratio`.
-  std::vector<Vector> scan(double ratio, Context& context);
-  // The best of the climbs from these widths. Each stops when a step promises less than this.
-  Vector best_from(const std::vector<Vector>& starts, double least_gain, Context& context);
-
- private:
-  struct Trial {
-    double value;
-    double trusted;  // The share of the rows whose fits did not give way.
-    std::vector<LeftOut> fits;
-  };
-  Trial trial_at(const Vector& widths, Vector* gradient, Context& context) const;
-
-  const Sites& sites_;
-  const std::vector<Extent>& extents_;
-  Smoother smoother_;
-  bandwidth::Limits limits_;
-  std::vector<Index> judges_;  // The sites whose residuals count.
-  std::vector<LeftOut> wider_;
-  double observations_ = 0, least_loss_ = 1e-300;
+// The widths from which a climb starts, and the leave-one-out fits at wider ones. Those stay the
+// prior during the climb, so that the gradient takes one pass.
+struct Start {
+  Vector widths;
+  Planes wider;
 };
+
+// The best of the climbs. With `exact` the prior is negligible, and the climbs go on to the
+// textbook's optimum; otherwise they stop at gains that mean nothing.
+Vector best_widths(const Layout& layout, const Scale& scale, const Sites& sites,
+                   const std::vector<Start>& starts, bool exact, Context& context);
+
+// With several columns, a sample of the sites is judged once a pass over all would be long.
+std::vector<Index> judged_sites(const Layout& layout, Index sites);
 
 }  // namespace itl::regression::local

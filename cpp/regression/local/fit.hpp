@@ -1,34 +1,27 @@
-// KernelRegressor's fit, and its predictions.
+// KernelRegressor's fit: EM that alternates the stack of local fits with the model of the noise.
 #pragma once
 
-#include "regression/local/bias.hpp"
+#include "regression/local/model.hpp"
 
 namespace itl::regression::local {
 
 struct Options {
   Vector widths;  // By column. None means that they are to be chosen.
   bool robust = true;
-  bool adaptive = false;  // For one column of numbers.
+  bool stacked = true;  // Otherwise one fit, on the columns' own scale.
 };
 
-// All that `predict` needs. Targets are in the units of Fit.
-struct Model {
-  Columns places;
-  Vector weights, means;  // The means are without their offsets.
-  Vector variances;       // Of the weighted sums of targets.
-  Biases biases;
-  Vector offsets;  // Of the levels, by axis.
-};
-
-// An adaptive fit, to be interpolated between ascending nodes.
+// A stack along one column, to be interpolated between ascending nodes.
 struct Curve {
-  Vector nodes;
-  Predictions at;
+  Vector nodes, values, errors;
 };
 
+// A fit's squared standard error is `Average::variances` times the noise's variance under
+// `held_out`, plus its squared bias.
 struct Fit {
   Model model;  // Either this or the curve is empty.
   Curve curve;
+  Columns held_out;  // As in noise/intervals.hpp, with the table's columns as the covariates.
   Vector widths;
   Vector margins;        // How far a fit is carried below each column's values, then above.
   double centre, unit;   // A target is centre + unit times the model's.
@@ -39,13 +32,5 @@ struct Fit {
 // Finite input with at least one row of positive weight. `weights` may be null.
 Fit fit(const MatrixView& table, const double* targets, const double* weights, const Layout& layout,
         const Options& options, Context& context);
-
-// In a gap, an error grows to `spread`.
-Predictions predict(const Model& model, const Layout& layout, const Vector& widths,
-                    const MatrixView& table, bool with_errors, double spread, Context& context);
-
-// Linear between the nodes, of which there is at least one, and constant beyond them.
-void interpolate(const double* nodes, const double* values, Index count, const MatrixView& queries,
-                 double* out, Context& context);
 
 }  // namespace itl::regression::local

@@ -1,19 +1,12 @@
 #include "regression/local/layout.hpp"
 
-#include <algorithm>
-
 namespace itl::regression::local {
 
-Layout::Layout(std::vector<Index> levels, int degree)
-    : levels_(std::move(levels)), degree_(degree) {
+Layout::Layout(std::vector<Index> levels, int degree) : levels_(std::move(levels)) {
   for (Index c = 0; c < columns(); ++c) {
     if (degree == 1 && levels_[c] <= 2) slopes_.push_back(axes());
     column_of_.insert(column_of_.end(), levels_[c] <= 2 ? 1 : levels_[c], c);
   }
-}
-
-Layout Layout::numbers_only() const {
-  return {std::vector<Index>(std::count(levels_.begin(), levels_.end(), 0), 0), degree_};
 }
 
 Columns Layout::places_of(const MatrixView& table) const {

@@ -22,13 +22,11 @@ class Layout {
   Index columns() const { return length(levels_); }
   Index axes() const { return length(column_of_); }
   Index column_of(Index axis) const { return column_of_[axis]; }
+  const std::vector<Index>& levels() const { return levels_; }
   bool is_numeric(Index column) const { return levels_[column] == 0; }
   bool is_curve() const { return columns() == 1 && is_numeric(0); }
   // The axes along which a local fit has a slope: those of numbers and flags, at degree 1.
   const std::vector<Index>& slopes() const { return slopes_; }
-
-  Layout without_slopes() const { return {levels_, 0}; }
-  Layout numbers_only() const;
 
   // Levels come as codes from 0 on. A negative code is equally far from every level.
   Columns places_of(const MatrixView& table) const;
@@ -36,7 +34,6 @@ class Layout {
 
  private:
   std::vector<Index> levels_, column_of_, slopes_;
-  int degree_;
 };
 
 }  // namespace itl::regression::local

@@ -1,115 +1,85 @@
 #include "regression/local/offsets.hpp"
 
+#include "stats/decompositions.hpp"
+
 namespace itl::regression::local {
 namespace {
 
-// Each step takes one pass over the columns of numbers, and must gain this many noise variances.
-constexpr Index kMostOffsetSteps = 10;
-constexpr double kLeastOffsetGain = 1;
-// A column's offsets lose this multiple of the share of their variance that noise would give.
-constexpr double kOffsetCaution = 2;
+constexpr int kVarianceSteps = 5;
 
-// What a smoother of the columns of numbers alone leaves of some values at the sites.
-class SharedSurface {
- public:
-  SharedSurface(const Layout& layout, const Sites& sites, const Vector& widths)
-      : layout_(layout.numbers_only()), sites_(sites) {
-    sites_.places = Columns(sites.count(), layout_.axes());
-    for (Index a = 0; a < layout.axes(); ++a) {
-      if (!layout.is_numeric(layout.column_of(a))) continue;
-      std::copy_n(sites.places.col(a), sites.count(), sites_.places.col(length(widths_)));
-      widths_.push_back(widths[layout.column_of(a)]);
+Vector times(const Columns& places, const Vector& coefficients) {
+  Vector sums(places.rows(), 0.0);
+  for (Index a = 0; a < places.cols(); ++a) {
+    for (Index i = 0; coefficients[a] != 0 && i < places.rows(); ++i) {
+      sums[i] += coefficients[a] * places(i, a);
     }
   }
-
-  Vector residuals(Vector values, Context& context) {
-    sites_.means = values;
-    const auto fits =
-        widths_.empty() ? left_out_means(sites_)
-                        : left_out_fits(Smoother(layout_, sites_.places, sites_.weights, values, 1),
-                                        sites_, first_indices(sites_.count()), widths_, context);
-    for (Index s = 0; s < length(values); ++s) values[s] -= fits[s].fit;
-    return values;
-  }
-
- private:
-  Layout layout_;
-  Sites sites_;
-  Vector widths_;
-};
-
-// Offsets, and what they take off the residuals.
-struct OffsetStep {
-  Vector offsets, effects;
-};
-
-// Least squares, by steps along each level's mean residual that are made orthogonal to the earlier
-// ones. The ridge holds back offsets that the surface could explain as well.
-Vector fitted_offsets(const Layout& layout, const Sites& sites, const Vector& widths,
-                      double variance, Context& context) {
-  const Vector& weights = sites.weights;
-  const double ridge = variance / (sites.deviation() * sites.deviation() + variance);
-  const auto inner = [&](const OffsetStep& a, const OffsetStep& b) {
-    return dot(product(a.effects, weights), b.effects) + ridge * dot(a.offsets, b.offsets);
-  };
-  const auto take_off = [&](OffsetStep& from, const OffsetStep& step) {
-    const double size = inner(step, step), multiple = size > 0 ? inner(from, step) / size : 0;
-    from = {plus(from.offsets, step.offsets, -multiple),
-            plus(from.effects, step.effects, -multiple)};
-    return multiple * multiple * size;
-  };
-  SharedSurface surface(layout, sites, widths);
-  // The offsets so far, negated, and the residuals that they leave.
-  OffsetStep left{Vector(layout.axes(), 0.0), surface.residuals(sites.means, context)};
-  std::vector<OffsetStep> steps;
-  while (length(steps) < kMostOffsetSteps) {
-    OffsetStep step{Vector(layout.axes(), 0.0), {}};
-    for (Index a = 0; a < layout.axes(); ++a) {
-      if (layout.is_numeric(layout.column_of(a))) continue;
-      const Vector place(sites.places.col(a), sites.places.col(a) + sites.count());
-      const Vector own = product(place, weights);
-      step.offsets[a] =
-          (dot(own, left.effects) + ridge * left.offsets[a]) / (dot(own, place) + ridge);
-    }
-    step.effects = surface.residuals(offsets_at(sites.places, step.offsets), context);
-    for (const OffsetStep& earlier : steps) take_off(step, earlier);
-    if (!(take_off(left, step) > kLeastOffsetGain * variance)) break;
-    steps.push_back(std::move(step));
-  }
-  return scaled(left.offsets, -1);
+  return sums;
 }
 
 }  // namespace
 
-Vector level_offsets(const Layout& layout, const Sites& sites, const Vector& widths,
-                     double variance, Context& context) {
-  Vector offsets(layout.axes(), 0.0);
-  if (layout.numbers_only().columns() == layout.columns() || !(variance > 0)) return offsets;
-  const Vector fitted = fitted_offsets(layout, sites, widths, variance, context);
-  for (Index begin = 0, end = 0; begin < layout.axes(); begin = end) {
-    Vector own(layout.axes(), 0.0);
-    for (; end < layout.axes() && layout.column_of(end) == layout.column_of(begin); ++end)
-      own[end] = fitted[end];
-    Vector values = offsets_at(sites.places, own);
-    const double mean = dot(values, sites.weights) / total(sites.weights);
-    for (double& value : values) value -= mean;
-    const double squares = dot(product(values, values), sites.weights);
-    const double chance = kOffsetCaution * (end - begin) * variance;
-    if (!(squares > chance)) continue;
-    // An unseen level lies at 0 on every axis, and is to get the mean.
-    const double shift = end - begin > 1 ? mean / Layout::kLevelPlace : 0;
-    for (Index a = begin; a < end; ++a) offsets[a] = (own[a] - shift) * (1 - chance / squares);
-  }
-  return offsets;
+Vector Offsets::at(const Columns& places) const { return times(places, effects); }
+
+Vector Offsets::leverages_at(const Columns& places) const {
+  return times(places, scaled(leverages, Layout::kLevelPlace));
 }
 
-Vector offsets_at(const Columns& places, const Vector& offsets) {
-  Vector sums(places.rows(), 0.0);
-  for (Index a = 0; a < places.cols(); ++a) {
-    for (Index i = 0; offsets[a] != 0 && i < places.rows(); ++i)
-      sums[i] += offsets[a] * places(i, a);
+Offsets level_offsets(const Layout& layout, const Columns& places, const Sites& sites) {
+  const Index axes = layout.axes();
+  Offsets offsets{Vector(axes, 0.0), Vector(axes, 0.0)};
+  if (axes == layout.columns()) return offsets;
+  const auto is_random = [&](Index a) {
+    return a < axes && layout.levels()[layout.column_of(a)] > 2;
+  };
+
+  // The normal equations of the axes and an intercept. Most of a row's entries are 0.
+  const double n = sites.observations();
+  Columns gram(axes + 1, axes + 1, 0.0);
+  Vector right(axes + 1, 0.0);
+  double squares = 0;
+  std::vector<std::pair<Index, double>> entries;
+  for (Index s = 0; s < sites.count(); ++s) {
+    entries.clear();
+    for (Index a = 0; a < axes; ++a) {
+      const bool is_rank = layout.is_numeric(layout.column_of(a));
+      if (places(s, a) != 0) entries.emplace_back(a, places(s, a) / (is_rank ? n : 1));
+    }
+    entries.emplace_back(axes, 1);
+    const double weight = sites.caps[s] * sites.weights[s];
+    for (const auto& [a, x] : entries) {
+      right[a] += weight * x * sites.means[s];
+      for (const auto& [b, z] : entries) gram(a, b) += weight * x * z;
+    }
+    squares += sites.loss(s, 0, 0);
   }
-  return sums;
+
+  // Each column's ridge is the noise's variance over its effects', by Schall's fixed point. Levels
+  // that occur once cannot be told from noise, so the ridge rises as the repeats run out.
+  Vector ridges(layout.columns(), 1.0);
+  for (int step = 0; step < kVarianceSteps; ++step) {
+    Columns penalised = gram;
+    for (Index a = 0; a < axes; ++a) {
+      const Index c = layout.column_of(a), levels = layout.levels()[c];
+      ridges[c] = std::max(ridges[c], levels / std::max(n - levels, 1e-3) / 2);
+      penalised(a, a) += is_random(a) ? ridges[c] : 1e-6;
+    }
+    const stats::Cholesky factor(penalised);
+    const Vector solution = factor.solve(right);
+    const Columns inverse = factor.inverse();
+    Vector degrees(layout.columns(), 0.0), sizes(layout.columns(), 1e-300);
+    for (Index a = 0; a < axes; ++a) {
+      if (!is_random(a)) continue;
+      const Index c = layout.column_of(a);
+      offsets.effects[a] = solution[a], offsets.leverages[a] = 1 / penalised(a, a);
+      degrees[c] += 1 - ridges[c] * inverse(a, a), sizes[c] += solution[a] * solution[a];
+    }
+    const double variance = std::max(squares - dot(solution, right), 0.0) / n;
+    for (Index c = 0; c < layout.columns(); ++c) {
+      ridges[c] = std::min(variance * degrees[c] / sizes[c], 1e3 * n);
+    }
+  }
+  return offsets;
 }
 
 }  // namespace itl::regression::local

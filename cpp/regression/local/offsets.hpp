@@ -1,18 +1,20 @@
-// The constant by which each level's targets lie above a surface that all levels share.
+// The heights of the levels, as the random effects of a linear mixed model.
 //
-// It is taken off before smoothing and put back afterwards. Where a level has rows that changes
-// little, and where it has none it borrows the others' shape without their height.
+// A column of three or more levels has no slope in a local plane. So its effects are taken off the
+// targets before smoothing and put back afterwards, and levels can share a shape but not a height.
 #pragma once
 
-#include "regression/local/widening.hpp"
+#include "regression/local/rows.hpp"
 
 namespace itl::regression::local {
 
-// One coefficient per axis, which is 0 for numbers. `variance` is that of the noise.
-Vector level_offsets(const Layout& layout, const Sites& sites, const Vector& widths,
-                     double variance, Context& context);
+struct Offsets {
+  Vector effects, leverages;  // Per unit along each axis, and per squared unit. 0 for other axes.
 
-// The sum of each place's offsets.
-Vector offsets_at(const Columns& places, const Vector& offsets);
+  Vector at(const Columns& places) const;
+  Vector leverages_at(const Columns& places) const;
+};
+
+Offsets level_offsets(const Layout& layout, const Columns& places, const Sites& sites);
 
 }  // namespace itl::regression::local

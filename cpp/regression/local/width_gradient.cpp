@@ -1,14 +1,14 @@
-// A wider kernel raises k_j by k_j z_a² per unit of log h_a. The regressions on z are at their
-// optimum, so that raises the precision by e_j² times as much, and the numerator by e_j times what
-// is left of y_j.
+// A wider kernel raises k_j by k_j z_a² per unit of log h_a. That raises the precision by e_j²
+// times as much, and the value by e_j r_j / p times as much, where r_j is y_j's residual from the
+// plane.
 #include "engine/pair_loop.hpp"
 #include "regression/local/smoother.hpp"
 
 namespace itl::regression::local {
 
 Vector width_gradient(const Smoother& smoother, const std::vector<Index>& sites,
-                      const Vector& widths, const LocalFits& fits, const Vector& by_precision,
-                      const Vector& by_numerator, Context& context) {
+                      const Vector& widths, const Planes& fits, const Vector& by_precision,
+                      const Vector& by_value, Context& context) {
   using engine::kGroup, engine::kTile, simd::Vec, simd::load;
   constexpr Index kBand = 64;
   const Layout& layout = smoother.layout();
@@ -29,15 +29,15 @@ Vector width_gradient(const Smoother& smoother, const std::vector<Index>& sites,
     engine::for_each_group(std::min(kBand, count - first), [&](Index offset, auto size) {
       constexpr int R = decltype(size)::value;
       const Index i = first + offset;
-      // Per slope and target: the place, and the two coefficients in the data's units.
+      // Per slope and target: the place, the tilt and the slope.
       Vector lines(length(slopes) * R * 3);
       for (int r = 0; r < R; ++r) {
         loop.set_target(r, places.col(0) + sites[i + r], places.stride());
         for (Index a = 0; a < length(slopes); ++a) {
           double* line = &lines[(a * R + r) * 3];
           line[0] = places(sites[i + r], slopes[a]);
-          line[1] = fits.of_one(i + r, a) / query.widths[slopes[a]];
-          line[2] = fits.of_targets(i + r, a) / query.widths[slopes[a]];
+          line[1] = fits.tilts(i + r, a);
+          line[2] = fits.slopes(i + r, a);
         }
       }
       for (Index begin = 0; begin < n; begin += kTile) {
@@ -57,7 +57,8 @@ Vector width_gradient(const Smoother& smoother, const std::vector<Index>& sites,
           for (int r = 0; r < R; ++r) {
             const Vec left = 1.0 - one[r];
             const Vec pull = by_precision[i + r] * weight * left +
-                             by_numerator[i + r] * (weighted - weight * target[r]);
+                             by_value[i + r] * fits.leverages[i + r] *
+                                 (weighted - weight * (fits.values[i + r] + target[r]));
             // The lanes past the last site have no weight.
             const Vec kernel = load(loop.kernel(r) + j);
             simd::store(loop.kernel(r) + j,

@@ -14,23 +14,14 @@ namespace itl::regression::noise {
 // residual, that fit's standard error, the target, the weight, and the covariates. The last
 // covariate must be the fitted value.
 inline constexpr Index kHeldOutColumns = 4;  // Before the covariates.
-Columns held_out_sample(const Targets& targets, const Residuals& residuals);
+Columns held_out_sample(const Targets& targets, const Residuals& residuals, const Vector& sound);
 
-class Intervals {
- public:
-  // `levels` are those of the covariates.
-  Intervals(const MatrixView& held_out, const std::vector<Index>& levels, Context& context);
+// The deviation of the noise alone, σ s(x).
+Vector deviations(const MatrixView& held_out, const Covariates& at);
 
-  Vector deviations(const MatrixView& covariates) const;  // Of the noise alone.
-
-  // The lower and the upper ends, as two columns. `errors` are the fits' standard errors. If no
-  // sound target is negative, the interval around a fit that is not negative ends at 0 or above.
-  Columns ends(const MatrixView& covariates, const double* errors, double coverage) const;
-
- private:
-  Noise noise_;
-  Vector fitted_, ratios_, weights_;
-  bool has_negatives_ = false;
-};
+// The lower and the upper ends, as two columns. `errors` are the fits' standard errors. If no sound
+// target is negative, an interval that holds 0 starts there.
+Columns intervals(const MatrixView& held_out, const Covariates& at, const double* errors,
+                  double coverage);
 
 }  // namespace itl::regression::noise

@@ -3,7 +3,8 @@
 #include <array>
 #include <cmath>
 
-#include "regression/noise/interpolation.hpp"
+#include "regression/interpolation.hpp"
+#include "regression/posterior.hpp"
 
 namespace itl::regression::noise {
 namespace {
@@ -13,6 +14,7 @@ constexpr double kBinWeight = 8, kMostBins = 32;
 // it.
 constexpr std::array<double, 7> kPriorDeviations{0, 0.15, 0.3, 0.6, 1.2, 2.4, 4.8};
 constexpr double kEvenNoiseOdds = 7;  // So even noise is as likely beforehand as all the others.
+constexpr int kDeviationSteps = 8;
 constexpr double kVagueVariance = 100, kLeastInformation = 1e-9;
 
 // Kalman's filter and the Rauch-Tung-Striebel smoother, for g_b = memory g_{b-1} + N(0, step), seen
@@ -43,21 +45,17 @@ Vector centred(Vector values, const Vector& weights) {
 Vector shrunk(const Vector& seen, const Vector& informations, bool is_ordered) {
   const Index bins = length(seen);
   std::array<Vector, kPriorDeviations.size()> means;
-  std::array<double, kPriorDeviations.size()> evidence;
+  Vector evidence(means.size());
   for (Index k = 0; k < length(means); ++k) {
     const double step = kPriorDeviations[k] * kPriorDeviations[k] / (is_ordered ? bins : 4);
     means[k].resize(bins);
     evidence[k] = posterior_means(seen, informations, is_ordered, step, means[k]);
   }
   evidence[0] += std::log(kEvenNoiseOdds);
-  const double best = *std::max_element(evidence.begin(), evidence.end());
+  const Vector shares = posterior_of(std::move(evidence));
   Vector sum(bins, 0.0);
-  double mass = 0;
-  for (Index k = 0; k < length(means); ++k) {
-    const double share = std::exp(evidence[k] - best);
-    sum = plus(std::move(sum), means[k], share), mass += share;
-  }
-  return centred(scaled(std::move(sum), 1 / mass), informations);
+  for (Index k = 0; k < length(means); ++k) sum = plus(std::move(sum), means[k], shares[k]);
+  return centred(std::move(sum), informations);
 }
 
 // Equal values share the bin of their middle rank. Returns the bins' centres.
@@ -75,7 +73,7 @@ Vector cut_into_bins(const Vector& values, const Vector& weights, std::vector<In
     const double bin = std::floor((below + tied / 2) / all * std::round(count));
     if (bin > last) centres.push_back(value), last = bin, held = 0;
     below += tied, held += tied;
-    centres.back() += tied / held * (value - centres.back());
+    if (tied > 0) centres.back() += tied / held * (value - centres.back());
     for (Index k = begin; k < end; ++k) bins[order[k]] = length(centres) - 1;
   }
   return centres;
@@ -118,6 +116,42 @@ void LocalScale::improve(double* scores, const double* informations, double* log
     }
     effect.values = values;
   }
+}
+
+LocalDeviation::LocalDeviation(const Vector& residuals, const Vector& weights,
+                               const Covariates& covariates, const std::vector<Index>& rows)
+    : scale_(covariates, rows, weights) {
+  const Index count = length(residuals);
+  const double n = total(weights);
+  Vector sizes(count), logs(count, 0.0), squares(count), scores(count);
+  for (Index i = 0; i < count; ++i) sizes[i] = std::sqrt(weights[i]) * residuals[i];
+  const double unit = largest_magnitude(sizes);
+  if (unit == 0) return;
+  for (int step = 0;; ++step) {
+    for (Index i = 0; i < count; ++i) {
+      const double z = sizes[i] / unit * std::exp(-logs[i]);
+      squares[i] = z * z;
+    }
+    const double variance = total(squares) / n;
+    deviation_ = unit * std::sqrt(variance);
+    if (step == kDeviationSteps) return;
+    // Under heavy tails the squares scatter more than normal ones do, and so tell less.
+    double dispersion = 0;
+    for (Index i = 0; i < count; ++i) {
+      scores[i] = squares[i] / variance - weights[i];
+      if (weights[i] > 0) dispersion += scores[i] * scores[i] / weights[i] / (2 * n);
+    }
+    dispersion = std::max(dispersion, 1.0);
+    scores = scaled(std::move(scores), 1 / dispersion);
+    scale_.improve(scores.data(), scaled(weights, 2 / dispersion).data(), logs.data());
+  }
+}
+
+Vector LocalDeviation::at(const MatrixView& covariates) const {
+  Vector found(covariates.rows);
+  for (Index i = 0; i < covariates.rows; ++i)
+    found[i] = deviation_ * std::exp(scale_.log_at(covariates, i));
+  return found;
 }
 
 double LocalScale::log_at(const MatrixView& covariates, Index row) const {

@@ -38,6 +38,20 @@ class LocalScale {
   std::vector<Effect> effects_;
 };
 
+// The root mean square of residuals as σ s(x), by quasi-likelihood. Each residual is at one of the
+// `rows` of the covariates.
+class LocalDeviation {
+ public:
+  LocalDeviation(const Vector& residuals, const Vector& weights, const Covariates& covariates,
+                 const std::vector<Index>& rows);
+
+  Vector at(const MatrixView& covariates) const;
+
+ private:
+  LocalScale scale_;
+  double deviation_ = 0;
+};
+
 // The most that one step of scoring moves a log s.
 inline constexpr double kLongestStep = 1.5;
 

@@ -10,12 +10,21 @@ namespace {
 
 using simd::Vec, simd::load, simd::store, simd::kLanes;
 
-constexpr int kCauchySteps = 3, kSteps = 7;
+constexpr int kCauchySteps = 3, kSteps = 8;
+// EM starts from this share of the Cauchy fit's variance, from which it can still grow, and from
+// this π.
+constexpr double kFirstVariance = 0.4, kFirstShare = 0.2;
 // A tail is 1 / ν. Its prior is normal, and it stays where the noise has a mean.
-constexpr double kPriorTail = 0.15, kTailDeviation = 0.25, kHeaviestTail = 0.5;
-constexpr double kSkewDeviation = 0.45;  // The prior deviation of log(σ above / σ below).
-// π starts at the first, and has a prior of one observation at the second.
-constexpr double kFirstShare = 0.05, kPriorShare = 0.01, kGreatestShare = 0.45;
+constexpr double kPriorTail = 0.05, kTailDeviation = 0.25, kHeaviestTail = 0.7, kLightTail = 0.1;
+// The prior deviation of log(σ above / σ below): for any noise, and for symmetric noise.
+constexpr double kSkewDeviation = 0.45, kNoSkewDeviation = 0.01;
+// π has a prior of one observation at the first.
+constexpr double kPriorShare = 0.01, kGreatestShare = 0.45;
+// In deviations of the noise. A narrower background would explain sound rows as well.
+constexpr double kLeastBackgroundSpan = 5;
+// Nor is it wider than the residuals' range plus this many. Else, beside a steep curve, gross
+// errors would be likelier as a tail.
+constexpr double kBackgroundMargin = 20;
 // In the targets' units. Within these, squares and their ratios stay finite.
 constexpr double kLeastScale = 1e-9, kFarthestResidual = 1e100;
 
@@ -26,6 +35,7 @@ Vec bounded(Vec residuals) {
 // Each pair is for the residuals below the median, and then above it.
 struct Shape {
   double variances[2], tails[2] = {1, 1}, share = 0;
+  double least_background = 0;
 };
 
 // The model at one vector of rows. `squares` are (r - m)², and `locals` s².
@@ -41,8 +51,10 @@ struct Densities {
     log_base = simd::log(1.0 + tail * z2);
     // log Γ((ν + 1) / 2) - log Γ(ν / 2) - log(νπ) / 2, to the third power of the tail.
     const Vec log_peak = tail * (tail * tail / 24 - 0.25) - kLogSqrt2Pi;
-    const Vec student =
-        simd::exp(log_peak + 0.5 * (simd::log(precision) - (1.0 + 1.0 / tail) * log_base));
+    const Vec unit = simd::exp(0.5 * simd::log(precision));
+    const Vec student = unit * simd::exp(log_peak - 0.5 * (1.0 + 1.0 / tail) * log_base);
+    gross = simd::min(simd::max(gross, simd::broadcast(shape.least_background)),
+                      unit / kLeastBackgroundSpan);
     total = (1 - shape.share) * student + shape.share * gross;
     sound = shape.share > 0 ? (1 - shape.share) * student / total : simd::broadcast(1);
   }
@@ -72,7 +84,7 @@ class Estimation {
     }
     for (Index k = 0; k < count_; k += kLanes) {
       const Vec r = bounded(at(kResidual, k)), cell = bounded(at(kSquare, k));
-      put(kSquare, k, r * r + cell * cell / 12), put(kError, k, bounded(at(kError, k)));
+      put(kSquare, k, r * r + cell * cell / 3), put(kError, k, bounded(at(kError, k)));
       put(kGross, k, gross_densities(targets, at(kGross, k)));
     }
     const double* squares = rows_.col(kSquare);
@@ -81,7 +93,7 @@ class Estimation {
     local = LocalScale(residuals.covariates, places, weights);
   }
 
-  void step() {
+  void step(Tails tails) {
     // By side: the scores of log σ and of the tail, the information of log σ, and the sound weight.
     Vec sums[4][2] = {};
     for (Index k = 0; k < count_; k += kLanes) {
@@ -110,14 +122,26 @@ class Estimation {
       const double rise =
           simd::sum(sums[1][side]) - score[side] / spread + prior * (kPriorTail - tail);
       const double change = rise / (1.5 * weight / (spread * spread) + prior);
-      const double moved = std::clamp(tail + change, 0.0, kHeaviestTail) - tail;
+      const double moved =
+          std::clamp(tail + change, 0.0, tails == Tails::kLight ? kLightTail : kHeaviestTail) -
+          tail;
       tail += moved, score[side] -= information[side] * moved / spread;
     }
     if (shape.share > 0) {
       const double gross = std::max(observations_ - sound, 0.0) + kPriorShare;
       shape.share = std::min(gross / (observations_ + 1), kGreatestShare);
     }
-    move_scales(score, information);
+    move_scales(score, information, tails == Tails::kLight ? kNoSkewDeviation : kSkewDeviation);
+  }
+
+  // Leaves the Cauchy fit for the whole model.
+  void add_background() {
+    const auto [least, greatest] =
+        std::minmax_element(rows_.col(kResidual), rows_.col(kResidual) + count_);
+    shape.least_background =
+        1 / (*greatest - *least + kBackgroundMargin * std::sqrt(shape.variances[0]));
+    shape.tails[0] = shape.tails[1] = kPriorTail, shape.share = kFirstShare;
+    for (double& variance : shape.variances) variance *= kFirstVariance;
   }
 
   double log_likelihood() const {
@@ -141,8 +165,9 @@ class Estimation {
             at(kError, k), at(kGross, k)};
   }
 
-  void move_scales(const double (&score)[2], const double (&information)[2]) {
-    const double prior = 1 / (kSkewDeviation * kSkewDeviation);
+  void move_scales(const double (&score)[2], const double (&information)[2],
+                   double skew_deviation) {
+    const double prior = 1 / (skew_deviation * skew_deviation);
     const double skew = prior * std::log(shape.variances[1] / shape.variances[0]) / 2;
     const double determinant =
         information[0] * information[1] + prior * (information[0] + information[1]);
@@ -164,18 +189,19 @@ class Estimation {
 
 }  // namespace
 
-Noise fit(const Targets& targets, const Residuals& residuals, Context& context,
-          double least_scale) {
+Noise fit(const Targets& targets, const Residuals& residuals, Context& context, double least_scale,
+          Tails tails) {
   const double least = std::clamp(least_scale / targets.unit, kLeastScale, kFarthestResidual);
   Estimation model(targets, residuals, least * least);
-  for (int step = 0; step < kCauchySteps; ++step) model.step();
-  model.shape.tails[0] = model.shape.tails[1] = kPriorTail, model.shape.share = kFirstShare;
-  for (int step = 0; step < kSteps; ++step) model.step();
+  for (int step = 0; step < kCauchySteps; ++step) model.step(Tails::kLight);
+  model.add_background();
+  for (int step = 0; step < kSteps; ++step) model.step(tails);
 
   const Index count = length(residuals.values);
   const double observations = total(gathered(targets.weights, targets.sample));
   Noise noise{Vector(count),
               model.shape.share,
+
               model.log_likelihood() - observations * std::log(targets.unit),
               std::move(model.local),
               {},

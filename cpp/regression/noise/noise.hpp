@@ -37,8 +37,11 @@ struct Noise {
   double deviation;  // The root mean square of r / s over the sound rows.
 };
 
+// Light tails are symmetric and nearly normal.
+enum class Tails { kAny, kLight };
+
 // `least_scale` is a floor under σ, in the targets' units, besides one near their rounding error.
 Noise fit(const Targets& targets, const Residuals& residuals, Context& context,
-          double least_scale = 0);
+          double least_scale = 0, Tails tails = Tails::kAny);
 
 }  // namespace itl::regression::noise

@@ -17,9 +17,10 @@ struct Targets {
   std::vector<Index> sample;  // Rows of positive weight.
   double centre, unit;        // The median, and a robust deviation or else 1.
 
-  // In `unit`s, for each row of the sample: how wide a cell its value stands for. A value that k
-  // observations share reaches as far as the (k - 1)-th other one, so a rounded column gives its
-  // step, and many zeros give the size of the other values. Else ties would pass for tiny noise.
+  // In `unit`s, for each row of the sample: how far to each side its value stands for others. A
+  // value that k observations share reaches as far as the (k - 1)-th other one, so a rounded column
+  // gives its step, and many zeros give the size of the other values. Else ties would pass for tiny
+  // noise.
   Vector cells;
 
   // Gross errors have the density 1 / (mass (kBackgroundReach + |y - centre| / unit)) per `unit`

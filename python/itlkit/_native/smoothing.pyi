@@ -1,10 +1,10 @@
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from .._base.validation import FloatArray
 
 class LocalFit(TypedDict):
-    sites: FloatArray
-    offsets: FloatArray
+    model: dict[str, Any]
+    held_out: FloatArray
     nodes: FloatArray
     values: FloatArray
     errors: FloatArray
@@ -25,28 +25,20 @@ def fit(
     degree: int,
     widths: list[float],
     robust: bool,
-    adaptive: bool,
+    stacked: bool,
     threads: int,
 ) -> LocalFit: ...
 def predict(
-    sites: FloatArray,
-    inputs: FloatArray,
-    *,
-    levels: list[int],
-    degree: int,
-    widths: list[float],
-    offsets: list[float],
-    with_errors: bool,
-    spread: float,
-    threads: int,
-) -> tuple[FloatArray, FloatArray]: ...
+    model: dict[str, Any], inputs: FloatArray, *, levels: list[int], degree: int, threads: int
+) -> tuple[FloatArray, FloatArray, FloatArray]: ...
 def interpolate(
     nodes: FloatArray, values: FloatArray, inputs: FloatArray, threads: int
 ) -> FloatArray: ...
+def deviations(held_out: FloatArray, levels: list[int], covariates: FloatArray) -> FloatArray: ...
 def interval(
     held_out: FloatArray,
     levels: list[int],
     covariates: FloatArray,
     errors: FloatArray,
     coverage: float,
-) -> tuple[FloatArray, FloatArray]: ...
+) -> FloatArray: ...

@@ -27,4 +27,4 @@ def prediction_intervals(
     and `levels` their numbers of levels, with 0 for numbers.
     """
     covariates = np.column_stack([inputs, fitted])
-    return np.column_stack(smoothing.interval(held_out, [*levels, 0], covariates, errors, coverage))
+    return smoothing.interval(held_out, [*levels, 0], covariates, errors, coverage)

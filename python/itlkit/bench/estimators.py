@@ -19,8 +19,8 @@ def _scores(density: Any, X: FloatArray) -> object:
     return density.fit(X).score_samples(X)
 
 
-def _curve(x: FloatArray, y: FloatArray) -> object:
-    return KernelRegressor().fit(x[:, None], y).predict(x[:, None])
+def _curve(smoother: KernelRegressor, x: FloatArray, y: FloatArray) -> object:
+    return smoother.fit(x, y).predict(x)
 
 
 def cases() -> Iterator[Case]:
@@ -35,12 +35,15 @@ def cases() -> Iterator[Case]:
         partial(_scores, KernelDensity(0.3), X),
         {"NumPy": lambda: partial(_scores, reference.KernelDensity(0.3), X)},
     )
-    x = rng.uniform(0, 6, 300)
-    y = np.sin(x) + 0.1 * rng.standard_t(2, len(x))
+    x = rng.uniform(0, 6, (300, 1))
+    y = np.sin(x[:, 0]) + 0.1 * rng.standard_t(2, len(x))
     yield Case(
-        "KernelRegressor, fit and predict, 300 x 1",
-        partial(_curve, x, y),
-        {"NumPy": lambda: partial(reference.adaptive_regression, x, y)},
+        "KernelRegressor, fit and predict, 300 x 1", partial(_curve, KernelRegressor(), x, y), {}
+    )
+    yield Case(
+        "KernelRegressor at a given bandwidth, 300 x 1",
+        partial(_curve, KernelRegressor(0.3, robust=False), x, y),
+        {"NumPy": lambda: partial(reference.local_regression, x, y, x, np.array([0.3]))},
     )
     table = rng.normal(size=(10_000, 10))
     target = table.sum(axis=1) + rng.standard_cauchy(len(table))

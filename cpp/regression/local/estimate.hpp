@@ -1,0 +1,39 @@
+// EM for the smoother. It fits the stack to the weighted rows, fits the noise to the stack's
+// leave-one-out residuals, and weighs each row by its chance of being sound, until the weights
+// stay.
+//
+// It runs twice. The first stage assumes light tails and takes few risks with the fit, so that
+// gross errors can pass neither for a tail nor for a peak. The second stage is the whole model: a
+// long tail with no gap comes back, and so do the rows at jumps and steep ends.
+#pragma once
+
+#include "regression/local/fit.hpp"
+#include "regression/noise/noise.hpp"
+
+namespace itl::regression::local {
+
+// Keeps references to the rows and the layout.
+struct Estimate {
+  Estimate(const Rows& rows, const Layout& layout);
+
+  const Rows& rows;
+  const Layout& layout;
+  const noise::Targets targets;
+
+  Vector kept;  // The share of its weight that each row has in the fit.
+  Sites sites;  // Their means are without their offsets.
+  Model model;
+  Fits fits;  // At the sites, each without one of its observations; and their average.
+  Average left_out;
+  Vector residuals;
+  noise::Noise noise;
+  double inflation = 1;  // By the noise's memory.
+
+  bool has_local_shares() const { return layout.is_curve() && model.scales.size() > 1; }
+  Vector deviations() const;  // Of the noise at each site.
+  double spread() const;      // The deviation of the targets.
+};
+
+Estimate estimate(const Rows& rows, const Layout& layout, const Options& options, Context& context);
+
+}  // namespace itl::regression::local
