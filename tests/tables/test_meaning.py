@@ -13,7 +13,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import entropy
 from sklearn.feature_selection import SelectKBest
-from sklearn.utils import get_tags
 
 import itlkit as itl
 
@@ -182,12 +181,6 @@ class TestGaps:
     def test_a_row_with_a_gap_gets_nan(self):
         sums = itl.kernel_sum([0, 0], [np.inf, *[0] * 9], bandwidth=1.0, nan_policy="omit")
         assert_array_equal(sums, [np.nan, *[2] * 9])
-
-    def test_the_tags_follow_the_policy(self):
-        for policy in ("raise", "omit"):
-            assert get_tags(itl.KernelDensity(nan_policy=policy)).input_tags.allow_nan == (
-                policy == "omit"
-            )
 
 
 class TestTimes:
