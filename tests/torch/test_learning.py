@@ -56,6 +56,18 @@ def test_gross_errors_are_ignored_in_outputs_of_any_scale(make):
     assert (distances(outputs, truth) < (0.04 if make is ZEDMLoss else 0.1)).all()
 
 
+def test_error_entropy_does_not_draw_a_sound_group_to_gross_errors_of_its_size():
+    x = torch.cat([torch.randn(2000, 3), torch.rand(2000, 1) < 0.1], 1)
+    truth = 0.15 * x[:, :1] + 3.3 * x[:, 3:]
+    y = truth + 0.1 * torch.randn(2000, 1)
+    y[::5] += 3 + 3 * torch.rand(400, 1)
+    hidden, last = nn.Sequential(nn.Linear(4, 64), nn.ReLU()), nn.Linear(64, 1)
+    model = nn.Sequential(hidden, last)
+    model.bias = last.bias
+    trained(model, ErrorEntropyLoss(), x, y, 400, torch.optim.Adam(model.parameters(), 0.01), 64)
+    assert distances(model(x), truth) < 0.3  # Giving the group up leaves more than 1.
+
+
 def accuracy(loss, x, labels, truth, outputs, steps):
     model = nn.Sequential(nn.Linear(x.shape[1], 128), nn.ReLU(), nn.Linear(128, outputs))
     optimiser = torch.optim.Adam(model.parameters(), 0.01)

@@ -220,7 +220,8 @@ class ErrorEntropyLoss(ErrorLoss):
         The width of the errors' density estimate. "auto" follows the rule of `ZEDMLoss` for the
         errors less their median, divided by √2, and has the same tail. In training the entropy's
         gradient is then multiplied by the squared width, so that small errors pull as they do
-        under `ZEDMLoss`.
+        under `ZEDMLoss`. At first the errors are drawn to their median, and to each other as the
+        kernel narrows.
     elementwise : "auto" or bool
         True sums the entropies of the outputs' errors, and False takes their joint entropy. "auto"
         is True at the automatic width.
@@ -270,4 +271,8 @@ class ErrorEntropyLoss(ErrorLoss):
         z, _, far = Kernel(reach, by_cell).measure(centred)
         tail, lean = _rule.centred_tail(z, far, as_rows(outputs.detach()), openness)
         self._end(step, width, _rule.next_earned(step.state[1], lean, rows))
-        return entropy + pulling(errors, tail * (reach / rows)).sum()
+        # Far rows draw each other too, so a group that is yet to be learned would join any gross
+        # errors near it. The openness is the share of the pull that is towards the median instead.
+        inward, share = z * (1 - far), openness.to(entropy.dtype)
+        pulls = tail.addcmul(inward - inward.mean(0), share) * (reach / rows)
+        return entropy.lerp(entropy.detach(), share) + pulling(errors, pulls).sum()
