@@ -43,7 +43,7 @@ string(APPEND vector_code "|regression/local/(smoother|switching|width_gradient)
 string(APPEND vector_code "|reflection/(cosine|product)_sums|density/(cumulative|column/(kernels|search|correction)|table/(mixture|refit))")
 string(APPEND vector_code "|regression/noise/noise")
 
-string(APPEND vector_code "|regression/linear/(tall_matrices|weighted_rows))")
+string(APPEND vector_code "|regression/linear/(ascent|design|leverage|mixture|standard_errors|tall_matrices))")
 file(GLOB_RECURSE vector_sources CONFIGURE_DEPENDS cpp/*.cpp)
 list(FILTER vector_sources EXCLUDE REGEX "/cpp/bindings/[^/]*$")
 set(portable_sources ${vector_sources})

@@ -1,6 +1,7 @@
 """CorrentropyRegressor on simulated data: beside least squares on normal noise, beside
-scikit-learn's robust regressors with 20% gross outliers, the coverage of its intervals, and how
-often far wrong values erase a weak effect. Prints four tables and draws one chart."""
+scikit-learn's robust regressors with 20% gross outliers, the coverage of its intervals, how often
+far wrong values erase a weak effect, and how far one row moves a slope. Prints five tables and
+draws one chart."""
 
 import argparse
 import warnings
@@ -23,6 +24,7 @@ DIRTY_SHAPES = [(50, 2), (200, 1), (200, 5), (1000, 20)]
 NOISES = (1.0, 0.1)
 COVERAGE_SHAPES = [(20, 2), (50, 3), (200, 5), (200, 40), (2000, 3), (1000, 100)]
 WEAK_SHAPES = [(20, 2), (30, 2), (50, 2), (200, 2)]
+CURVED_SHAPES = [(100, 1), (100, 3)]
 
 
 def scattered_targets(rng, X, y):
@@ -109,6 +111,18 @@ def erased(slope, shape, repeats):
     return count / repeats
 
 
+def largest_move(curve, shape, repeats):
+    """The median over samples of the most standard errors by which dropping a row moves a slope."""
+    rng, moves = np.random.default_rng(5), []
+    for _ in range(repeats):
+        X = rng.lognormal(size=shape)
+        y = curve(X).sum(1) + 0.3 * rng.normal(size=shape[0])
+        whole, model = itl.CorrentropyRegressor().fit(X, y), itl.CorrentropyRegressor()
+        slopes = [model.fit(np.delete(X, i, 0), np.delete(y, i)).coef_ for i in range(len(y))]
+        moves.append(np.max(np.abs(slopes - whole.coef_) / whole.coef_stderr_))
+    return np.median(moves)
+
+
 def print_table(title, shapes, rows, digits=2):
     print(f"\n{title:<32}" + "".join(f"{f'{n} x {d}':>11}" for n, d in shapes))
     for name, values in rows.items():
@@ -149,6 +163,12 @@ def main():
         for slope in (0.5, 1, 2)
     }
     print_table("share of slopes erased", WEAK_SHAPES, weak)
+
+    moves = {
+        curve.__name__: [largest_move(curve, shape, repeats) for shape in CURVED_SHAPES]
+        for curve in (np.log, np.sqrt, np.square)
+    }
+    print_table("largest move of a slope", CURVED_SHAPES, moves)
 
     figure, axes = plt.subplots(figsize=(8, 4), layout="constrained")
     for ratios, (n, d) in zip(np.transpose(list(dirty.values())), DIRTY_SHAPES, strict=True):

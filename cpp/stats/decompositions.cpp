@@ -35,10 +35,6 @@ Cholesky::Cholesky(const Columns& matrix, double damping) {
   }
 }
 
-double Cholesky::smallest_pivot() const {
-  return as_matrix(factor_).diagonal().array().square().minCoeff() / largest_;
-}
-
 Vector Cholesky::solve(Vector right) const {
   const Matrix factor = as_matrix(factor_);
   Eigen::Map<Eigen::VectorXd> values(right.data(), length(right));

@@ -16,7 +16,6 @@ class Cholesky {
   bool is_definite() const { return definite_; }
   double damping() const { return damping_; }  // What was added to the diagonal.
   double operator()(Index row, Index col) const { return factor_(row, col); }  // For row >= col.
-  double smallest_pivot() const;  // Relative to the largest diagonal entry of the matrix.
   Vector solve(Vector right) const;
   Columns inverse() const;
   Columns inverse_transposed() const;  // Of the lower triangular factor.

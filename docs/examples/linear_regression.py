@@ -24,7 +24,7 @@ wrong = np.random.default_rng(0).permutation(len(food)) < 35
 entered = np.where(wrong[:, None], 5 * income, income)
 
 model = itl.CorrentropyRegressor().fit(entered, food)
-print(f"slope {model.coef_[0]:.3f}, with a standard error of {model.coef_stderr_[0]:.3f}")
+print(model.summary())
 print(f"{np.sum(wrong & ~model.inlier_mask_)} of the 35 wrong rows are marked as outliers")
 
 # %%

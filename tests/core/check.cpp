@@ -81,7 +81,8 @@ Vector threaded_results(const Columns& points, const Columns& targets, int threa
       bandwidth::select_robust(points, {}, request, context).climb.history.back().values;
   const MatrixView wide{points.col(0), n - 40, 40, 1, 1};
   results.push_back(
-      regression::fit(wide, targets.col(0), nullptr, {0, true, {50, 1e-8}}, context).scale);
+      regression::linear::fit(wide, targets.col(0), nullptr, wide, {0, true, 50, 1e-8}, context)
+          .scale);
   Vector gradient(n * points.cols());
   results.push_back(zedm::zedm_loss(points.view(), 1, gradient.data(), context));
 

@@ -44,8 +44,7 @@ def cases():
     for shape in [(10, 1), (200, 5), (1000, 20), (1_000_000, 1)]:
         yield fitting("", rng.normal(size=shape), rng)
     wide = rng.normal(size=(2000, 200))
-    yield fitting("", wide, rng, target=1)
-    yield fitting(", correlated", wide + np.roll(wide, 1, axis=1) * 0.8, rng)
+    yield fitting("", wide, rng)
     yield fitting(", with flags", np.c_[wide[:, :180], wide[:, 180:] > 1], rng)
     medium = large[:10_000, :10]
     yield fitting(", strided", medium, rng)

@@ -1,26 +1,28 @@
-// The climb to the nearest maximum of correntropy, at a fixed width.
+// Correntropy, Σ w_i exp(-r_i² / 2h²), and the climb to its nearest maximum at a fixed width h.
 #pragma once
 
-#include <optional>
+#include "regression/linear/design.hpp"
 
-#include "regression/linear/problem.hpp"
-#include "regression/linear/weighted_rows.hpp"
+namespace itl::regression::linear {
 
-namespace itl::regression {
+// The terms of that sum.
+Vector kernel_weights(const Vector& weights, const Vector& residuals, double width);
 
-struct Maximum {
-  Estimate fit;
-  double width = 0;
+// The factor of minus its Hessian, times h².
+stats::Cholesky curvature_of(const Design& design, const Vector& kernels, const Vector& residuals,
+                             double width, Context& context);
+
+struct Maximum : Plane {
+  Vector kernels;
   Index iterations = 0;
   bool converged = false;
-  Vector residuals, weights;          // The rows', with their kernels in the weights.
-  std::optional<Cholesky> curvature;  // From the last steps.
 };
 
-// Newton's method, keeping each Hessian for as long as the steps shrink fast. Where the criterion
-// is not concave or a step fails to raise it, reweighted least squares, which always does. An
-// even table's Hessian is taken in single precision, which does not move the maximum.
-Maximum ascend(const WeightedRows& rows, const Estimate& start, Vector residuals, double width,
-               bool is_even, Stopping stopping, Context& context);
+// Newton's method, which keeps a Hessian for as long as the steps shrink fast. Where the criterion
+// is not concave or a step fails to raise it, reweighted least squares, which always does, with its
+// step doubled while that pays. It stops once the fitted values' root mean square change is below
+// `tolerance`.
+Maximum ascend(const Design& design, Plane start, double width, double tolerance, Index max_iter,
+               Context& context);
 
-}  // namespace itl::regression
+}  // namespace itl::regression::linear

@@ -1,179 +1,224 @@
 #include "regression/linear/fit.hpp"
 
 #include <cmath>
+#include <deque>
 
-#include "regression/linear/ascent.hpp"
-#include "regression/linear/design.hpp"
-#include "regression/linear/far_cluster.hpp"
-#include "regression/linear/groups.hpp"
-#include "regression/linear/inliers.hpp"
-#include "regression/linear/s_estimate.hpp"
+#include "infra/sampling.hpp"
+#include "regression/linear/candidates.hpp"
 #include "regression/linear/standard_errors.hpp"
-#include "regression/linear/width.hpp"
-#include "stats/tuning.hpp"
+#include "regression/noise/intervals.hpp"
 
-namespace itl::regression {
+namespace itl::regression::linear {
 namespace {
 
-constexpr double kLeastComparedScale = 1e-8;  // Two exact fits differ by rounding.
-constexpr double kPredictionRounding = 2e-15;
-constexpr double kClearEffect = 4;  // The standard errors by which a faint axis must matter.
+constexpr double kFaintEvidence = 8;  // In nats, for faint axes to be kept: four standard errors.
+constexpr double kEfficientWidth = 1.5;  // In scales. It keeps 86% on normal noise.
+constexpr double kFarthestRow = 1e3;     // In widths or in scales. It can gain no weight.
+constexpr double kMostLeverage = 0.99;   // No other row predicts one that has more.
+constexpr double kInlierScales = 3, kPredictionRounding = 2e-15;
 
-// With no more rows than coefficients, the fit passes through each and none can be told wrong.
-Vector interpolate(const WeightedRows& rows, Context& context) {
-  Vector coefficients(rows.x().cols());
-  for (int pass = 0; pass < 2 && !coefficients.empty(); ++pass) {
-    rows.refit(coefficients, rows.residuals(coefficients, context), rows.weights, context);
-  }
-  return coefficients;
-}
-
-bool has_spare_rows(const Design& design) {
-  const Columns& x = design.sample().rows.x();
-  return x.cols() > 0 && x.rows() > x.cols();
-}
-
-Inliers robust_start(const Design& design, const FarCluster& cluster, Refitter& refitter,
-                     Context& context) {
-  if (!has_spare_rows(design)) return {{interpolate(design.rows(), context), 1}, {}};
-  const Sample& sample = design.sample();
-  WeightedRows central = sample.rows;
-  central.weights = product(sample.shares, sample.discounts);
-  double least_scale = std::max(kSmallestScale, stats::kLeastSteps * design.target_step());
-  Estimate tight = tightest_fit(central, least_scale, refitter, context);
-  const Vector residuals = central.residuals(tight.coefficients, context);
-  least_scale = std::max(least_scale, scale_for_groups(sample, residuals));
-  tight.scale = std::max(tight.scale, least_scale);
-  const Inliers inliers = find_inliers(sample.rows, tight, least_scale, refitter, context);
-  if (!misleads(cluster, sample, inliers, context)) return inliers;
-  central.weights = sample.rows.weights;
-  for (const Index i : cluster.rows) central.weights[i] = 0;
-  return find_inliers(central, tight, least_scale, refitter, context);
-}
-
-// Whether least squares with these weights shows a clear effect, by Student's likelihood ratio.
-bool shows_effect(const WeightedRows& rows, const Vector& weights, Index axis, Context& context) {
-  const Index p = rows.x().cols();
-  const double freedom = rows.count() - std::count(weights.begin(), weights.end(), 0.0) - p;
-  const Cholesky factor(gram(rows.x(), weights, context));
-  const Vector found = factor.solve(transposed_times(rows.x(), product(weights, rows.y), context));
-  const Vector residuals = rows.residuals(found, context);
-  const double explained = found[axis] * found[axis] / factor.inverse()(axis, axis);
-  const double left = dot(product(weights, residuals), residuals);
-  return freedom < 1 || freedom * std::log1p(explained / left) > kClearEffect * kClearEffect;
-}
-
-// The faint axes on which the target does not clearly depend.
-std::vector<Index> idle_axes(const Design& design, const FarCluster& cluster, const Inliers& start,
-                             Context& context) {
-  const std::vector<Index> faint = design.faint_axes();
-  const auto effect = [&](Index k) { return std::abs(start.fit.coefficients[k]); };
-  const double error = start.fit.scale / std::sqrt(design.sample().rows.count());
-  std::vector<Index> idle;
-  for (const Index k : faint) {
-    if (!(effect(k) > kClearEffect * error)) idle.push_back(k);
-  }
-  if (!idle.empty() || faint.empty() || !has_spare_rows(design)) return idle;
-  // The start may have picked inliers that suit an axis by chance. So the weakest must also show
-  // among the rows that a fit without it accepts.
-  const Index weakest = *std::min_element(faint.begin(), faint.end(),
-                                          [&](Index a, Index b) { return effect(a) < effect(b); });
-  Design without = design;
-  without.drop_axes({weakest});
-  Refitter refitter(without.sample().rows.x(), std::nullopt, context);
-  Vector weights = robust_start(without, cluster, refitter, context).weights;
-  for (Index i = 0; i < length(weights); ++i) weights[i] = std::max(weights[i], start.weights[i]);
-  if (!shows_effect(design.sample().rows, weights, weakest, context)) idle.push_back(weakest);
-  return idle;
-}
-
-// In the design's units. A width of 0 asks for one to be chosen.
-Maximum fit_design(Design& design, double width, Stopping stopping, Context& context) {
-  const WeightedRows& rows = design.rows();
-  const FarCluster cluster = far_cluster(design.sample());
-  Refitter refitter(design.sample().rows.x(), design.even_scatter(), context);
-  const Inliers start = robust_start(design, cluster, refitter, context);
-  if (const std::vector<Index> idle = idle_axes(design, cluster, start, context); !idle.empty()) {
-    design.drop_axes(idle);
-    return fit_design(design, width, stopping, context);
-  }
-  if (!has_spare_rows(design)) return {start.fit, kCut, 1, true, {}, {}, {}};
-
-  Vector residuals = rows.residuals(start.fit.coefficients, context);
-  if (width == 0) {
-    // No width that suits the other rows could hold a detached cluster off.
-    for (const Index i : cluster.rows) {
-      if (cluster.evidence > 0 && start.weights[i] == 0) design.leave_out(i);
+// The candidates that have weight on a sample of the rows.
+struct Shortlist {
+  // `rank` is the number of coefficients that the score counts; 0 for the design's own.
+  Shortlist(const Table& table, bool keep_faint, Index rank, Context& context)
+      : keep_faint(keep_faint),
+        whole(table.x, table.weights, keep_faint, context),
+        sample(sample_of(table, whole.hats())),
+        bulk(sample, length(table.centres), context) {
+    const Design design(sample.x, sample.counts, keep_faint, context);
+    Start convex = least_absolute_deviations(design, sample.y, table.resolution, context);
+    group_scale = bulk.noisiest_group(sample, convex.residuals) - convex.scale;
+    least_scale = std::max(table.resolution, group_scale);
+    convex.scale = std::max(convex.scale, least_scale);
+    const Scorer scorer(sample, design, bulk, std::max(rank, whole.rank()), least_scale, context);
+    candidates = within_window(find_candidates(scorer, convex, keep_faint, context));
+    evidence = candidates[0].score * scorer.temperature;
+    if (sample.x.rows() == table.x.rows()) return;
+    // Of a large table's, two go on: the likeliest, and the narrowest of its kind that is
+    // efficient, in case a wide kernel has a bias that the sample is too small to show.
+    const Candidate best = candidates[0];
+    Candidate narrow = best;
+    for (const Candidate& other : candidates) {
+      const bool suits =
+          other.is_central == best.is_central && other.width > kEfficientWidth * other.scale;
+      if (suits && other.width < narrow.width) narrow = other;
     }
-    std::optional<Cholesky> scatter = design.even_scatter();
-    if (!scatter) {
-      const Vector inliers = within(rows.weights, residuals, kCut * start.fit.scale);
-      scatter.emplace(gram(rows.x(), inliers, context));
-    }
-    width = choose_width(rows, residuals, start.fit.scale, *scatter, context);
+    candidates = narrow.width < best.width ? std::vector{best, narrow} : std::vector{best};
   }
-  return ascend(rows, start.fit, std::move(residuals), width, design.even_scatter().has_value(),
-                stopping, context);
+
+  bool keep_faint;
+  Design whole;
+  Rows sample;
+  Bulk bulk;
+  std::vector<Candidate> candidates;
+  double group_scale;  // By how much the noisiest group's exceeds the usual scale.
+  double least_scale, evidence;
+};
+
+Shortlist shortlist_of(const Table& table, Context& context) {
+  Shortlist fine(table, true, 0, context);
+  if (!fine.whole.has_faint_axes) return fine;
+  Shortlist coarse(table, false, fine.whole.rank(), context);
+  return fine.evidence > coarse.evidence + kFaintEvidence ? std::move(fine) : std::move(coarse);
 }
 
-// A peaked column's far values may be errors, or all that it has to say, as in a radial basis
-// function. They are believed if the fit that takes them in explains more rows, and does as well on
-// the rows that the wary fit explains.
-bool are_far_values_sound(const Design& wary_design, const Estimate& wary,
-                          const Design& open_design, const Estimate& open, Context& context) {
-  const WeightedRows &kept = wary_design.rows(), &all = open_design.rows();
-  const Vector wary_residuals = kept.residuals(wary.coefficients, context);
-  const Vector open_residuals = all.residuals(open.coefficients, context);
-  const double scale = std::max(wary.scale, kLeastComparedScale), cut = kCut * scale;
-  const double open_cut = kCut * std::max(open.scale, kLeastComparedScale);
-  double gained = 0, explained = 0, deviance = 0;
-  for (Index i = 0; i < all.count(); ++i) {
-    const double weight = all.weights[i], after = std::abs(open_residuals[i]);
-    const double before = kept.weights[i] > 0 ? std::abs(wary_residuals[i]) : kInfinity;
-    gained += weight * ((after <= open_cut) - (before <= open_cut));
-    if (before > cut) continue;
-    explained += weight;
-    deviance += weight * (std::pow(std::min(after, cut) / scale, 2) - std::pow(before / scale, 2));
+// The candidates at their maxima on all the rows, and the likeliest one's design and maximum.
+struct Finalists {
+  // Rows that a candidate misses by far stay out of its design, where they could cost it digits.
+  const Design& design_for(const Candidate& candidate, const Vector& residuals, Context& context) {
+    Vector weights = table.weights;
+    if (candidate.is_central) weights = product(std::move(weights), scorer.leverage.centrality);
+    const double limit = kFarthestRow * std::max(candidate.width, candidate.scale);
+    for (Index i = 0; i < length(weights); ++i) weights[i] *= std::abs(residuals[i]) <= limit;
+    if (weights == list.whole.weights) return list.whole;
+    for (const Design& known : designs) {
+      if (weights == known.weights) return known;
+    }
+    return designs.emplace_back(table.x, std::move(weights), list.keep_faint, context);
   }
-  const double n = all.count(), p = all.x().cols(), peaked = wary_design.peaked_columns();
-  if (gained <= 2) return false;
-  if (explained < 2 * p + 2) return true;
-  const double chance = peaked + p * (1 - explained / n);
-  return deviance < chance + 4 * std::sqrt(2 * chance) + 5;
+
+  void climb(Candidate& candidate, Context& context) {
+    Vector residuals = table.residuals(candidate.coefficients, context);
+    const Design& on = design_for(candidate, residuals, context);
+    const double tolerance = settings.tol * std::min(candidate.scale, candidate.width);
+    Maximum found = ascend(on, on.plane_at(std::move(residuals)), candidate.width,
+                           std::max(tolerance, kLeastScale), settings.max_iter, context);
+    candidate.coefficients = plus(times(on.basis, found.change, context), candidate.coefficients);
+    iterations = std::max(iterations, found.iterations);
+    converged &= found.converged;
+    scorer.score(candidate, context);
+    if (!design || candidate.score > best) {
+      best = candidate.score, design = &on, maximum = std::move(found);
+    }
+  }
+
+  void climb_all(Context& context) {
+    for (Candidate& candidate : candidates = list.candidates) climb(candidate, context);
+    candidates = within_window(std::move(candidates));
+  }
+
+  // Replaces them with the maximum at this width that is nearest to their average.
+  void climb_at(double width, Context& context) {
+    candidates = {average()};
+    candidates[0].width = width;
+    design = nullptr, iterations = 0, converged = true;
+    climb(candidates[0], context);
+  }
+
+  Candidate average() const {
+    Candidate mean{Vector(table.x.cols()), 1, false, 0};
+    for (const Candidate& candidate : candidates) {
+      mean.coefficients = plus(mean.coefficients, candidate.coefficients, candidate.weight);
+      mean.width *= std::pow(candidate.width, candidate.weight);
+      mean.scale += candidate.weight * candidate.scale;
+    }
+    return mean;
+  }
+
+  const Table& table;
+  const Shortlist& list;
+  const Scorer& scorer;
+  const Settings& settings;
+  std::vector<Candidate> candidates{};
+  std::deque<Design> designs{};
+  const Design* design = nullptr;
+  Maximum maximum{};
+  double best = 0;
+  Index iterations = 0;
+  bool converged = true;
+};
+
+// In the design's coordinates, each column's coefficient and then the intercept.
+Columns contrasts_of(const Table& table, const Columns& basis) {
+  const Index d = length(table.centres);
+  Columns result(basis.cols(), d + 1, 0.0);
+  for (Index k = 0; k < basis.cols(); ++k) {
+    for (Index c = 0; c < basis.rows(); ++c) result(k, c) = basis(c, k);
+    for (Index c = 0; c < d; ++c) result(k, d) -= basis(c, k) * table.centres[c];
+  }
+  return result;
+}
+
+// Of coefficients, or with no `target_centre` of the difference between two sets of them.
+Vector in_user_units(const Table& table, Vector values, double target_centre) {
+  const Index d = length(table.centres);
+  values.resize(d + 1);
+  for (Index c = 0; c < d; ++c) values[d] -= values[c] * table.centres[c];
+  values = scaled(std::move(values), table.unit);
+  values[d] = 2 * (values[d] + target_centre);
+  return values;
+}
+
+// What prediction intervals need. The leverages are those of the likeliest candidate.
+void add_held_out(Fit& fit, const Finalists& finalists, const Uncertainty& uncertainty,
+                  const double* y, const MatrixView& covariates, Context& context) {
+  const Table& table = finalists.table;
+  const Index d = length(table.centres), last = covariates.cols;
+  const Columns root = times(finalists.design->basis, uncertainty.root, context);
+  fit.centres = scaled(table.centres, 2);
+  fit.root = Columns(d + 1, root.cols(), 0.0);
+  for (Index k = 0; k < root.cols(); ++k) {
+    for (Index c = 0; c < root.rows(); ++c) fit.root(c, k) = root(c, k) * fit.scale / (1 + (c < d));
+  }
+  const Vector residuals = table.residuals(finalists.average().coefficients, context);
+  const std::vector<Index> rows = sample_positions(length(residuals), noise::kSampledRows);
+  Columns places(length(rows), last + 1);
+  Vector misses, errors, targets, weights;
+  for (Index k = 0; k < length(rows); ++k) {
+    const Index i = rows[k], row = table.positions[i];
+    const double spread = uncertainty.spreads[i], residual = 2 * table.unit * residuals[i];
+    const double hat =
+        std::min(spread * finalists.maximum.kernels[i] / table.draws[i], kMostLeverage);
+    misses.push_back(residual / (1 - hat));
+    errors.push_back(fit.scale * std::sqrt(spread / (1 - hat)));
+    targets.push_back(y[row]);
+    weights.push_back(table.counts[i] * (hat < kMostLeverage && finalists.design->weights[i] > 0));
+    for (Index c = 0; c < last; ++c) places(k, c) = covariates(row, c);
+    places(k, last) = y[row] - residual;
+  }
+  if (total(weights) == 0) return;
+  fit.held_out = noise::held_out_sample({targets, weights}, {misses, {places.view(), {}}, errors});
 }
 
 }  // namespace
 
-Fit fit(const MatrixView& x, const double* y, const double* weights, const Settings& settings,
-        Context& context) {
-  Design design(x, y, weights, settings.intercept, Scaling::kByBulk, context);
-  const double unit = design.target_spread();
-  const double width =
-      settings.bandwidth > 0 ? std::clamp(settings.bandwidth / unit, 1e-70, 1e70) : 0;
-  Maximum best =
-      design.has_rows() ? fit_design(design, width, settings.stopping, context) : Maximum{};
-  if (design.peaked_columns() > 0 || !design.has_rows()) {
-    Design open_design(x, y, weights, settings.intercept, Scaling::kByRange, context);
-    Maximum open = fit_design(open_design, width, settings.stopping, context);
-    if (!design.has_rows() ||
-        are_far_values_sound(design, best.fit, open_design, open.fit, context)) {
-      design = std::move(open_design);
-      best = std::move(open);
+Fit fit(const MatrixView& x, const double* y, const double* weights, const MatrixView& covariates,
+        const Settings& settings, Context& context) {
+  const Table table(x, y, weights, settings.intercept, context);
+  const Shortlist list = shortlist_of(table, context);
+  const Scorer scorer(table, list.whole, list.bulk, list.whole.rank(), list.least_scale, context);
+  Finalists finalists{table, list, scorer, settings};
+  finalists.climb_all(context);
+  if (settings.bandwidth > 0) {
+    finalists.climb_at(std::clamp(settings.bandwidth / 2 / table.unit, 1e-70, 1e70), context);
+  }
+  const Candidate mean = finalists.average();
+  const Uncertainty uncertainty =
+      uncertainty_of(*finalists.design, finalists.maximum, finalists.candidates[0].width,
+                     table.draws, contrasts_of(table, finalists.design->basis), context);
+  const bool has_spare_rows = uncertainty.root.cols() > 0;
+
+  Fit result;
+  result.coefficients = in_user_units(table, mean.coefficients, table.target_centre);
+  result.least_squares = in_user_units(
+      table, times(list.whole.basis, scorer.least_squares.change, context), table.target_centre);
+  result.errors = scaled(uncertainty.errors, table.unit);
+  result.errors.back() *= 2;
+  for (const Candidate& candidate : finalists.candidates) {  // Their spread adds to the variance.
+    const Vector gaps =
+        in_user_units(table, plus(candidate.coefficients, mean.coefficients, -1), 0);
+    for (Index c = 0; c < length(gaps); ++c) {
+      result.errors[c] = std::hypot(result.errors[c], std::sqrt(candidate.weight) * gaps[c]);
     }
   }
-  const Columns contrasts = design.contrasts();
-  Vector values(contrasts.cols()), errors(contrasts.cols());
-  if (contrasts.rows() > 0) {
-    values = transposed_times(contrasts, best.fit.coefficients, context);
-    errors = standard_errors(design.rows(), design.counts(), best, contrasts,
-                             design.even_scatter().has_value(), context);
-  }
-  return {design.in_user_units(values, true),
-          design.in_user_units(errors, false),
-          settings.bandwidth > 0 ? settings.bandwidth : best.width * unit,
-          best.fit.scale * unit,
-          best.iterations,
-          best.converged};
+  result.freedoms = uncertainty.freedoms;
+  result.bandwidth = settings.bandwidth > 0 ? settings.bandwidth : 2 * mean.width * table.unit;
+  result.scale =
+      2 * (total(table.draws) > list.whole.rank() ? std::max(mean.scale, list.group_scale) : 1) *
+      table.unit;
+  result.iterations = finalists.iterations, result.converged = finalists.converged;
+  if (has_spare_rows) add_held_out(result, finalists, uncertainty, y, covariates, context);
+  return result;
 }
 
 void mark_inliers(const MatrixView& x, const double* y, const Fit& fit, bool* mask) {
@@ -185,8 +230,8 @@ void mark_inliers(const MatrixView& x, const double* y, const Fit& fit, bool* ma
     }
     // An exact fit's scale can be smaller than the rounding of its predictions.
     const double miss = std::abs(y[i] - fitted);
-    mask[i] = (miss <= kCut * fit.scale) | (miss < kPredictionRounding * size);
+    mask[i] = (miss <= kInlierScales * fit.scale) | (miss < kPredictionRounding * size);
   }
 }
 
-}  // namespace itl::regression
+}  // namespace itl::regression::linear

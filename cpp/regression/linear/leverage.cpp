@@ -2,196 +2,175 @@
 
 #include <cmath>
 
-#include "infra/random.hpp"
+#include "stats/decompositions.hpp"
 #include "stats/quantile.hpp"
+#include "stats/scale.hpp"
+#include "stats/special_functions.hpp"
 
-namespace itl::regression {
+namespace itl::regression::linear {
 namespace {
 
-constexpr int kConcentrationSteps = 2, kPowerSteps = 8, kInverseSteps = 3;
-// An even table's least shape; the most that a row's weighted squared norm exceeds the median's;
-// its least eigenvalue, which must dwarf single precision's errors; and the share of rows that may
-// lie far along an axis that was fitted to show them.
-constexpr Index kEvenColumns = 64, kEvenRowsPerColumn = 5, kEvenPowerSteps = 2;
-constexpr double kEvenRatio = 6, kEvenEigenvalue = 1e-4, kEvenFarShare = 0.015;
-// A few far values can decide one column's coefficient, and barely show in their rows' norms. So
-// values beyond kTailStart may add at most this much to a column's mean square.
-constexpr double kTailStart = 6, kEvenTail = 0.4;
-constexpr double kUncorrelatedPivot = 0.7;  // The least share of a column that earlier ones leave.
-constexpr double kOrdinaryQuantile = 2.6;   // Of the normal distribution: 99.5%.
-constexpr double kLargestTiedValue = 10;
+// In robust deviations, where a value starts to be far and where it is wholly so. Centrality falls
+// from the first, and ends twice as far out.
+constexpr double kNear = 2.5, kFar = 6;
+constexpr double kFarthest = 1e4;    // Standardised values stop here, to keep the others' digits.
+constexpr double kTiedShare = 0.25;  // A column with more at its median is no measurement.
+constexpr double kCoveredShare = 0.75, kRidge = 1e-3;  // Of the covariance.
+constexpr int kConcentrationSteps = 3, kPowerSteps = 6;
+constexpr double kGroupCaution = 2.5;  // Standard errors by which a group's median is lowered.
 
-// A squared distance beyond which few normal rows lie, from the median one by Wilson and
-// Hilferty's approximation to the chi-squared distribution.
-double ordinary_limit(const Vector& squares, const Vector& weights, Index dims) {
-  const double variance = 2.0 / (9 * dims);
-  const double ratio = 1 + kOrdinaryQuantile * std::sqrt(variance) / (1 - variance);
-  return ratio * ratio * ratio * stats::median(squares, weights);
+double farness(double distance) {
+  return std::clamp((distance - kNear) / (kFar - kNear), 0.0, 1.0);
 }
 
-void discount(Vector& discounts, const Vector& squares, double limit) {
-  for (Index i = 0; i < length(squares); ++i) {
-    if (limit > 0 && squares[i] > limit) {
-      discounts[i] =
-          std::min(discounts[i], std::pow(limit / squares[i], kDiscountPower / 2) + 1e-100);
-    }
-  }
-}
-
-void centre(Columns& x, const Vector& weights, Context& context) {
-  const Vector sums = transposed_times(x, weights, context);
-  const double mass = total(weights);
+Columns centred(Columns x, const Vector& mean) {
   for (Index c = 0; c < x.cols(); ++c) {
-    for (Index i = 0; i < x.rows(); ++i) x(i, c) -= sums[c] / mass;
+    for (Index i = 0; i < x.rows(); ++i) x(i, c) -= mean[c];
   }
+  return x;
 }
 
-// Squared Mahalanobis distances from the rows that have weight. Their scatter is shrunk towards
-// the identity as far as they are too few to estimate it.
-Vector distances(Columns& x, const Vector& weights, Context& context) {
-  centre(x, weights, context);
-  Columns scatter = gram(x, weights, context);
-  const double mass = total(weights), crowding = x.cols() * dot(weights, weights) / (mass * mass);
-  const double ridge = mass * (4 * crowding * crowding + 1e-6);
-  for (Index c = 0; c < x.cols(); ++c) scatter(c, c) += ridge;
-  return leverages_of(x, Cholesky(scatter), context);
+// Sets the mean and a root of the inverse covariance, and returns the rows whitened by them.
+Columns whitened(const Columns& z, const Vector& weights, Vector& mean, Columns& root,
+                 Context& context) {
+  const Vector shares = scaled(weights, 1 / total(weights));
+  mean = transposed_times(z, shares, context);
+  const Columns offsets = centred(z, mean);
+  Columns covariance = gram(offsets, shares, context);
+  for (Index c = 0; c < z.cols(); ++c) covariance(c, c) += kRidge;
+  root = stats::Cholesky(covariance).inverse_transposed();
+  return times(offsets, root, context);
 }
 
-// Power iterations from the rows' `scores`: `axis_of` turns them into an axis, whose projections
-// are the next scores. Rows far from the median along the last axis are discounted.
-template <class AxisOf>
-void discount_along(Vector& discounts, const Columns& x, const Vector& weights, Vector scores,
-                    AxisOf axis_of, int steps, Context& context) {
-  for (int step = 0; step < steps; ++step) {
-    const Vector axis = axis_of(product(scores, weights), scores);
-    const double norm = std::sqrt(dot(axis, axis));
-    if (!(norm > 0)) return;
-    scores = times(x, scaled(axis, 1 / norm), context);
+// The axis of centred rows' greatest second moment or, if `skewed`, third one, by power iteration.
+Vector leading_axis(const Columns& x, const Vector& weights, bool skewed, Context& context) {
+  Vector axis, scores = squared_norms(x);
+  for (int step = 0; step < kPowerSteps; ++step) {
+    axis = transposed_times(x, product(scores, weights), context);
+    axis = scaled(axis, 1 / (largest_magnitude(axis) + kTie * total(weights)));
+    scores = times(x, axis, context);
+    if (skewed) scores = product(scores, scores);
   }
-  const double median = stats::median(scores, weights);
-  for (double& score : scores) score = (score - median) * (score - median);
-  discount(discounts, scores, ordinary_limit(scores, weights, 1));
-}
-
-// Among many columns, a cluster can be no farther from the centre than ordinary rows are, yet
-// stand out along the axis of greatest variance or that of greatest skewness.
-void discount_axes(Vector& discounts, const Columns& x, const Vector& weights,
-                   const Cholesky& scatter, const Vector& norms, const Vector& radii, int steps,
-                   Context& context) {
-  const auto sum_of = [&](const Vector& weighted) {  // Of the rows less their mean.
-    return transposed_times(x, plus(weighted, weights, -total(weighted) / total(weights)), context);
-  };
-  const auto widest = [&](const Vector& weighted, const Vector&) { return sum_of(weighted); };
-  const auto most_skewed = [&](const Vector& weighted, const Vector& scores) {
-    return scatter.solve(sum_of(product(weighted, scores)));
-  };
-  discount_along(discounts, x, weights, norms, widest, steps, context);
-  discount_along(discounts, x, weights, radii, most_skewed, steps, context);
-}
-
-void discount_clusters(Vector& discounts, Columns& x, const Vector& weights, Context& context) {
-  const Vector kept = product(discounts, weights);
-  centre(x, kept, context);
-  const Cholesky scatter(gram(x, kept, context));
-  Vector radii = leverages_of(x, scatter, context);
-  for (double& radius : radii) radius = radius < kInfinity ? std::sqrt(radius) : 0;
-  discount_axes(discounts, x, kept, scatter, squared_norms(x), radii, kPowerSteps, context);
-}
-
-// Too few rows can agree closely by chance, so in a small table at most a quarter are discounted.
-Vector with_enough_whole(Vector discounts, Index columns) {
-  Vector ranked = discounts;
-  const Index enough = std::min(ceil_div(3 * length(ranked), 4), 3 * columns + 15);
-  const double whole =
-      stats::order_statistic(ranked.data(), length(ranked), length(ranked) - enough);
-  for (double& entry : discounts) entry = std::min(entry / whole, 1.0);
-  return discounts;
-}
-
-bool has_heavy_tail(const Columns& inputs, const Vector& weights) {
-  const double limit = kEvenTail * total(weights);
-  for (Index c = 0; c < inputs.cols(); ++c) {
-    const double* column = inputs.col(c);
-    double tail = 0;
-    for (Index i = 0; i < inputs.rows(); ++i) {
-      if (std::abs(column[i]) > kTailStart) tail += weights[i] * column[i] * column[i];
-    }
-    if (tail > limit) return true;
-  }
-  return false;
-}
-
-// Roughly, by inverse iteration. Pivots would not do: all can be large in a singular matrix.
-double least_eigenvalue(const Cholesky& factor, Index size) {
-  Random random(0);
-  Vector axis(size);
-  for (double& entry : axis) entry = random.uniform() - 0.5;
-  for (int step = 0; step < kInverseSteps; ++step) {
-    axis = factor.solve(scaled(axis, 1 / std::sqrt(dot(axis, axis))));
-  }
-  return 1 / std::sqrt(dot(axis, axis));
+  return axis;
 }
 
 }  // namespace
 
-Vector leverage_discounts(const Columns& inputs, const std::vector<bool>& tied,
-                          const Vector& weights, Context& context) {
-  const Index n = inputs.rows(), dims = std::count(tied.begin(), tied.end(), false);
-  Vector discounts(n, 1);
-  Columns x(n, dims);
-  for (Index c = 0, next = 0; c < length(tied); ++c) {
-    const Vector column(inputs.col(c), inputs.col(c) + n);
-    if (tied[c]) {
-      discount(discounts, product(column, column), kLargestTiedValue * kLargestTiedValue);
-    } else {
-      std::copy(column.begin(), column.end(), x.col(next++));
+Bulk::Bulk(const Rows& rows, Index inputs, Context& context) {
+  const Index n = rows.x.rows();
+  const double mass = total(rows.counts);
+  const bool is_even = largest_magnitude(rows.counts) * n <= mass * (1 + 1e-9);
+  const Vector uneven = is_even ? Vector() : rows.counts;
+  for (Index c = 0; c < inputs; ++c) {
+    const Vector values(rows.x.col(c), rows.x.col(c) + n);
+    medians_.push_back(stats::median(values, uneven));
+    const double spread = stats::robust_deviation(values, uneven, medians_[c]);
+    spreads_.push_back(std::clamp(spread, 1e-300, 1e300));
+    double tied = 0;
+    for (Index i = 0; i < n; ++i) tied += rows.counts[i] * (values[i] == medians_[c]);
+    (exceeds(tied, kTiedShare * mass) ? tied_ : continuous_).push_back(c);
+  }
+  const Index d = length(continuous_);
+  if (d < 2 || kCoveredShare * mass < 2 * d) return;
+
+  const Columns z = standardised(rows.x);
+  const Columns white = whitened(z, rows.counts, mean_, root_, context);
+  for (const Vector& axis :
+       {leading_axis(centred(z, mean_), rows.counts, false, context),
+        times(root_, leading_axis(white, rows.counts, true, context), context)}) {
+    const Vector along = times(z, axis, context);
+    const double median = stats::median(along, uneven);
+    const double spread = std::max(stats::robust_deviation(along, uneven, median), kRidge);
+    axes_.emplace_back(scaled(axis, 1 / spread), median / spread);
+  }
+
+  Vector squares = squared_norms(z);
+  for (int step = 0; step < kConcentrationSteps; ++step) {
+    const double limit = stats::weighted_quantile(squares, rows.counts, kCoveredShare);
+    Vector shares = rows.counts;
+    for (Index i = 0; i < n; ++i) shares[i] *= !exceeds(squares[i], limit);
+    squares = squared_norms(whitened(z, shares, mean_, root_, context));
+  }
+  // On normal rows, the distance then exceeds kNear as often as one column's does.
+  const double share = 2 * stats::normal_cdf(kNear) - 1;
+  const double usual = std::max(stats::median(squares, uneven), kRidge) *
+                       stats::chi_square_quantile(share, d) / stats::chi_square_quantile(0.5, d);
+  for (Index k = 0; k < d; ++k) {
+    for (Index c = 0; c < d; ++c) root_(c, k) *= kNear / std::sqrt(usual);
+  }
+}
+
+Columns Bulk::standardised(const Columns& x) const {
+  Columns z(x.rows(), length(continuous_));
+  for (Index k = 0; k < z.cols(); ++k) {
+    const Index c = continuous_[k];
+    const double median = medians_[c], inverse = 1 / spreads_[c];
+    for (Index i = 0; i < x.rows(); ++i) {
+      z(i, k) = std::clamp((x(i, c) - median) * inverse, -kFarthest, kFarthest);
     }
   }
-  if (dims == 0 || dims >= n) return discounts;
-
-  // From the half nearest to the medians, concentration steps as in Rousseeuw and Van Driessen's
-  // minimum covariance determinant; then once more with every ordinary row.
-  Vector squares = squared_norms(x);
-  for (int step = 0; step <= kConcentrationSteps; ++step) {
-    const double limit = step < kConcentrationSteps ? stats::median(squares, weights)
-                                                    : ordinary_limit(squares, weights, dims);
-    squares = distances(x, within(weights, squares, limit * (1 + 1e-9)), context);
-  }
-  discount(discounts, squares, ordinary_limit(squares, weights, dims));
-  if (dims > 1) discount_clusters(discounts, x, weights, context);
-  return with_enough_whole(std::move(discounts), inputs.cols());
+  return z;
 }
 
-std::optional<Cholesky> scatter_if_even(const Columns& inputs, const Vector& norms,
-                                        const Vector& weights, Context& context) {
-  const Index n = inputs.rows(), p = inputs.cols();
-  if (p < kEvenColumns || n < kEvenRowsPerColumn * p) return std::nullopt;
-  const auto stands_out = [&](const Vector& squares) {
-    const Vector sizes = product(squares, weights);
-    return largest_magnitude(sizes) > kEvenRatio * stats::median(sizes);
+Leverage Bulk::leverage_of(const Columns& x, Context& context) const {
+  const Index n = x.rows(), d = length(medians_);
+  const auto distance = [&](Index i, Index c) {
+    return std::abs(x(i, c) - medians_[c]) / spreads_[c];
   };
-  if (stands_out(norms) || has_heavy_tail(inputs, weights)) return std::nullopt;
-  const Columns products = rough_gram(inputs, weights, context);
-  double largest = 0;
-  for (Index c = 0; c < p; ++c) largest = std::max(largest, products(c, c));
-  Cholesky scatter(products, 0);
-  if (!(scatter.is_definite() && least_eigenvalue(scatter, p) > kEvenEigenvalue * largest)) {
-    return std::nullopt;
+  Vector farthest(n), joint(n);
+  for (Index c = 0; c < d; ++c) {
+    for (Index i = 0; i < n; ++i) farthest[i] = std::max(farthest[i], distance(i, c));
   }
-  // The norms can stand for Mahalanobis distances only if the columns are nearly uncorrelated.
-  bool is_correlated = false;
-  for (Index c = 0; c + 1 < p; ++c) {  // The last may be the intercept's.
-    is_correlated |= scatter(c, c) * scatter(c, c) < kUncorrelatedPivot * products(c, c);
+  if (root_.cols() > 0) {
+    Columns z = standardised(x);
+    for (const auto& [axis, median] : axes_) {
+      const Vector along = times(z, axis, context);
+      for (Index i = 0; i < n; ++i) joint[i] = std::max(joint[i], std::abs(along[i] - median));
+    }
+    const Vector squares = squared_norms(times(centred(std::move(z), mean_), root_, context));
+    for (Index i = 0; i < n; ++i) joint[i] = std::max(joint[i], std::sqrt(squares[i]));
   }
-  const Vector radii = is_correlated ? leverages_of(inputs, scatter, context) : norms;
-  if (is_correlated && stands_out(radii)) return std::nullopt;
-  Vector discounts(n, 1);
-  discount_axes(discounts, inputs, weights, scatter, norms, radii, kEvenPowerSteps + is_correlated,
-                context);
-  const auto is_far = [](double discount) { return discount < kFarDiscount; };
-  if (std::count_if(discounts.begin(), discounts.end(), is_far) > kEvenFarShare * n)
-    return std::nullopt;
-  return scatter;
+
+  Leverage found{{}, {}, d + 1, Vector(n)};
+  for (Index i = 0; i < n; ++i) {
+    const double own = farness(farthest[i]);
+    FarRow row{i, d, farness(joint[i]), length(found.cells), length(found.cells)};
+    if (own > 0) {
+      row.farness = own;
+      for (Index c = 0; c < d; ++c) {
+        const double share = std::min(2 * farness(distance(i, c)) / own, 1.0);
+        if (share > 0) found.cells.push_back({c, x(i, c) - medians_[c], spreads_[c], share});
+        if (row.group == d && !exceeds(farthest[i], distance(i, c))) row.group = c;
+      }
+      row.end = length(found.cells);
+    }
+    if (row.farness > 0) found.rows.push_back(row);
+    farthest[i] = std::min(std::max(farthest[i], joint[i]), kLargestResidual);
+  }
+  const double edge = std::max(kNear, stats::median(farthest));
+  for (Index i = 0; i < n; ++i) {
+    found.centrality[i] = std::pow(std::clamp(2 - farthest[i] / edge, 0.0, 1.0), 2);
+  }
+  return found;
 }
 
-}  // namespace itl::regression
+double Bulk::noisiest_group(const Rows& rows, const Vector& residuals) const {
+  Vector sizes = residuals, unmarked = rows.counts;
+  for (double& size : sizes) size = std::abs(size);
+  double largest = 0;
+  const auto add = [&](const Vector& members) {
+    const double share = 0.5 - 0.5 * kGroupCaution / std::sqrt(total(members));
+    if (share > 0) largest = std::max(largest, stats::weighted_quantile(sizes, members, share));
+  };
+  for (const Index c : tied_) {
+    Vector marked = rows.counts;
+    for (Index i = 0; i < length(marked); ++i) {
+      (rows.x(i, c) == medians_[c] ? marked : unmarked)[i] = 0;
+    }
+    add(marked);
+  }
+  if (!tied_.empty()) add(unmarked);
+  return largest / stats::normal_quantile(0.75, 0.25);
+}
+
+}  // namespace itl::regression::linear

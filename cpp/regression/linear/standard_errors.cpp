@@ -1,103 +1,82 @@
 #include "regression/linear/standard_errors.hpp"
 
 #include <cmath>
-#include <limits>
 
-namespace itl::regression {
+namespace itl::regression::linear {
 namespace {
 
-constexpr Index kBlockCells = 1 << 15, kLeastBlockRows = 128, kMostBlockRows = 2048,
-                kErrorParts = 8;
 constexpr double kLeastKeptKernel = 0.1;  // A row with a smaller kernel adds no degree of freedom.
-
-// Student's 97.5% point over the normal one, within 2% from two degrees of freedom.
-double student_factor(double freedom) {
-  return 1 + (1.21 + (1.44 + 1.6 / freedom) / freedom) / freedom;
-}
 
 // For each contrast, sums over the rows' squared effects on it.
 struct EffectSums {
   Vector variance;
   Vector mean, spread;  // Of that estimate on noise of variance 1: its mean and half its variance.
-
-  explicit EffectSums(Index size) : variance(size), mean(size), spread(size) {}
 };
+
+Columns squared(Columns x) {
+  for (Index c = 0; c < x.cols(); ++c) {
+    for (Index i = 0; i < x.rows(); ++i) x(i, c) *= x(i, c);
+  }
+  return x;
+}
 
 }  // namespace
 
-Vector standard_errors(const WeightedRows& rows, const Vector& counts, const Maximum& maximum,
-                       const Columns& contrasts, bool is_even, Context& context) {
-  const Index n = rows.count(), p = rows.x().cols(), size = contrasts.cols();
-  const Vector &residuals = maximum.residuals, &weights = maximum.weights;
+Uncertainty uncertainty_of(const Design& design, const Maximum& maximum, double width,
+                           const Vector& draws, const Columns& contrasts, Context& context) {
+  const Index p = design.rank(), size = contrasts.cols();
+  const Vector &residuals = maximum.residuals, &weights = maximum.kernels;
   double kept = 0, squares = 0, mass = 0;
   for (Index i = 0; i < length(weights); ++i) {
     if (weights[i] == 0) continue;
-    const double kernel = weights[i] / rows.weights[i];
-    kept += counts[i] * (kernel > kLeastKeptKernel);
-    mass += counts[i] * kernel * kernel;
-    squares += counts[i] * (kernel * residuals[i]) * (kernel * residuals[i]);
+    const double kernel = weights[i] / design.weights[i];
+    kept += draws[i] * (kernel > kLeastKeptKernel);
+    mass += draws[i] * kernel * kernel;
+    squares += draws[i] * (kernel * residuals[i]) * (kernel * residuals[i]);
   }
-  if (!(kept > p + 0.5)) return Vector(size, std::numeric_limits<double>::quiet_NaN());
-  const double freedom = kept - p, noise = squares / mass * kept / freedom;
+  Uncertainty found{Vector(size, NAN), Vector(size, NAN), {}, Vector(weights.size())};
+  if (!(kept > p + 0.5) || p == 0) return found;
+  const double spare = kept - p, noise = squares / mass * kept / spare;
 
-  // Choosing the inliers from so few rows adds about this much error, by simulation.
-  const double choice = 1 + 1 / freedom;
-
-  const Columns root = maximum.curvature->inverse_transposed();
-  const Columns turned = times(transposed(root), contrasts, context);
-  if (is_even) {
-    Vector seen(n);
-    for (Index i = 0; i < n; ++i) {
-      const double leverage = p / kept;
-      seen[i] =
-          weights[i] * weights[i] / counts[i] * (residuals[i] * residuals[i] + leverage * noise);
-    }
-    const Vector variances =
-        quadratic_forms(rough_gram(rows.x(), seen, context), times(root, turned, context), context);
-    Vector errors;
-    for (const double variance : variances)
-      errors.push_back(choice * std::sqrt(variance) * student_factor(freedom));
-    return errors;
+  stats::Cholesky curvature = curvature_of(design, weights, residuals, width, context);
+  if (!curvature.is_definite()) curvature = stats::Cholesky(gram(design.x, weights, context));
+  found.root = curvature.inverse_transposed();
+  Columns turned = times(transposed(found.root), contrasts, context);
+  Vector units;  // Fourth powers of the effects stay in range.
+  for (Index c = 0; c < size; ++c) {
+    units.push_back(largest_magnitude(Vector(turned.col(c), turned.col(c) + p)));
+    for (Index k = 0; k < p && units[c] > 0; ++k) turned(k, c) /= units[c];
   }
-  const auto add_block = [&](Index begin, Index count, EffectSums& sums, Context& own) {
-    const Columns x(MatrixView{rows.x().col(0) + begin, count, p, 1, rows.x().stride()});
-    const Columns white = times(x, root, own);
+  std::vector<EffectSums> parts(parts_of(design.x), {Vector(size), Vector(size), Vector(size)});
+  for_each_band(design.x, 3 + 0.2 * p, context, [&](Index part, Index begin, Index count) {
+    Context own(1);
+    const Columns band(MatrixView{design.x.col(0) + begin, count, p, 1, design.x.stride()});
+    const Columns white = times(band, found.root, own);
     const Vector norms = squared_norms(white);
     Vector seen(count), usual(count), unsure(count);
     for (Index k = 0, i = begin; k < count; ++k, ++i) {
-      const double share = 1 / counts[i], each = weights[i] * share;
-      const double leverage = std::min(each * norms[k], 1.0);
+      const double each = weights[i] / draws[i], leverage = std::min(each * norms[k], 1.0);
+      found.spreads[i] = norms[k];
       usual[k] = weights[i] * each;
       seen[k] = usual[k] * (residuals[i] * residuals[i] + leverage * noise);
-      unsure[k] = usual[k] * (1 - leverage) * usual[k] * (1 - leverage) * share;
+      unsure[k] = std::pow(usual[k] * (1 - leverage), 2) / draws[i];
     }
     const Columns effects = squared(times(white, turned, own));
-    sums.variance = plus(std::move(sums.variance), transposed_times(effects, seen, own));
-    sums.mean = plus(std::move(sums.mean), transposed_times(effects, usual, own));
-    sums.spread = plus(std::move(sums.spread), transposed_times(squared(effects), unsure, own));
-  };
-  const Index block = std::clamp(kBlockCells / p / 16 * 16, kLeastBlockRows, kMostBlockRows);
-  std::vector<EffectSums> parts(std::min(ceil_div(n, block), kErrorParts), EffectSums(size));
-  context.parallel_for(length(parts), worth_sharing(n * p * (3 + 0.15 * p)), [&](Index part, int) {
-    Context own(1);
-    for (Index begin = part * block; begin < n; begin += length(parts) * block) {
-      context.checkpoint();
-      add_block(begin, std::min(block, n - begin), parts[part], own);
-    }
+    EffectSums& sums = parts[part];
+    sums.variance = plus(transposed_times(effects, seen, own), sums.variance);
+    sums.mean = plus(transposed_times(effects, usual, own), sums.mean);
+    sums.spread = plus(transposed_times(squared(effects), unsure, own), sums.spread);
   });
-
-  Vector errors(size);
   for (Index c = 0; c < size; ++c) {
     double variance = 0, mean = 0, spread = 0;
     for (const EffectSums& part : parts) {
-      variance += part.variance[c];
-      mean += part.mean[c];
-      spread += part.spread[c];
+      variance += part.variance[c], mean += part.mean[c], spread += part.spread[c];
     }
-    const double satterthwaite = spread > 0 ? mean * mean / spread : kInfinity;
-    errors[c] = choice * std::sqrt(variance) * student_factor(std::min(satterthwaite, freedom));
+    found.errors[c] = units[c] * std::sqrt(variance);
+    found.freedoms[c] =
+        spread > 0 ? std::clamp(mean * mean / spread, 1.0, std::max(spare, 1.0)) : spare;
   }
-  return errors;
+  return found;
 }
 
-}  // namespace itl::regression
+}  // namespace itl::regression::linear

@@ -1,18 +1,20 @@
-// How uncertain a maximum of correntropy is.
+// The uncertainty of a maximum of correntropy.
 #pragma once
 
 #include "regression/linear/ascent.hpp"
 
-namespace itl::regression {
+namespace itl::regression::linear {
 
-// The standard error of each column of `contrasts` times the coefficients, by the sandwich formula,
-// which lets the noise differ from row to row. Row i stands for counts[i] observations.
-//
-// Corrections matter where few rows decide a coefficient. The share of a row's noise that the
-// fit absorbs, its leverage, is made up from the average row's. And each error is widened as
-// Student's 95% interval would be, at Satterthwaite's degrees of freedom. In an even
-// table, every row is taken to have the same leverage.
-Vector standard_errors(const WeightedRows& rows, const Vector& counts, const Maximum& maximum,
-                       const Columns& contrasts, bool is_even, Context& context);
+struct Uncertainty {
+  Vector errors, freedoms;  // Of each contrast. NaN if no row is spare.
+  Columns root;             // On even noise of deviation s, the coordinates' covariance is s² R Rᵀ.
+  Vector spreads;           // Each row's |x R|².
+};
 
-}  // namespace itl::regression
+// The sandwich formula, for each column of `contrasts`. The part of a row's noise that the fit
+// absorbs is made up from the average row's, and the degrees of freedom are Satterthwaite's. Row i
+// stands for draws[i] observations.
+Uncertainty uncertainty_of(const Design& design, const Maximum& maximum, double width,
+                           const Vector& draws, const Columns& contrasts, Context& context);
+
+}  // namespace itl::regression::linear

@@ -28,10 +28,4 @@ std::optional<std::pair<double, double>> range_before_gap(const Vector& sample, 
   return apart ? std::optional(std::pair(first, last)) : std::nullopt;
 }
 
-bool is_one_code(const Vector& values, double centre, double reach) {
-  const auto is_far = [=](double value) { return std::abs(value - centre) > reach; };
-  const auto code = std::find_if(values.begin(), values.end(), is_far);
-  return std::none_of(code, values.end(), [&](double x) { return is_far(x) && x != *code; });
-}
-
 }  // namespace itl::stats

@@ -13,7 +13,4 @@ namespace itl::stats {
 std::optional<std::pair<double, double>> range_before_gap(const Vector& sample, double low,
                                                           double high);
 
-// Whether the values that are farther than `reach` from `centre` are all one code.
-bool is_one_code(const Vector& values, double centre, double reach);
-
 }  // namespace itl::stats

@@ -13,9 +13,10 @@ def correntropy_standard_errors(
     """The sandwich formula, for each column of `design`, which includes any column of ones.
 
     The part of each row's noise that the fit absorbs is made up from the average row's. Each error
-    is then widened by Student's 97.5% point over the normal one, at Satterthwaite's degrees of
-    freedom, by a series, and a little more for the choice of inliers.
+    is then widened by Student's 97.5% point over 1.96, at Satterthwaite's degrees of freedom.
     """
+    from scipy.special import stdtrit  # `import itlkit` needs NumPy alone.
+
     squares = (residuals / bandwidth) ** 2
     kernel = np.exp(-squares / 2)
     effects = design @ np.linalg.inv(design.T * (kernel * (1 - squares)) @ design)
@@ -25,7 +26,6 @@ def correntropy_standard_errors(
     noise = np.average(residuals**2, weights=kernel**2) * kept / spare
     shares = (effects.T * kernel) ** 2
     variances = shares @ (residuals**2 + leverages * noise)
-    freedom = np.minimum(shares.sum(1) ** 2 / (shares**2 @ (1 - leverages) ** 2), spare)
-    widening = 1 + 1.21 / freedom + 1.44 / freedom**2 + 1.6 / freedom**3
-    errors: FloatArray = np.sqrt(variances) * widening * (1 + 1 / spare)
+    freedom = np.clip(shares.sum(1) ** 2 / (shares**2 @ (1 - leverages) ** 2), 1, spare)
+    errors: FloatArray = np.sqrt(variances) * stdtrit(freedom, 0.975) / 1.96
     return errors
