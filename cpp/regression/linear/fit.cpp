@@ -163,7 +163,7 @@ void add_held_out(Fit& fit, const Finalists& finalists, const Uncertainty& uncer
   const Vector residuals = table.residuals(finalists.average().coefficients, context);
   const std::vector<Index> rows = sample_positions(length(residuals), noise::kSampledRows);
   Columns places(length(rows), last + 1);
-  Vector misses, errors, targets, weights, sound;
+  Vector misses, errors, targets, weights;
   for (Index k = 0; k < length(rows); ++k) {
     const Index i = rows[k], row = table.positions[i];
     const double spread = uncertainty.spreads[i], residual = 2 * table.unit * residuals[i];
@@ -173,13 +173,16 @@ void add_held_out(Fit& fit, const Finalists& finalists, const Uncertainty& uncer
     errors.push_back(fit.scale * std::sqrt(spread / (1 - hat)));
     targets.push_back(y[row]);
     weights.push_back(table.counts[i] * (hat < kMostLeverage && finalists.design->weights[i] > 0));
-    sound.push_back(finalists.maximum.kernels[i] > 0);
     for (Index c = 0; c < last; ++c) places(k, c) = covariates(row, c);
     places(k, last) = y[row] - residual;
   }
   if (total(weights) == 0) return;
-  fit.held_out =
-      noise::held_out_sample({targets, weights}, {misses, {places.view(), {}}, errors}, sound);
+  const noise::Targets seen(targets, weights);
+  noise::Residuals held{misses};
+  held.errors = std::move(errors);
+  const Vector sound = noise::fit(seen, held, context).sound;
+  held.covariates.values = places.view();
+  fit.held_out = noise::held_out_sample(seen, held, sound);
 }
 
 }  // namespace
