@@ -10,7 +10,7 @@ from sklearn.utils import get_tags
 
 import itlkit as itl
 
-REGRESSORS = [itl.KernelRegressor]
+REGRESSORS = [itl.KernelRegressor, itl.CorrentropyRegressor]
 every_regressor = pytest.mark.parametrize("model", REGRESSORS)
 ROWS = 200
 
@@ -69,6 +69,7 @@ def test_the_tags_follow_the_policy(model, policy):
     ("model", "errors"),
     [
         (itl.KernelRegressor, lambda fitted, X: fitted.predict(X, return_std=True)[1]),
+        (itl.CorrentropyRegressor, lambda fitted, X: fitted.coef_stderr_),
     ],
 )
 def test_copies_and_their_weights_leave_the_standard_errors(model, errors, X, y):

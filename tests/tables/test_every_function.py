@@ -132,6 +132,7 @@ OF_TABLES = {
     "two_sample_test": lambda X, **o: itl.two_sample_test(X, X, **o),
     "KernelDensity": fitted(itl.KernelDensity, "score_samples"),
     "KernelRegressor": fitted(itl.KernelRegressor, "predict"),
+    "CorrentropyRegressor": fitted(itl.CorrentropyRegressor, "predict"),
     "ZEDMClassifier": fitted(small_network, "predict_proba", TARGET > 1),
     "plot.density": lambda X, **o: heights(itl.plot.density, X, **o),
     "plot.dependence": lambda X, **o: heights(itl.plot.dependence, X, **o),
@@ -205,7 +206,6 @@ def test_a_gap_is_named_or_omitted(name, kind):
 def test_the_list_has_everything_that_takes_a_table():
     members = {name: getattr(itl, name) for name in itl.__all__}
     members |= {f"plot.{name}": getattr(itl.plot, name) for name in itl.plot.__all__}
-    del members["CorrentropyRegressor"]  # It takes plain numbers.
     for name, member in members.items():
         if not (inspect.isfunction(member) or hasattr(member, "fit")):
             continue

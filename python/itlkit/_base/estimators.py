@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import column_or_1d
-from sklearn.utils.validation import validate_data
 
 from .columns import Columns, Levels
 from .containers import as_array
@@ -174,22 +173,3 @@ def read_examples(
     used = slice(None) if weights is None or weights.all() else weights > 0
     table = with_levels(table, discrete, two_valued=two_valued, used=used)
     return Examples(table.values, targets, weights, table.columns, kept)
-
-
-def _validate(estimator: Any, X: object, table: NDArray[Any], reset: bool) -> None:
-    # scikit-learn's search for names takes longer than a small query, so plain arrays go round it.
-    named = hasattr(X, "columns")
-    miscounted = not reset and table.shape[1] != estimator.n_features_in_
-    if named or miscounted or hasattr(estimator, "feature_names_in_"):
-        validate_data(estimator, X if named else table, reset=reset, skip_check_array=True)
-
-
-def record_columns(estimator: Any, X: object, table: NDArray[Any]) -> None:
-    """Set `n_features_in_` and `feature_names_in_`. `table` is X as a matrix."""
-    _validate(estimator, X, table, reset=True)
-    estimator.n_features_in_ = table.shape[1]
-
-
-def check_columns(estimator: Any, X: object, table: NDArray[Any]) -> None:
-    """Refuse columns other than those recorded. `table` is X as a matrix."""
-    _validate(estimator, X, table, reset=False)

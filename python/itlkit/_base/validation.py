@@ -100,14 +100,6 @@ def check_shape(shape: tuple[int, ...], name: str, min_rows: int = 1) -> None:
         )
 
 
-def as_table(X: ArrayLike) -> NDArray[Any]:
-    """Return an estimator's input as float64 or float32, or refuse it in scikit-learn's words."""
-    single = type(X) is np.ndarray and X.dtype == np.float32 and X.flags.aligned
-    inputs = np.asarray(X) if single else as_floats(X, "X")
-    check_table_shape(inputs.shape)
-    return inputs
-
-
 def check_table_shape(shape: tuple[int, ...]) -> None:
     """Refuse an X that is no table, or an empty one, in scikit-learn's words."""
     if len(shape) != 2:
