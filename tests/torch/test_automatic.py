@@ -109,6 +109,20 @@ def test_gross_errors_at_even_intervals_do_not_widen_it(rows):
         assert width_after(ZEDMLoss(), x, y) < 30
 
 
+@both_modules
+@pytest.mark.parametrize("rows", [1, 2, 63, 64, 200])
+def test_deterministic_algorithms_give_the_same_pulls(make, rows):
+    x, y = fitted(rows, 4)
+    y[: 2 * rows // 3, 1], y[:, 2], x[:, 3] = 0, 5, y[:, 3]  # Ties, which the medians leave out.
+    expected = pulls(make(), x, y)
+    torch.use_deterministic_algorithms(True)
+    try:
+        found = pulls(make(), x, y)
+    finally:
+        torch.use_deterministic_algorithms(False)
+    torch.testing.assert_close(found, expected, rtol=0, atol=0)
+
+
 def test_error_entropy_does_not_mistake_an_offset_for_large_errors():
     x, y = fitted(100, 2)
     moved = pulls(ErrorEntropyLoss(), x + torch.tensor([1e4, -30.0]), y)

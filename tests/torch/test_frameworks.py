@@ -122,7 +122,7 @@ def test_a_bandwidth_may_change_in_compiled_code():
         torch.testing.assert_close(compiled(width), total(width))
 
 
-@pytest.mark.parametrize(("name", "most"), [("zedm", 80), ("two classes", 65), ("zedm, fixed", 20)])
+@pytest.mark.parametrize(("name", "most"), [("zedm", 75), ("two classes", 56), ("zedm, fixed", 15)])
 def test_a_step_takes_few_operations(name, most):
     launched = []
 

@@ -167,8 +167,9 @@ class ZEDMLoss(ErrorLoss):
         return losses * weight if weight is not None and by_cell else losses
 
     def _at_running_width(self, errors: Tensor, outputs: Tensor, targets: Tensor) -> Tensor:
-        step = self._begin(errors.detach())
-        width, widths, openness = self._widths(step, errors.detach(), targets)
+        plain = errors.detach()
+        step = self._begin(plain)
+        width, widths, openness = self._widths(step, plain, targets)
         kernel, tail = Kernel(widths, self._by_cell()), None
         found = distances(errors, kernel)
         if step.trains:
@@ -259,8 +260,8 @@ class ErrorEntropyLoss(ErrorLoss):
         if not isinstance(self.bandwidth, str):
             return error_entropy(outputs, targets, as_setting(self.bandwidth), by_cell, False)
         errors = as_rows(outputs - targets)
-        step = self._begin(errors.detach())
-        centred = errors.detach() - _rule.medians(errors.detach())
+        plain = errors.detach()
+        step, centred = self._begin(plain), plain - _rule.medians(plain)
         # Two errors then meet in the kernel that ZEDMLoss would give to their difference.
         unit = 1 / PAIR_WIDENING
         width, widths, openness = self._widths(step, centred, as_rows(targets.detach()), unit)
@@ -273,6 +274,6 @@ class ErrorEntropyLoss(ErrorLoss):
         self._end(step, width, _rule.next_earned(step.state[1], lean, rows))
         # Far rows draw each other too, so a group that is yet to be learned would join any gross
         # errors near it. The openness is the share of the pull that is towards the median instead.
-        inward, share = z * (1 - far), openness.to(entropy.dtype)
+        inward, share = centred * (1 - far) / reach, openness.to(entropy.dtype)
         pulls = tail.addcmul(inward - inward.mean(0), share) * (reach / rows)
         return entropy.lerp(entropy.detach(), share) + pulling(errors, pulls).sum()

@@ -15,7 +15,7 @@ import math
 import torch
 from torch import Tensor
 
-_MEDIAN_ROWS = 64  # So many are sorted, of a batch with more than twice as many.
+_MEDIAN_ROWS = 64  # So many give the medians, of a batch with more than twice as many.
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 _WIDTH_PER_MEDIAN = 2.7  # 1.8 deviations of normal noise: 92% as efficient as squared error.
 _FIRST_SPREADS = 1.3  # At first the median error counts as at least so many of the targets'.
@@ -49,17 +49,24 @@ def _some_rows(*batches: Tensor) -> list[Tensor]:
     return [batch.index_select(0, picks) for batch in batches]
 
 
+def _lower_medians(values: Tensor, dim: int) -> Tensor:
+    """Return the medians of the values that are not NaN. Of none, the median is not finite."""
+    # `nanmedian` needs no sort, but has no deterministic form on CUDA, and older MPS lacks it.
+    if values.device.type in ("cpu", "cuda") and not torch.are_deterministic_algorithms_enabled():
+        return values.nanmedian(dim, keepdim=True).values
+    middle = ((values == values).sum(dim, keepdim=True) - 1).clamp_min(0) // 2
+    return values.nan_to_num(math.inf, math.inf, -math.inf).sort(dim).values.gather(dim, middle)
+
+
 def medians(values: Tensor) -> Tensor:
     """Return each column's median, as one row."""
-    # `median` has no deterministic form on a CUDA device.
-    ranked = _some_rows(values)[0].sort(0).values
-    return ranked.narrow(0, ranked.shape[0] // 2, 1)
+    return _lower_medians(_some_rows(values)[0], 0)
 
 
 def _median_sizes(values: Tensor) -> Tensor:
     """Return the median along dimension 1 of the absolute values that are not 0, or else 0."""
-    ranked = values.abs().sort(dim=1, descending=True).values
-    return ranked.gather(1, (ranked > 0).sum(1, keepdim=True) // 2)[:, 0]
+    sizes = torch.threshold(values.abs(), 0, math.nan)
+    return _lower_medians(sizes, 1).nan_to_num(0, 0)[:, 0]
 
 
 def followed(width: Tensor, wanted: Tensor, momentum: float) -> Tensor:
@@ -94,14 +101,14 @@ def centred_tail(
     standard deviations of the outputs. It is 0 if the network cannot tell those rows apart, and
     negative if it has begun to move them towards their targets.
     """
-    pulls = z.clamp(-_TAIL_REACH, _TAIL_REACH) * far
+    pulls = z.clamp(-_TAIL_REACH, _TAIL_REACH).mul_(far)
     centred = pulls - pulls.mean(0)
     # A constant output has no lean.
     moments = ((centred * outputs).sum(0) / outputs.std(0, correction=0)).nan_to_num(0, 0, 0)
-    lean = moments.sum() / torch.linalg.vector_norm(pulls, 1)
+    lean = (moments.sum() if z.shape[1] > 1 else moments[0]) / torch.linalg.vector_norm(pulls, 1)
     slope = _FIRST_TAIL / (_MANY_FAR - _FEW_FAR)
     weight = torch.rsub(far.mean(0), slope * _MANY_FAR, alpha=slope).clamp(0, _FIRST_TAIL)
-    return centred * (weight * (openness**_TAIL_FADING + _LEAST_TAIL)), lean
+    return centred.mul_(weight * (openness**_TAIL_FADING + _LEAST_TAIL)), lean
 
 
 def next_earned(earned: Tensor, lean: Tensor, rows: int) -> Tensor:
@@ -118,9 +125,11 @@ def wanted_class_width(errors: Tensor, masses: Tensor) -> Tensor:
     """
     classes = max(errors.shape[1], 2)
     gap = 2 * math.sqrt(min(errors.shape[1], 2))
-    guess = math.sqrt((classes - 1) / (2 * classes))  # The miss of outputs that know nothing.
-    misses = torch.linalg.vector_norm(errors, dim=1, keepdim=True) / gap
-    parts = torch.cat([misses, misses.clamp(guess, 1) - guess], 1)
+    guess = gap * math.sqrt((classes - 1) / (2 * classes))  # If the outputs know nothing.
+    lengths = torch.linalg.vector_norm(errors, dim=1, keepdim=True)
+    parts = torch.cat([lengths, lengths.clamp(guess, gap) - guess], 1)
     misfit, dissent = (masses * parts.square()).sum(0) / masses.sum()
-    share = torch.clamp(dissent / (_FULL_DISSENT * (1 - guess) ** 2), 1 / _MOST_WIDENING, 1)
-    return torch.clamp_min(gap * _WIDTH_PER_SQUARED_MISS * misfit, gap * _LEAST_CLASS_WIDTH) / share
+    full, slope = _FULL_DISSENT * (gap - guess) ** 2, _WIDTH_PER_SQUARED_MISS / gap
+    least = gap * _LEAST_CLASS_WIDTH / slope
+    evidence = torch.clamp(dissent, full / _MOST_WIDENING, full)
+    return (slope * full) * torch.clamp_min(misfit, least) / evidence

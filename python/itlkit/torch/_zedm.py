@@ -31,10 +31,17 @@ class Kernel(NamedTuple):
     by_cell: bool
 
     def measure(self, errors: Tensor) -> Distances:
-        # The largest errors get a unit in which their squares stay finite. Infinity gives a NaN.
-        least = errors.detach().abs() * (2 / torch.finfo(errors.dtype).max ** 0.5)
-        z = errors / least.clamp_min(self.width)
-        exponents = -0.5 * (z * z if self.by_cell else (z * z).sum(1, keepdim=True))
+        """An infinite error gives a NaN, and the largest finite one lies far."""
+        if errors.requires_grad or is_watched():
+            # For a derivative, the largest errors need a unit in which their squares stay finite.
+            least = errors.detach().abs() * (2 / torch.finfo(errors.dtype).max ** 0.5)
+            z = errors / least.clamp_min(self.width)
+            exponents = -0.5 * (z * z)
+        else:
+            z = errors / self.width
+            exponents = (errors - errors).addcmul_(z, z, value=-0.5)
+        if not self.by_cell and errors.shape[1] > 1:
+            exponents = exponents.sum(1, keepdim=True)
         return Distances(z, exponents, -_expm1(exponents))
 
 
