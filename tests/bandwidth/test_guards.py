@@ -13,7 +13,7 @@ from sklearn.preprocessing import scale
 import itlkit as itl
 from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
 from itlkit._bandwidth.selection import Request, run_selection
-from most_draws import in_most_draws
+from rates import in_most_draws
 from selection import claw, problems, some_rows, width, width_score
 
 SHAPES = ("scalar", "diagonal", "full")

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import itlkit as itl
 from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
-from most_draws import in_most_draws
+from rates import in_most_draws
 
 select = partial(itl.select_bandwidth, robust=False)
 SHAPES = ["scalar", "diagonal", "full"]

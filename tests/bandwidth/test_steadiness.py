@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import itlkit as itl
-from most_draws import in_most_draws
+from rates import in_most_draws
 from selection import claw, some_rows, width
 
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.signal import find_peaks
 
 import itlkit as itl
-from most_draws import in_most_draws
+from rates import in_most_draws
 from selection import claw, some_rows, width
 
 

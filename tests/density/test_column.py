@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import integrate, stats
 
 import itlkit as itl
-from most_draws import in_most_draws
+from rates import in_most_draws
 from selection import claw, problems
 
 

@@ -18,7 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import itlkit as itl
 from containers import CONTAINERS, MISSING, NOT_REAL_SAMPLES
-from most_draws import in_most_draws
+from rates import in_most_draws
 
 SAVED = Path(__file__).parents[1] / "saved" / "v1" / "kernel_density.pickle"
 OPEN = (-np.inf, np.inf)

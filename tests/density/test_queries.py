@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import itlkit as itl
-from most_draws import in_most_draws
+from rates import in_most_draws
 
 each_kind = pytest.mark.parametrize("adaptive", [True, False])
 

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import itlkit as itl
-from most_draws import in_most_draws
+from rates import in_most_draws
 
 
 def fitted(X, weights=None, **options):
