@@ -1,6 +1,6 @@
 """KernelRegressor on curves that are drawn at random, beside a cross-validated LOWESS.
 
-LOWESS is given only the sound rows. No constant was set on these kinds of problem.
+LOWESS is given only the sound rows.
 """
 
 import argparse
@@ -66,7 +66,7 @@ def covered_under_memory(rng, rows, memory):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--problems", type=int, default=300)
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     scores = [score(*draw(rng)) for _ in range(parser.parse_args().problems)]
     for name, part in pd.DataFrame(scores, columns=["kind", "ratio", "covered"]).groupby("kind"):
         ratios = part.ratio.dropna()

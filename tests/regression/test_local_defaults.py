@@ -368,6 +368,15 @@ def test_the_last_row_of_a_skewed_column_is_not_overshot(rng):
     assert abs(fitted - np.log(x.max())) < min(3 * errors, 1.5)
 
 
+@usually()
+@pytest.mark.parametrize("last", [-2, 5])
+def test_a_lone_last_row_is_followed_and_leaves_the_rest(rng, last):
+    x = np.r_[rng.random(200), 30]
+    model = fit(x, np.r_[3 * x[:-1], last] + 0.1 * rng.normal(size=201))
+    assert_allclose(model.predict([[30]]), last, atol=0.5)
+    assert error(model, lambda x: 3 * x) < 0.04
+
+
 def test_doses_in_equal_ratios_are_smoothed_and_not_flattened(rng):
     x = np.geomspace(1e-3, 1e3, 25)
     truth = 100 * x / (x + 0.05)

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "regression/local/memory.hpp"
 #include "regression/local/search.hpp"
 
 namespace itl::regression::local {
@@ -22,7 +23,7 @@ constexpr Stage kSecondStage{3, noise::Tails::kAny, 2, 0.6};
 // The weights stay once their changes times the residuals have this mean square, in noise
 // variances.
 constexpr double kSettledChange = 0.01;
-constexpr double kNegligibleInflation = 1.02;
+constexpr double kNegligibleInflation = 1.02, kMostIsolation = 1 - 1e-9;
 // On several columns, the members are the best widths, and those times 2 and 4.
 constexpr Index kStackedRungs = 3;
 // Beyond these shares of a column's range, float64 tells no width from the next.
@@ -54,7 +55,7 @@ class Iteration : public Estimate {
       const bool is_local = has_local_shares() && &stage == &kSecondStage;
       inflation = 1;
       stack(is_local);
-      if (is_local) inflation = variance_inflation(rows, kept, sites, fits, left_out);
+      if (is_local) inflation = variance_inflation(*this);
       if (inflation > kNegligibleInflation) stack(true);
       is_stale_ = judge(stage) > kSettledChange;
       if (!is_stale_) break;
@@ -128,18 +129,20 @@ class Iteration : public Estimate {
   }
 
   void stack(bool is_local) {
+    Sites counted = sites;
+    for (Index s = 0; s < sites.count(); ++s) counted.caps[s] *= 1 - isolation[s];
     const std::vector<Member> members = members_of(model.ladders);
     if (has_widths_ && !options_.stacked) {
       model.shares = Columns(1, length(members), 0.0);
       model.shares(0, length(members) - 1 - members.back().is_extrapolated) = 1;
     } else {
-      model.shares = best_shares(members, fits, sites, inflation);
+      model.shares = best_shares(members, fits, counted, inflation);
     }
     set_left_out(average(members, fits, model.shares));
     if (!is_local) return;
     const Vector sizes = deviations();
     LocalShares local =
-        local_shares(members, fits, sites, model.shares, sizes, tail(sizes), inflation);
+        local_shares(members, fits, counted, model.shares, sizes, tail(sizes), inflation);
     set_left_out(average(members, fits, local.given_others));
     model.shares = std::move(local.given_all);
   }
@@ -148,7 +151,7 @@ class Iteration : public Estimate {
   double tail(const Vector& deviations) const {
     double weight = 0, squares = 0, fourths = 0;
     for (const Index i : targets.sample) {
-      const double own = rows.capped[i] * kept[i], z = residuals[i] / deviations[rows.sites[i]];
+      const double own = count_of(i), z = residuals[i] / deviations[rows.sites[i]];
       if (own > 0) weight += own, squares += own * z * z, fourths += own * z * z * z * z;
     }
     const double excess = fourths * weight / (squares * squares) - 3;
@@ -175,15 +178,22 @@ class Iteration : public Estimate {
 
   // Refits the noise, and returns how far that moved the weights.
   double judge(const Stage& stage) {
-    // Where even the widest kernel finds no other row, the curve is known to the targets' spread.
-    const Vector& alone = fits.rungs[0][model.ladders[0].first].fallbacks;
-    Vector errors = scaled(alone, spread());
+    // Where even the widest kernel finds no other row, the curve is known only to the targets'
+    // spread, and to as much as the fit has moved from their median.
+    Vector alone = fits.rungs[0][model.ladders[0].first].fallbacks, errors(sites.count());
+    const double spread = this->spread();
     for (Index s = 0; s < sites.count(); ++s) {
-      errors[s] = std::sqrt(errors[s] * errors[s] + stage.roughness * left_out.roughness[s]);
+      alone[s] *= alone[s] * (spread * spread + left_out.values[s] * left_out.values[s]);
+      errors[s] = std::sqrt(alone[s] + stage.roughness * left_out.roughness[s]);
     }
     const noise::Residuals seen{
         residuals, {rows.table.view(), layout.levels()}, errors, &rows.sites};
     noise = noise::fit(targets, seen, context_, 0, stage.tails);
+    for (Index s = 0; has_local_shares() && s < sites.count(); ++s) {
+      const double deviation = noise.deviation * noise.scales[s];
+      isolation[s] =
+          std::min(alone[s] / (alone[s] + deviation * deviation + kLeastVariance), kMostIsolation);
+    }
     if (!options_.robust) {
       noise.sound = kept;
       return 0;
@@ -216,12 +226,14 @@ Estimate::Estimate(const Rows& rows, const Layout& layout)
       layout(layout),
       targets(rows.targets, rows.capped),
       kept(rows.count(), 1.0),
-      sites(rows.sum_by_site(kept)) {}
+      sites(rows.sum_by_site(kept)),
+      isolation(sites.count(), 0.0) {}
 
 Vector Estimate::deviations() const {
   const std::vector<Index>& sample = targets.sample;
   const noise::Covariates columns{rows.table.view(), layout.levels()};
-  const Vector weights = product(gathered(rows.capped, sample), gathered(kept, sample));
+  Vector weights;
+  for (const Index i : sample) weights.push_back(count_of(i));
   const noise::LocalDeviation local(gathered(residuals, sample), weights, columns,
                                     gathered(rows.sites, sample));
   Vector found = local.at(columns.values);

@@ -27,9 +27,16 @@ struct Estimate {
   Average left_out;
   Vector residuals;
   noise::Noise noise;
+  // Along one column, how far each site's own rows overrule the stack, from 0 to 1. It is
+  // e² / (e² + σ²), where e is the curve's prior deviation about the stack where no row is near.
+  Vector isolation;
   double inflation = 1;  // By the noise's memory.
 
   bool has_local_shares() const { return layout.is_curve() && model.scales.size() > 1; }
+  // What a row counts for in judging fits. An isolated row's residual says little about them.
+  double count_of(Index row) const {
+    return rows.capped[row] * kept[row] * (1 - isolation[rows.sites[row]]);
+  }
   Vector deviations() const;  // Of the noise at each site.
   double spread() const;      // The deviation of the targets.
 };

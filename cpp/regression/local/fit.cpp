@@ -103,13 +103,19 @@ Curve curve_of(const Estimate& found, Model model, const Vector& margins, const 
   const Average at = predict(model, found.layout, column_of(curve.nodes), context);
 
   // A local line would carry its slope far into a gap, so the curve runs straight between sites.
-  Vector at_sites(x.size());
+  // It passes through the rows of an isolated site, and goes on from there beyond the ends.
+  Vector at_sites(x.size()), shifts(x.size());
   for (Index i = 0; i < count; ++i) {
-    if (curve.nodes[i] == x[places[i].below]) at_sites[places[i].below] = at.values[i];
+    const Index s = places[i].below;
+    if (curve.nodes[i] != x[s]) continue;
+    const double own = found.isolation[s] * found.sites.weights[s];
+    shifts[s] = own / (own + 1 - found.isolation[s]) * (found.sites.means[s] - at.values[i]);
+    at_sites[s] = at.values[i] + shifts[s];
   }
   for (Index i = 0; i < count; ++i) {
     const bool is_inside = x.front() < curve.nodes[i] && curve.nodes[i] < x.back();
-    curve.values.push_back(is_inside ? places[i].of(at_sites) : at.values[i]);
+    curve.values.push_back(is_inside ? places[i].of(at_sites)
+                                     : at.values[i] + places[i].of(shifts));
     const double error = standard_error(found, at, i, places[i].of(deviations));
     curve.errors.push_back(std::hypot(error, curve.values[i] - at.values[i]));
   }

@@ -38,11 +38,6 @@ struct Average {
 // `shares` has a column for each member, and one row for all places or one for each.
 Average average(const std::vector<Member>& members, const Fits& fits, const Columns& shares);
 
-// How much the noise's memory inflates the variance of a mean of neighbouring rows: (1 + ρ) / (1 -
-// ρ) for AR(1) noise along one column, averaged over ρ and the rungs by their penalised likelihood.
-double variance_inflation(const Rows& rows, const Vector& kept, const Sites& sites,
-                          const Fits& fits, const Average& stack);
-
 // The shares that minimise the leave-one-out error plus a charge for each degree of freedom.
 Columns best_shares(const std::vector<Member>& members, const Fits& fits, const Sites& sites,
                     double inflation);
