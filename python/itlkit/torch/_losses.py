@@ -68,7 +68,8 @@ class ZEDMLoss(ErrorLoss):
     Call it as ``loss(input, target)``. `input` has shape (n,), (n, c) or (n, c, ...), with each
     sample's outputs along dimension 1. A floating-point `target` has the same shape. An integer
     one holds class indices and lacks dimension 1: they become targets of ±1, for linear or tanh
-    outputs. With one output, the classes are 0 and 1.
+    outputs. With one output, the classes are 0 and 1, and an output above 0 names class 1. Floats
+    are always regression targets: pass labels of 0.0 and 1.0 as ``target.long()``.
 
     Parameters
     ----------
