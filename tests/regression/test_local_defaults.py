@@ -416,7 +416,7 @@ def test_dropping_a_row_moves_the_fit_by_less_than_its_error(rng, d):
 def test_a_long_tail_with_no_gap_belongs_to_the_mean(rng):
     means, misses = np.exp(0.3 * np.arange(3) + 1.3**2 / 2), []
     for _ in range(40):
-        kind = rng.integers(0, 3, 2000)
+        kind = rng.integers(0, 3, 5000)
         model = fit(kind, rng.lognormal(0.3 * kind, 1.3), discrete=True)
         fitted, errors = model.predict([[0], [1], [2]], return_std=True)
         misses.append([fitted / means - 1, np.abs(fitted - means) < 1.96 * errors])

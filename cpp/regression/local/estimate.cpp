@@ -55,7 +55,11 @@ class Iteration : public Estimate {
       const bool is_local = has_local_shares() && &stage == &kSecondStage;
       inflation = 1;
       stack(is_local);
-      if (is_local) inflation = variance_inflation(*this);
+      if (is_local) {
+        Vector counts(rows.count());
+        for (Index i = 0; i < rows.count(); ++i) counts[i] = count_of(i);
+        inflation = variance_inflation(rows, counts, sites, fits, left_out);
+      }
       if (inflation > kNegligibleInflation) stack(true);
       is_stale_ = judge(stage) > kSettledChange;
       if (!is_stale_) break;

@@ -17,9 +17,8 @@ constexpr Index kMostPairsOfRows = 4096;
 
 }  // namespace
 
-double variance_inflation(const Estimate& found) {
-  const Rows& rows = found.rows;
-  const Sites& sites = found.sites;
+double variance_inflation(const Rows& rows, const Vector& counts, const Sites& sites,
+                          const Fits& fits, const Average& stack) {
   const std::vector<Index> sample = sample_positions(rows.count(), kMostPairsOfRows);
   Vector likelihoods, logs;
   const auto try_fit = [&](const auto& fit, double greatest_inflation) {
@@ -30,10 +29,10 @@ double variance_inflation(const Estimate& found) {
     };
     double n = 0, degrees = 0, own = 0, across = 0, before = 0;
     for (const Index i : sample) {
-      const double weight = found.count_of(i), r = residual(i);
+      const double weight = counts[i], r = residual(i);
       // Rows at one place have no order.
       const bool follows = i > 0 && !rows.is_tied[i] && !rows.is_tied[i - 1];
-      const double last = follows ? std::min(found.count_of(i - 1), 1.0) * residual(i - 1) : 0;
+      const double last = follows ? std::min(counts[i - 1], 1.0) * residual(i - 1) : 0;
       const double leverage = fit.leverages[rows.sites[i]];
       n += weight, degrees += weight * leverage / (1 + rows.singles[i] * leverage);
       own += weight * r * r, across += weight * r * last, before += weight * last * last;
@@ -47,8 +46,8 @@ double variance_inflation(const Estimate& found) {
       logs.push_back(std::log(inflation));
     }
   };
-  try_fit(found.left_out, 1);
-  for (const std::vector<Rung>& ladder : found.fits.rungs) {
+  try_fit(stack, 1);
+  for (const std::vector<Rung>& ladder : fits.rungs) {
     for (const Rung& rung : ladder) try_fit(rung, kInfinity);
   }
   return std::exp(dot(logs, posterior_of(std::move(likelihoods))));
