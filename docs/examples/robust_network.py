@@ -35,7 +35,7 @@ losses = [nn.MSELoss(), nn.HuberLoss(delta=0.2), itl.torch.ZEDMLoss(), itl.torch
 # is added to them all, so after ``ErrorEntropyLoss`` we move the commonest error to zero.
 
 
-def train(loss, steps=1000):
+def train(loss, steps=2000):
     torch.manual_seed(seed)
     network = nn.Sequential(nn.Linear(1, 24), nn.Tanh(), nn.Linear(24, 1))
     optimiser = torch.optim.Adam(network.parameters(), lr=0.05, betas=(0.9, 0.99))
