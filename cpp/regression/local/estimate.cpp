@@ -82,8 +82,8 @@ class Iteration : public Estimate {
     for (Index l = 0; l < 1 + has_local_shares(); ++l) {
       Descent found = descend(layout, model.scales[l], sites, first_indices(sites.count()),
                               options_.stacked, context_);
-      model.ladders.push_back(std::move(found.ladder)),
-          fits.rungs.push_back(std::move(found.rungs));
+      model.ladders.push_back(std::move(found.ladder));
+      fits.rungs.push_back(std::move(found.rungs));
     }
   }
 
@@ -192,7 +192,7 @@ class Iteration : public Estimate {
     }
     const noise::Residuals seen{
         residuals, {rows.table.view(), layout.levels()}, errors, &rows.sites};
-    noise = noise::fit(targets, seen, context_, 0, stage.tails);
+    noise = noise::fit(targets, seen, context_, stage.tails);
     for (Index s = 0; has_local_shares() && s < sites.count(); ++s) {
       const double deviation = noise.deviation * noise.scales[s];
       isolation[s] =

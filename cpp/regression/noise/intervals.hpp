@@ -1,5 +1,4 @@
-// Where a new sound target lies: normalised conformal prediction, with quantiles that follow the
-// fit.
+// Where a new sound target lies: normalised conformal prediction, with local quantiles.
 //
 // Each held-out residual is divided by its deviation, (σ² s(x)² + e²)^½. The interval is the fit
 // plus the query's deviation times two quantiles of those ratios. The quantiles are taken around a
@@ -12,7 +11,7 @@ namespace itl::regression::noise {
 
 // All that a fitted model keeps for its intervals. For each sampled row: its leave-one-out
 // residual, that fit's standard error, the target, the weight, and the covariates. The last
-// covariate must be the fitted value.
+// covariate must be the fitted value. Rows that are surely not sound get no weight.
 inline constexpr Index kHeldOutColumns = 4;  // Before the covariates.
 Columns held_out_sample(const Targets& targets, const Residuals& residuals, const Vector& sound);
 

@@ -26,7 +26,7 @@ constexpr double kLeastBackgroundSpan = 5;
 // errors would be likelier as a tail.
 constexpr double kBackgroundMargin = 20;
 // In the targets' units. Within these, squares and their ratios stay finite.
-constexpr double kLeastScale = 1e-9, kFarthestResidual = 1e100;
+constexpr double kLeastSquare = 1e-18, kFarthestResidual = 1e100;
 
 Vec bounded(Vec residuals) {
   return simd::min(simd::abs(residuals), simd::broadcast(kFarthestResidual));
@@ -55,11 +55,11 @@ struct Densities {
     const Vec student = unit * simd::exp(log_peak - 0.5 * (1.0 + 1.0 / tail) * log_base);
     gross = simd::min(simd::max(gross, simd::broadcast(shape.least_background)),
                       unit / kLeastBackgroundSpan);
-    total = (1 - shape.share) * student + shape.share * gross;
+    const Vec total = (1 - shape.share) * student + shape.share * gross;
     sound = shape.share > 0 ? (1 - shape.share) * student / total : simd::broadcast(1);
   }
 
-  Vec tail, own_share, z2, log_base, total, sound;
+  Vec tail, own_share, z2, log_base, sound;
 };
 
 Vec gross_densities(const Targets& targets, Vec values) {
@@ -70,8 +70,8 @@ Vec gross_densities(const Targets& targets, Vec values) {
 // The sampled rows, in the targets' units.
 class Estimation {
  public:
-  Estimation(const Targets& targets, const Residuals& residuals, double least_variance)
-      : count_(length(targets.sample)), rows_(count_, kColumns, 0.0), least_(least_variance) {
+  Estimation(const Targets& targets, const Residuals& residuals)
+      : count_(length(targets.sample)), rows_(count_, kColumns, 0.0) {
     const Vector values = gathered(residuals.values, targets.sample);
     const Vector weights = gathered(targets.weights, targets.sample);
     median = stats::median(values, weights), observations_ = total(weights);
@@ -89,7 +89,7 @@ class Estimation {
     }
     const double* squares = rows_.col(kSquare);
     shape.variances[0] = shape.variances[1] =
-        std::max(stats::median(Vector(squares, squares + count_), weights), least_);
+        std::max(stats::median(Vector(squares, squares + count_), weights), kLeastSquare);
     local = LocalScale(residuals.covariates, places, weights);
   }
 
@@ -144,13 +144,6 @@ class Estimation {
     for (double& variance : shape.variances) variance *= kFirstVariance;
   }
 
-  double log_likelihood() const {
-    Vec sum{};
-    for (Index k = 0; k < count_; k += kLanes)
-      sum += at(kWeight, k) * simd::log(densities(k).total);
-    return simd::sum(sum);
-  }
-
   double median;
   Shape shape;
   LocalScale local;
@@ -177,38 +170,29 @@ class Estimation {
           (own * information[1 - side] + prior * (score[0] + score[1])) / determinant;
       double& variance = shape.variances[side];
       variance *= std::exp(2 * std::clamp(step, -kLongestStep, kLongestStep));
-      variance = std::max(variance, least_);
+      variance = std::max(variance, kLeastSquare);
     }
     local.improve(rows_.col(kScore), rows_.col(kInformation), rows_.col(kLog));
   }
 
   Index count_;
   Columns rows_;
-  double least_, observations_;
+  double observations_;
 };
 
 }  // namespace
 
-Noise fit(const Targets& targets, const Residuals& residuals, Context& context, double least_scale,
-          Tails tails) {
-  const double least = std::clamp(least_scale / targets.unit, kLeastScale, kFarthestResidual);
-  Estimation model(targets, residuals, least * least);
+Noise fit(const Targets& targets, const Residuals& residuals, Context& context, Tails tails) {
+  Estimation model(targets, residuals);
   for (int step = 0; step < kCauchySteps; ++step) model.step(Tails::kLight);
   model.add_background();
   for (int step = 0; step < kSteps; ++step) model.step(tails);
 
   const Index count = length(residuals.values);
-  const double observations = total(gathered(targets.weights, targets.sample));
-  Noise noise{Vector(count),
-              model.shape.share,
-
-              model.log_likelihood() - observations * std::log(targets.unit),
-              std::move(model.local),
-              {},
-              0};
+  Noise noise{Vector(count), {}, 0};
   const MatrixView& covariates = residuals.covariates.values;
   for (Index p = 0; covariates.cols > 0 && p < covariates.rows; ++p) {
-    noise.scales.push_back(std::exp(noise.local.log_at(covariates, p)));
+    noise.scales.push_back(std::exp(model.local.log_at(covariates, p)));
   }
 
   constexpr Index kBand = 8192;

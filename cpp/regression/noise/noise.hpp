@@ -29,10 +29,7 @@ struct Residuals {
 };
 
 struct Noise {
-  Vector sound;           // Each row's posterior chance of being no gross error.
-  double share;           // π
-  double log_likelihood;  // Of the sample's rows, by their weights.
-  LocalScale local;
+  Vector sound;      // Each row's posterior chance of being no gross error.
   Vector scales;     // s at each place. Empty without covariates.
   double deviation;  // The root mean square of r / s over the sound rows.
 };
@@ -40,8 +37,7 @@ struct Noise {
 // Light tails are symmetric and nearly normal.
 enum class Tails { kAny, kLight };
 
-// `least_scale` is a floor under σ, in the targets' units, besides one near their rounding error.
 Noise fit(const Targets& targets, const Residuals& residuals, Context& context,
-          double least_scale = 0, Tails tails = Tails::kAny);
+          Tails tails = Tails::kAny);
 
 }  // namespace itl::regression::noise
