@@ -81,11 +81,12 @@ Columns transposed(const Columns& x) {
 }
 
 Vector squared_norms(const Columns& x) {
-  Vector norms(x.rows());
+  // Aligned, or the rounding would depend on where Eigen's vector loop starts.
+  Columns norms(x.rows(), 1, 0.0);
   for (Index c = 0; c < x.cols(); ++c) {
-    Segment(norms.data(), x.rows()) += ConstSegment(x.col(c), x.rows()).cwiseAbs2();
+    Segment(norms.col(0), x.rows()) += ConstSegment(x.col(c), x.rows()).cwiseAbs2();
   }
-  return norms;
+  return Vector(norms.col(0), norms.col(0) + x.rows());
 }
 
 Vector times(const Columns& x, const Vector& v, Context& context) {

@@ -7,10 +7,16 @@
 // long tail with no gap comes back, and so do the rows at jumps and steep ends.
 #pragma once
 
-#include "regression/local/fit.hpp"
+#include "regression/local/model.hpp"
 #include "regression/noise/noise.hpp"
 
 namespace itl::regression::local {
+
+struct Options {
+  Vector widths;  // By column. None means that they are to be chosen.
+  bool robust = true;
+  bool stacked = true;  // Otherwise one fit, on the columns' own scale.
+};
 
 // Keeps references to the rows and the layout.
 struct Estimate {

@@ -4,7 +4,6 @@
 
 #include "regression/interpolation.hpp"
 #include "regression/local/criterion.hpp"
-#include "regression/local/estimate.hpp"
 #include "regression/noise/intervals.hpp"
 #include "regression/posterior.hpp"
 

@@ -1,15 +1,9 @@
-// KernelRegressor's fit: EM that alternates the stack of local fits with the model of the noise.
+// KernelRegressor's fit: the estimate, turned into what predictions need.
 #pragma once
 
-#include "regression/local/model.hpp"
+#include "regression/local/estimate.hpp"
 
 namespace itl::regression::local {
-
-struct Options {
-  Vector widths;  // By column. None means that they are to be chosen.
-  bool robust = true;
-  bool stacked = true;  // Otherwise one fit, on the columns' own scale.
-};
 
 // A stack along one column, to be interpolated between ascending nodes.
 struct Curve {
