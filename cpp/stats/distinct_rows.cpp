@@ -40,12 +40,13 @@ double SortedRows::total(Index run, const double* values) const {
 
 SortedRows sort_rows(const MatrixView& table, const double* lead, const double* weights,
                      Context& context) {
-  const Index carried = lead ? 1 : std::min<Index>(2, table.cols);
+  const Index carried = std::min<Index>(lead ? 1 : 2, table.cols);
   std::vector<Entry> entries;
   entries.reserve(table.rows);
   for (Index row = 0; row < table.rows; ++row) {
     if (weights && !(weights[row] > 0)) continue;
-    entries.push_back({lead ? lead[row] : table(row, 0), table(row, carried - 1), row});
+    const double first = carried > 0 ? table(row, carried - 1) : 0;
+    entries.push_back({lead ? lead[row] : table(row, 0), first, row});
   }
   const auto first_difference = [&](const Entry& a, const Entry& b) {
     Index c = carried;
