@@ -49,7 +49,8 @@ def test_against_the_reference(name, shape, rank, rng):
         matrix = np.kron(np.diag([0.7, 1.2]), matrix)
     width = [0.8, np.diag(matrix), matrix][rank]
     expected = measure(name, x, y, reference, bandwidth=width)
-    assert measure(name, x, y, bandwidth=width) == pytest.approx(expected, rel=1e-9, abs=0)
+    rounding = 1e-13 if shape == 2 else 0  # Of two rows, a measure may be a tiny difference.
+    assert measure(name, x, y, bandwidth=width) == pytest.approx(expected, rel=1e-9, abs=rounding)
 
 
 @pytest.mark.parametrize("name", [*OF_ONE, *OF_TWO[1:]])
