@@ -35,11 +35,8 @@ from ._measures.dependence.information import (
     mutual_information_scores,
     transfer_entropy,
 )
-from ._measures.dependence.significance import (
-    SignificanceResult,
-    independence_test,
-    two_sample_test,
-)
+from ._measures.dependence.results import SignificanceResult
+from ._measures.dependence.significance import independence_test, two_sample_test
 from ._measures.functions import (
     correntropy,
     cs_divergence,

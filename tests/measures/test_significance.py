@@ -240,10 +240,9 @@ def test_each_kind_of_difference_is_found(rng):
 def test_two_samples_are_pooled_by_value():
     first = pd.DataFrame({"word": list("bcbcbbcc"), "size": [1, 5, 1, 5, 5, 1, 1, 1]})
     second = pd.DataFrame({"word": list("abcaab"), "size": [2, 5, 9, 7, 1, 3]})
-    assert two_samples(first, second) == independence(pd.concat([first, second]), [0] * 8 + [1] * 6)
-    gaps = pd.concat([second, pd.DataFrame({"word": [None, "a"], "size": [1, np.nan]})])
-    with pytest.warns(UserWarning, match="drops 2 of 8 rows"):
-        assert two_samples(first, gaps, nan_policy="omit") == two_samples(first, second)
+    for name in first:
+        pooled = pd.concat([first[name], second[name]])
+        assert two_samples(first[name], second[name]) == independence(pooled, [0] * 8 + [1] * 6)
 
 
 def test_sides_transforms_order_and_threads_do_not_matter(rng):

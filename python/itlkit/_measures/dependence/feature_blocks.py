@@ -20,6 +20,7 @@ from .polynomials import (
     prepared,
     up_to,
 )
+from .results import SignificanceResult
 from .shuffles import at_least_one_shuffle
 from .strata import MOST_LEVELS, are_removable, stratified
 
@@ -45,12 +46,12 @@ class _Side(NamedTuple):
     radius: int | None  # The place of a column that ranks the rows' distances from the centre.
 
 
-def evidence(x: Group, y: Group, given: Group, threads: int) -> "measures.Evidence":
+def evidence(x: Group, y: Group, given: Group, threads: int) -> SignificanceResult:
     """Test complete columns, of which none is constant."""
     # Or their names would decide which of the lone levels are among those tested.
     x, y = (with_lone_levels_pooled(side, MOST_TESTED_LEVELS) for side in (x, y))
     if not x.width or not y.width:
-        return {"statistic": 0.0, "pvalue": 1.0}
+        return SignificanceResult(0.0, 1.0, float(x.rows))
     if not are_removable(given):
         raise ValueError(f"only one discrete column of given may have over {MOST_LEVELS} levels")
     sample = _some_rows(beside(x, y, given)) if given.width else np.arange(0)
@@ -72,7 +73,8 @@ def evidence(x: Group, y: Group, given: Group, threads: int) -> "measures.Eviden
     found = measures.evidence(
         problem, sample, blocks.modulations, blocks.ranges, blocks.weights, threads
     )
-    return {**found, "pvalue": at_least_one_shuffle(found["pvalue"], x, y, strata.of_rows)}
+    pvalue = at_least_one_shuffle(found["pvalue"], x, y, strata.of_rows)
+    return SignificanceResult(found["statistic"], pvalue, float(x.rows))
 
 
 def _some_rows(table: Group) -> NDArray[np.intp]:

@@ -1,32 +1,14 @@
 """Tests of independence, of conditional independence and of equal distributions."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
+from ..._base.options import Options
 from ..._base.public import public
-from ..._base.table import read_cells, stacked, with_levels, with_policy, without_gaps
 from ..._base.validation import as_threads
-from .columns import Group, ranked, read_sides, varying
+from .columns import read_sides, varying
 from .feature_blocks import evidence
-
-_LEAST_ROWS = 5
-
-
-@public()
-class SignificanceResult(NamedTuple):
-    """The outcome of `independence_test` or `two_sample_test`.
-
-    Attributes
-    ----------
-    statistic : float
-        By how many standard deviations the clearest scale exceeds what chance gives on average.
-    pvalue : float
-        The chance of evidence this strong at any scale, if there is nothing to find.
-    """
-
-    statistic: float
-    pvalue: float
+from .results import LEAST_ROWS, SignificanceResult
+from .samples import compared
 
 
 @public()
@@ -65,7 +47,8 @@ def independence_test(
     >>> itl.independence_test(x, y, given=z).pvalue > 0.05
     True
     """
-    return _tested(read_sides(x, y, given, discrete, nan_policy), n_threads)
+    x, y, *held = varying(read_sides(x, y, given, discrete, nan_policy), LEAST_ROWS)
+    return evidence(x, y, held[0] if held else x.columns([]), as_threads(n_threads))
 
 
 @public()
@@ -102,16 +85,7 @@ def two_sample_test(
     >>> itl.two_sample_test(x, y).pvalue > 0.05, itl.two_sample_test(x, 1.3 * y).pvalue < 0.01
     (True, True)
     """
-    first, second = (
-        without_gaps(with_policy(read_cells(rows, name), nan_policy), nan_policy=nan_policy)[0]
-        for name, rows in (("X", X), ("Y", Y))
-    )
-    pooled = ranked(with_levels(stacked(first, second), discrete))
-    sample = np.repeat(np.array([[0, 1]], np.int32), [len(first.values), len(second.values)], 1)
-    return _tested([pooled, Group(sample, np.ones(1, bool))], n_threads)
-
-
-def _tested(groups: list[Group], n_threads: object) -> SignificanceResult:
-    threads = as_threads(n_threads)
-    x, y, *given = varying(groups, _LEAST_ROWS)
-    return SignificanceResult(**evidence(x, y, given[0] if given else x.columns([]), threads))
+    options = Options(threads=as_threads(n_threads))
+    return compared(
+        X, Y, serial=False, groups=None, discrete=discrete, nan_policy=nan_policy, options=options
+    ).result
