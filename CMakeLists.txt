@@ -40,7 +40,7 @@ add_compile_definitions(EIGEN_DONT_PARALLELIZE)
 set(vector_code "/cpp/(infra/|engine/|streams/(filters|trackers|kalman/k)|zedm/|stats/(moments|scale)|bandwidth/likelihood")
 string(APPEND vector_code "|measures/dependence/(features|neighbours|residual_moments|tails)")
 string(APPEND vector_code "|regression/local/(smoother|switching|width_gradient)")
-string(APPEND vector_code "|reflection/(cosine|product)_sums|density/(cumulative|column/(kernels|search|correction)|table/(mixture|refit))")
+string(APPEND vector_code "|reflection/(cosine|product)_sums|density/(cumulative|column/(kernels|search|correction)|table/(conditional|gap_filter|mixture|refit))")
 string(APPEND vector_code "|regression/noise/noise")
 
 string(APPEND vector_code "|regression/linear/(ascent|design|leverage|mixture|standard_errors|tall_matrices))")

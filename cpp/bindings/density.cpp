@@ -1,8 +1,11 @@
+#include <map>
+
 #include "bindings/engine.hpp"
 #include "bindings/reflection.hpp"
 #include "density/bounded.hpp"
 #include "density/column/estimate.hpp"
 #include "density/cumulative.hpp"
+#include "density/table/conditional.hpp"
 #include "density/table/stacking.hpp"
 
 namespace itl::bindings {
@@ -98,9 +101,7 @@ const Saved<Scale> kSavedScale{
      {"ends", &Scale::ends},
      {"tail_scales", &Scale::tail_scales},
      {"bounds", &Scale::bounds},
-     {"extremes", &Scale::extremes},
-     {"atoms", &Scale::atoms},
-     {"values", &Scale::values}},
+     {"atoms", &Scale::atoms}},
     {{"centre", &Scale::centre}, {"spread", &Scale::spread}, {"step", &Scale::step}}};
 
 // A method of one number, as one of an array.
@@ -172,14 +173,49 @@ Ensemble ensemble_of(const py::dict& saved) {
   return Ensemble(std::move(layout), std::move(members));
 }
 
-Array table_log_density(const Ensemble& ensemble, const StridedArray& rows,
-                        const std::optional<Array>& folds, py::handle call) {
+MatrixView rows_for(const Ensemble& ensemble, const StridedArray& rows,
+                    const std::optional<Array>& folds) {
   const MatrixView view = view_of(rows);
   require(view.cols == length(ensemble.layout().columns), "the rows do not fit the estimate");
   require(!folds || folds->size() == view.rows, "the folds do not fit the rows");
+  return view;
+}
+
+Array table_log_density(const Ensemble& ensemble, const StridedArray& rows,
+                        const std::optional<Array>& folds, py::handle call) {
+  const MatrixView view = rows_for(ensemble, rows, folds);
   Array result(view.rows);
   CallOptions(call).run([&, out = result.mutable_data()](Context& context) {
     ensemble.log_density(view, folds ? folds->data() : nullptr, out, context);
+  });
+  return result;
+}
+
+Array cell_surprises(const Ensemble& ensemble, const StridedArray& rows,
+                     const std::optional<Array>& folds, py::handle call) {
+  const MatrixView view = rows_for(ensemble, rows, folds);
+  Array result({view.rows, view.cols});
+  CallOptions(call).run([&, out = result.mutable_data()](Context& context) {
+    density::cell_surprises(ensemble, view, folds ? folds->data() : nullptr, out, context);
+  });
+  return result;
+}
+
+Array summarise_conditionals(const Ensemble& ensemble, const StridedArray& rows, Index column,
+                             const std::string& name, const StridedArray& arguments,
+                             py::handle call) {
+  using density::Summary;
+  static const std::map<std::string, Summary> kSummaries{{"cdf", Summary::kCdf},
+                                                         {"quantile", Summary::kQuantile},
+                                                         {"mean", Summary::kMean},
+                                                         {"mean_of_exp", Summary::kMeanOfExp}};
+  const Summary summary = kSummaries.at(name);
+  const MatrixView view = rows_for(ensemble, rows, {}), given = view_of(arguments);
+  require(0 <= column && column < view.cols, "there is no such column");
+  require(given.rows == view.rows, "the arguments do not fit the rows");
+  Array result({given.rows, given.cols});
+  CallOptions(call).run([&, out = result.mutable_data()](Context& context) {
+    density::summarise_conditionals(ensemble, view, column, summary, given, out, context);
   });
   return result;
 }
@@ -211,6 +247,8 @@ void bind_density(py::module_ module) {
       .def_property_readonly("uniforms", &Ensemble::uniforms)
       .def("parts", parts_of)
       .def("log_density", table_log_density)
+      .def("surprises", cell_surprises)
+      .def("conditional", summarise_conditionals)
       .def("draw", draw_rows);
   module.def("estimate_table", estimate_table);
   module.def("estimate_column", estimate_column);

@@ -53,6 +53,7 @@ if TYPE_CHECKING:
 
     from . import plot as plot
     from . import torch as torch
+    from ._density.conditional import Conditional
     from ._density.estimator import KernelDensity
     from ._regression.linear import CorrentropyRegressor
     from ._regression.local import KernelRegressor
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
 # `plot` and `torch` are public too, but a star import must work without their extras.
 __all__ = [
     "BandwidthFit",
+    "Conditional",
     "ConvergenceWarning",
     "CorrentropyRegressor",
     "GradientBandwidth",
@@ -96,6 +98,7 @@ __all__ = [
 
 # These import scikit-learn, Matplotlib or PyTorch, and so wait for their first use.
 _DEFERRED = {
+    "Conditional": "._density.conditional",
     "ConvergenceWarning": "sklearn.exceptions",
     "CorrentropyRegressor": "._regression.linear",
     "KernelDensity": "._density.estimator",

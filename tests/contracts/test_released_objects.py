@@ -17,10 +17,11 @@ def load(name):
     return pickle.loads((FOLDER / f"{name}.pickle").read_bytes())
 
 
-def check(name, tolerance):
+def check(name, tolerance, adapt=lambda now, then: None):
     """The tolerance allows for the rounding of another instruction set."""
     saved, then = load(name)
     now = cases.CASES[name][1](pickle.loads(pickle.dumps(saved)))
+    adapt(now, then)
     for question, answer in then.items():
         found, answer = np.asarray(now[question]), np.asarray(answer)
         assert found.shape == answer.shape, question
@@ -54,10 +55,18 @@ def test_settings_and_results_are_as_they_were(name):
     check(name, 0)
 
 
-@pytest.mark.filterwarnings("ignore:nan_policy='omit' drops")
 @pytest.mark.parametrize("name", cases.DENSITIES)
 def test_a_density_answers_as_it_did(name):
-    check(name, 1e-6)
+    def as_then(now, then):
+        if name == "density_column_selected":  # Its draws now move to the rows' tenths.
+            assert now["sample"] == pytest.approx(then["sample"].round(1), abs=0.21)
+            now["sample"] = then["sample"]
+        if name == "density_table_gaps":  # Rows with gaps now have scores.
+            for question in ("score_samples", "loo_score_samples"):
+                assert np.isfinite(now[question]).all()
+                now[question][np.isnan(then[question])] = np.nan
+
+    check(name, 1e-6, as_then)
 
 
 @pytest.mark.parametrize("name", cases.LINEAR_MODELS)

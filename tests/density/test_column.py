@@ -47,6 +47,8 @@ def test_density_cdf_quantiles_and_samples_describe_one_distribution(rng, draw, 
     clear = np.abs(grid[:, None] - [x.min(), x.max()]).min(axis=1) > 0.6
     assert_allclose(kde.cdf(grid)[clear], mass[clear], atol=1e-3)
     drawn = kde.sample(20_000, 0)[:, 0]
+    if draw is SAMPLES["rounded"]:  # A draw stands for its step.
+        grid = np.unique(x) + 0.5
     assert (
         np.abs(np.searchsorted(np.sort(drawn), grid, "right") / 20_000 - kde.cdf(grid)).max()
         < 0.022

@@ -162,7 +162,7 @@ class TestGaps:
         lambda X, **o: itl.cs_divergence(X, [[0, 50], [1, 55]], **o),
         lambda X, **o: itl.quadratic_mutual_information(X.a, X.a + X.b, 1.0, **o),
         lambda X, **o: itl.independence_test(X.a, X.b, **o),
-        lambda X, **o: itl.KernelDensity(**o).fit(X).score(X),
+        lambda X, **o: itl.KernelDensity(adaptive=False, **o).fit(X).score(X),
     )
 
     @pytest.mark.parametrize("call", DROPPING)

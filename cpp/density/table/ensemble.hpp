@@ -20,6 +20,7 @@ class Ensemble {
 
   const Layout& layout() const { return layout_; }
   const std::vector<Mixture>& members() const { return members_; }
+  const std::vector<KernelView<const double>>& kernels() const { return kernels_; }
 
   // With `folds`, each row is scored by the members that left its fold out.
   void log_density(const MatrixView& rows, const double* folds, double* out,

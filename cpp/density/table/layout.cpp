@@ -40,39 +40,49 @@ Scale::Place Scale::place_of(double x) const {
 
 double Scale::limit(bool upper) const { return place_of(bounds[upper]).u; }
 
-double Scale::value_at(double u) const {
+double Scale::unbounded_value_at(double u) const {
   const double low = (fences[0] - centre) / spread, high = (fences[1] - centre) / spread;
   double x = centre + spread * std::clamp(u, low, high);
   if (const double beyond = u - std::clamp(u, low, high); beyond != 0) {
     const double soft = (high - low) / 4;
     x += std::copysign(spread * soft * std::expm1(std::abs(beyond) / soft), beyond);
   }
-  // The outer half of a step belongs to the value at its middle.
-  x = std::clamp(x, extremes[0], extremes[1]);
-  const auto nearer = [x](double a, double b) { return std::abs(a - x) < std::abs(b - x); };
-  if (!values.empty()) return *std::min_element(values.begin(), values.end(), nearer);
-  return std::clamp(x, bounds[0], bounds[1]);
+  return x;
+}
+
+double Scale::value_at(double u) const {
+  return std::clamp(unbounded_value_at(u), ends[0], ends[1]);
+}
+
+bool Coded::has_gaps(Index first, Index count) const {
+  for (Index a = 0; a < gaps.cols(); ++a) {
+    if (std::count(gaps.col(a) + first, gaps.col(a) + first + count, 1.0)) return true;
+  }
+  return false;
 }
 
 Layout::Layout(std::vector<ColumnLayout> given) : columns(std::move(given)) {
   for (const ColumnLayout& column : columns) {
+    const Index first_code = codes();
     if (column.codes()) offsets.push_back(codes() + column.codes());
     if (!column.is_numeric()) continue;
     const Scale& scale = column.scale;
-    for (const Vector* pair :
-         {&scale.fences, &scale.ends, &scale.tail_scales, &scale.bounds, &scale.extremes}) {
+    for (const Vector* pair : {&scale.fences, &scale.ends, &scale.tail_scales, &scale.bounds}) {
       if (length(*pair) != 2) throw std::invalid_argument("a column's scale lacks a pair of ends");
     }
     lows.push_back(scale.limit(false)), highs.push_back(scale.limit(true));
     row_lows.push_back(scale.place_of(scale.ends[0]).u);
     row_highs.push_back(scale.place_of(scale.ends[1]).u);
     rounding_variances.push_back(std::pow(scale.step / scale.spread, 2) / 12);
+    first_atoms.push_back(first_code);
+    for (double& atom : atom_places.emplace_back(scale.atoms)) atom = scale.place_of(atom).u;
   }
 }
 
 Coded Layout::code(const MatrixView& table, const Index* positions, Index first,
                    Index count) const {
-  Coded coded{Columns(count, dims()), Columns(count, dims(), 1.0), {}, Buffer<double>(count, 0.0)};
+  Coded coded{
+      Columns(count, dims()), Columns(count, dims(), 1.0), {}, {}, Buffer<double>(count, 0.0)};
   for (Index c = 0, a = 0; c < length(columns); a += columns[c++].is_numeric()) {
     const auto& [levels, scale] = columns[c];
     const Index offset = offsets[coded.codes.size()], other = columns[c].codes() - 1;
@@ -82,6 +92,13 @@ Coded Layout::code(const MatrixView& table, const Index* positions, Index first,
     const double log_spread = std::log(scale.spread);
     for (Index i = 0; i < count; ++i) {
       const double x = table(positions ? positions[i] : first + i, c);
+      if (!std::isfinite(x)) {
+        if (codes) codes[i] = kNoCode;
+        if (levels) continue;
+        if (coded.gaps.cols() == 0) coded.gaps = Columns(count, dims(), 0.0);
+        coded.places(i, a) = coded.smooth(i, a) = 0, coded.gaps(i, a) = 1;
+        continue;
+      }
       if (levels) {
         if (0 <= x && x < levels) codes[i] = offset + static_cast<Index>(x);
         continue;
@@ -107,7 +124,6 @@ Scale read_scale(Columns values, const stats::Amounts& amounts, double low, doub
   scale.centre = rows.centre, scale.spread = rows.spread, scale.step = rows.step;
   scale.atoms = rows.atoms, scale.bounds = {low, high};
   if (rows.atoms.empty() && rows.holds_levels) {
-    scale.values = x;
     scale.step = std::max(scale.step, rows.spread / length(x));
   }
   const double share = std::clamp(kFencedRows / total(rows.counts), kFencedShare, 0.25);
@@ -121,7 +137,6 @@ Scale read_scale(Columns values, const stats::Amounts& amounts, double low, doub
     const double edge = end ? x.back() + rows.margin(end) : x.front() - rows.margin(end);
     scale.ends.push_back(std::clamp(edge, low, high));
     scale.tail_scales.push_back(kTableTail * std::max(rows.spacing(end), 1e-12 * rows.spread));
-    scale.extremes.push_back(rows.extreme(end));
   }
   return scale;
 }

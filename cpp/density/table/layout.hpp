@@ -16,17 +16,16 @@ namespace itl::density {
 // tails of one column do. A pair has the lower end first.
 struct Scale {
   Vector fences, ends, tail_scales, bounds;  // In the data's units.
-  Vector extremes;                           // As for a column's curve.
   Vector atoms;                              // Ascending. Each is a code, not a place.
-  Vector values;                             // All that a column with a handful of them has.
   double centre = 0, spread = 1, step = 0;
 
   struct Place {
     double u, log_stretch;  // The logarithm of du/dx, which is -inf out of bounds.
   };
   Place place_of(double x) const;
-  double value_at(double u) const;  // Between the ends.
-  double limit(bool upper) const;   // Of u.
+  double unbounded_value_at(double u) const;  // As if there were no slivers and no bounds.
+  double value_at(double u) const;            // Between the ends.
+  double limit(bool upper) const;             // Of u.
 };
 
 // A column has a scale, or a number of levels, which are coded from 0. Any other code is unseen.
@@ -41,15 +40,19 @@ struct ColumnLayout {
   }
 };
 
-// Rows as the kernels see them.
+inline constexpr std::int32_t kNoCode = -1;  // That of a missing cell.
+
+// Rows as the kernels see them. A cell that is not finite is missing.
 struct Coded {
-  Columns places;  // One column for each of numbers.
-  Columns smooth;  // 0 where the cell is an atom, and 1 otherwise.
-  std::vector<Buffer<std::int32_t>>
-      codes;                   // For each column that has any: positions among all codes.
+  Columns places;  // One column for each of numbers. 0 where the cell is missing.
+  Columns smooth;  // 0 where the cell is an atom or missing, and 1 otherwise.
+  Columns gaps;    // 1 where it is missing. There are no columns if no number is.
+  // For each column that has any: positions among all codes.
+  std::vector<Buffer<std::int32_t>> codes;
   Buffer<double> log_stretch;  // Of the whole row.
 
   Index rows() const { return length(log_stretch); }
+  bool has_gaps(Index first, Index count) const;  // Whether any of these rows lacks a number.
 };
 
 struct Layout {
@@ -58,6 +61,9 @@ struct Layout {
   Vector lows, highs, rounding_variances;
   Vector row_lows, row_highs;  // The limits without the slivers.
   std::vector<Index> offsets{0};
+  // For each column of numbers: its atoms' places, and the first one's position among all codes.
+  std::vector<Vector> atom_places;
+  std::vector<Index> first_atoms;
 
   explicit Layout(std::vector<ColumnLayout> given);  // Throws if a scale lacks a pair.
 

@@ -1,16 +1,15 @@
 #include "density/table/mixture.hpp"
 
 #include <cmath>
+#include <optional>
 #include <utility>
 
-#include "density/table/cut_normal.hpp"
+#include "density/table/gap_filter.hpp"
 
 namespace itl::density {
 namespace {
 
 using simd::kLanes, simd::Vec;
-
-constexpr Index kMostFactors = 64;  // Their product stays in range.
 
 // Over kVectors vectors of rows, whose sums are independent and so overlap in the pipeline.
 template <int kVectors>
@@ -53,9 +52,6 @@ ITL_INLINE void log_kernel(const KernelView<const double> kernel, const Layout& 
       sums[v] -= simd::log(std::exchange(insides[v], simd::broadcast(1)));
   }
   for (int v = 0; v < kVectors; ++v) simd::store(out + v * kLanes, sums[v]);
-  for (const auto& codes : rows.codes) {
-    for (Index i = 0; i < kVectors * kLanes; ++i) out[i] += kernel.log_chances()[codes[first + i]];
-  }
 }
 
 }  // namespace
@@ -63,13 +59,31 @@ ITL_INLINE void log_kernel(const KernelView<const double> kernel, const Layout& 
 void log_kernels(const Mixture& mixture, const Layout& layout, const Coded& rows, Index first,
                  bool cut, double* out) {
   const Index count = std::min(kTileRows, rows.rows() - first);
-  for (Index k = 0; k < mixture.size(); ++k, out += kTileRows) {
-    Index i = 0;
-    for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
-      log_kernel<4>(mixture[k], layout, rows, first + i, cut, out + i);
+  const auto for_kernels = [&](Index i, auto write) {
+    for (Index k = 0; k < mixture.size(); ++k) write(mixture[k], out + k * kTileRows + i);
+  };
+  std::optional<GapFilter> filter;
+  for (Index i = 0; i < count; i += kLanes) {
+    if (i + 4 * kLanes <= count && !rows.has_gaps(first + i, 4 * kLanes)) {
+      for_kernels(i, [&](auto kernel, double* to) {
+        log_kernel<4>(kernel, layout, rows, first + i, cut, to);
+      });
+      i += 3 * kLanes;
+    } else if (!rows.has_gaps(first + i, kLanes)) {
+      for_kernels(i, [&](auto kernel, double* to) {
+        log_kernel<1>(kernel, layout, rows, first + i, cut, to);
+      });
+    } else {
+      if (!filter) filter.emplace(layout, cut);
+      filter->load(rows, first + i);
+      for_kernels(i, [&](auto kernel, double* to) { simd::store(to, filter->log_kernel(kernel)); });
     }
-    for (; i < count; i += kLanes) log_kernel<1>(mixture[k], layout, rows, first + i, cut, out + i);
   }
+  for_kernels(0, [&](auto kernel, double* to) {
+    for (const auto& codes : rows.codes) {
+      for (Index i = 0; i < count; ++i) to[i] += kernel.log_chance(codes[first + i]);
+    }
+  });
 }
 
 void normalise_tile(Index kernels, Index rows, double* tile, double* log_densities) {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "density/table/cut_normal.hpp"
+#include "density/table/gap_filter.hpp"
 #include "density/tuning.hpp"
 #include "stats/decompositions.hpp"
 
@@ -21,6 +21,7 @@ constexpr double kSizeFloor = 0.1;  // So that a kernel on a few equal rows is n
 struct Responsibilities {
   std::vector<Index> rows;
   Vector counts;
+  Index kernel = 0;  // Its position in the mixture that shared them out.
 };
 
 struct Moments {
@@ -37,9 +38,9 @@ double sum_over(Index rows, Term term) {
   return simd::sum(i < rows ? even + odd + term(i) : even + odd);
 }
 
-Moments moments_of(const Responsibilities& held, const Layout& layout, const Coded& coded) {
+Moments moments_of(const Responsibilities& held, const Layout& layout, Columns places) {
   const Index n = length(held.rows), d = layout.dims();
-  Columns places = coded.places.gather(held.rows.data(), n), weighted(n, 1);
+  Columns weighted(n, 1);
   const Columns counts = column_of(held.counts);
   Moments found{total(held.counts), Vector(d), Columns(d, d, 0.0)};
   for (Index a = 0; a < d; ++a) {
@@ -109,11 +110,12 @@ void set_normal(const Vector& mean, const Columns& covariance, const Layout& lay
 void set_chances(const Responsibilities& held, const Layout& layout, const Coded& coded,
                  const Prior& prior, KernelView<double> kernel) {
   Vector rates = prior.code_rows;
-  for (const auto& codes : coded.codes) {
-    for (Index i = 0; i < length(held.rows); ++i) rates[codes[held.rows[i]]] += held.counts[i];
-  }
-  const double rows = total(held.counts);
   for (Index block = 0; block + 1 < length(layout.offsets); ++block) {
+    double rows = 0;
+    for (Index i = 0; i < length(held.rows); ++i) {
+      const std::int32_t code = coded.codes[block][held.rows[i]];
+      if (code != kNoCode) rates[code] += held.counts[i], rows += held.counts[i];
+    }
     const Index begin = layout.offsets[block], end = layout.offsets[block + 1];
     double sum = 0;
     for (Index c = begin; c < end; ++c)
@@ -125,9 +127,9 @@ void set_chances(const Responsibilities& held, const Layout& layout, const Coded
 // The moments ignore both the atoms and the cut at the limits. This moves each intercept and
 // deviation until the cut density has the moments of the rows that are no atom.
 void match_cut_moments(const Responsibilities& held, const Layout& layout, const Coded& coded,
-                       double prior_rows, KernelView<double> kernel) {
+                       const Columns& places, double prior_rows, KernelView<double> kernel) {
   const Index n = length(held.rows);
-  const Columns places = coded.places.gather(held.rows.data(), n), counts = column_of(held.counts);
+  const Columns counts = column_of(held.counts);
   const Columns smooth = coded.smooth.gather(held.rows.data(), n);
   Columns trends(n, 1);
   for (Index a = 0; a < kernel.dims; ++a) {
@@ -176,12 +178,15 @@ void match_cut_moments(const Responsibilities& held, const Layout& layout, const
 class Refit {
  public:
   Refit(const Layout& layout, const Sample& sample, const Prior& prior, Context& context)
-      : layout_(layout), sample_(sample), prior_(prior), context_(context) {}
+      : layout_(layout), sample_(sample), prior_(prior), context_(context), last_(layout) {
+    const KernelView<double> standard = last_.add();
+    for (Index a = 0; a < layout.dims(); ++a) standard.set_deviation(a, 1);
+  }
 
   Mixture run(Index kernels) {
     Responsibilities all{first_indices(length(sample_.counts)), sample_.counts};
     std::vector<Responsibilities> responsibilities{std::move(all)};
-    if (kernels == 1) return maximised(responsibilities, true);
+    if (kernels == 1 && sample_.coded.gaps.cols() == 0) return maximised(responsibilities, true);
     // The early rounds only place the kernels roughly, which a part of many rows does as well.
     const Index n = sample_.coded.rows(),
                 part = std::min(n, (kTrainedRows + kTrainedRowsPerKernel * kernels) / 4);
@@ -194,9 +199,29 @@ class Refit {
   }
 
  private:
+  // The places of a kernel's rows. Each gap gets a draw from that kernel, given the rest of its
+  // row.
+  Columns places_of(const Responsibilities& held) const {
+    const Coded& coded = sample_.coded;
+    const Index n = length(held.rows), *rows = held.rows.data();
+    if (coded.gaps.cols() == 0) return coded.places.gather(rows, n);
+    Coded own{coded.places.gather(rows, n),
+              coded.smooth.gather(rows, n),
+              coded.gaps.gather(rows, n),
+              {},
+              {}};
+    GapFilter filter(layout_, is_last_cut_);
+    for (Index i = 0; i < n; i += kLanes) {
+      if (!own.has_gaps(i, kLanes)) continue;
+      filter.load(own, i);
+      filter.fill(last_[held.kernel], rounds_ * coded.rows() + i, own.places, i);
+    }
+    return std::move(own.places);
+  }
+
   // Kernels of one width, and with no slopes, on the first rows.
   Mixture seeded(Index kernels, const Responsibilities& all) const {
-    const Moments whole = moments_of(all, layout_, sample_.coded);
+    const Moments whole = moments_of(all, layout_, places_of(all));
     const double narrowing = std::pow(kernels, -1.0 / std::max<Index>(layout_.dims(), 2));
     Mixture mixture(layout_);
     for (Index k = 0; k < std::min(kernels, sample_.coded.rows()); ++k) {
@@ -205,13 +230,18 @@ class Refit {
         kernel.intercept(a) = sample_.coded.places(k, a);
         kernel.set_deviation(a, narrowing * std::sqrt(whole.covariance(a, a)));
       }
-      for (const auto& codes : sample_.coded.codes) kernel.log_chances()[codes[k]] = kSeedCode;
+      for (const auto& codes : sample_.coded.codes) {
+        if (codes[k] != kNoCode) kernel.log_chances()[codes[k]] = kSeedCode;
+      }
     }
     return mixture;
   }
 
-  std::vector<Responsibilities> share_out(const Mixture& mixture, Index n, bool cut) const {
+  std::vector<Responsibilities> share_out(Mixture next, Index n, bool cut) {
+    const Mixture& mixture = last_ = std::move(next);
+    is_last_cut_ = cut, ++rounds_;
     std::vector<Responsibilities> responsibilities(mixture.size());
+    for (Index k = 0; k < mixture.size(); ++k) responsibilities[k].kernel = k;
     Buffer<double> tile(mixture.size() * kTileRows), logs(kTileRows);
     for (Index first = 0; first < n; first += kTileRows) {
       context_.checkpoint();
@@ -250,7 +280,7 @@ class Refit {
     double rows = 0;
     for (const Responsibilities& held : responsibilities) {
       context_.checkpoint();
-      rows += moments.emplace_back(moments_of(held, layout_, sample_.coded)).rows;
+      rows += moments.emplace_back(moments_of(held, layout_, places_of(held))).rows;
     }
     const Columns typical = typical_covariance(moments, d);
     const double prior_rows = length(responsibilities) > 1 ? 1 + kShapeRows * d : kInfinity;
@@ -267,9 +297,9 @@ class Refit {
       kernel.log_weight() = std::log(own_rows / rows);
       set_normal(mean, covariance, layout_, kernel);
       set_chances(responsibilities[k], layout_, sample_.coded, prior_, kernel);
-      if (cut)
-        match_cut_moments(responsibilities[k], layout_, sample_.coded, 2 + kCutRows * d * d,
-                          kernel);
+      if (!cut) continue;
+      match_cut_moments(responsibilities[k], layout_, sample_.coded, places_of(responsibilities[k]),
+                        2 + kCutRows * d * d, kernel);
     }
     return mixture;
   }
@@ -278,6 +308,9 @@ class Refit {
   const Sample& sample_;
   const Prior& prior_;
   Context& context_;
+  Mixture last_;  // The one that last shared out the rows.
+  bool is_last_cut_ = false;
+  Index rounds_ = 0;
 };
 
 }  // namespace

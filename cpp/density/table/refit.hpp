@@ -1,4 +1,5 @@
-// Fits a given number of kernels to a table's rows, by expectation-maximisation.
+// Fits a given number of kernels to a table's rows, by expectation-maximisation. Missing numbers
+// are drawn afresh in each round, which makes it the stochastic kind.
 #pragma once
 
 #include "density/table/mixture.hpp"

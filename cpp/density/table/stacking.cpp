@@ -26,12 +26,21 @@ Layout read_columns(const MatrixView& table, const stats::Amounts& amounts,
   std::vector<ColumnLayout> columns(table.cols);
   context.parallel_for(table.cols, 100.0 * table.rows * table.cols, [&](Index c, int) {
     if ((columns[c].levels = levels[c])) return;
-    const MatrixView column{table.data + c * table.col_stride, table.rows, 1, table.row_stride, 0};
+    Columns values(table.rows, 1);
+    stats::Amounts present;
+    Index count = 0;
+    for (Index i = 0; i < table.rows; ++i) {
+      if (!std::isfinite(table(i, c))) continue;
+      values(count++, 0) = table(i, c);
+      if (!amounts.counts.empty()) present.counts.push_back(amounts.counts[i]);
+      if (!amounts.masses.empty()) present.masses.push_back(amounts.masses[i]);
+    }
+    values.truncate(count);
     const double low = bounds.empty() ? -kInfinity : bounds.low[c];
     const double high = bounds.empty() ? kInfinity : bounds.high[c];
     Context alone(1, [&](double) { context.checkpoint(); });  // Loops do not nest.
     try {
-      columns[c].scale = read_scale(Columns(column), amounts, low, high, alone);
+      columns[c].scale = read_scale(std::move(values), present, low, high, alone);
     } catch (bandwidth::Degenerate& error) {
       error.column = c;
       throw;
@@ -40,12 +49,12 @@ Layout read_columns(const MatrixView& table, const stats::Amounts& amounts,
   return Layout(std::move(columns));
 }
 
-// Whether each of a row's numbers is an atom, so that its repeats are those of levels.
+// Whether each of a row's numbers is an atom or missing, so that its repeats are those of levels.
 bool is_discrete(const MatrixView& table, Index row, const Layout& layout) {
   for (Index c = 0; c < table.cols; ++c) {
     const Vector& atoms = layout.columns[c].scale.atoms;
     const bool at_atom = std::binary_search(atoms.begin(), atoms.end(), table(row, c));
-    if (layout.columns[c].is_numeric() && !at_atom) return false;
+    if (layout.columns[c].is_numeric() && !at_atom && std::isfinite(table(row, c))) return false;
   }
   return true;
 }
@@ -96,7 +105,12 @@ Prior prior_of(const Layout& layout, const Coded& coded, const FoldEntries& entr
   Prior prior{Vector(layout.codes(), 0.0), {}};
   const double rows = total(entries.counts), unseen = kUnseenRows / entries.observations;
   for (const auto& codes : coded.codes) {
-    for (Index i = 0; i < coded.rows(); ++i) prior.chances[codes[i]] += entries.counts[i] / rows;
+    double present = rows;
+    for (Index i = 0; i < coded.rows(); ++i) present -= codes[i] == kNoCode ? entries.counts[i] : 0;
+    for (Index i = 0; i < coded.rows(); ++i) {
+      if (codes[i] == kNoCode) continue;
+      prior.chances[codes[i]] += entries.counts[i] / std::max(present, entries.counts[i]);
+    }
   }
   for (double& chance : prior.chances) {
     if (chance == 0) chance = unseen;

@@ -14,7 +14,8 @@ struct TableFit {
   Vector folds;  // Of each row.
 };
 
-// `levels` has each column's number of them, or 0 for numbers. Throws as `read_rows`.
+// `levels` has each column's number of them, or 0 for numbers. A missing cell is +infinity,
+// which can be sorted. Throws as `read_rows`.
 TableFit estimate_table(const MatrixView& table, const stats::Amounts& amounts,
                         const std::vector<Index>& levels, const reflection::Bounds& bounds,
                         Context& context);

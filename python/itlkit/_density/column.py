@@ -13,6 +13,8 @@ from .estimate import Parts, Random
 class ColumnDensity:
     """An `Estimate`."""
 
+    is_adaptive = True
+
     def __init__(self, curve: density.Curve) -> None:
         self._curve = curve
 

@@ -12,8 +12,10 @@ Parts = dict[str, Any]  # Numbers, arrays, and lists and dictionaries of them.
 
 
 class Estimate(Protocol):
+    is_adaptive: bool
+
     def log_density(self, targets: FloatArray, options: Options) -> FloatArray:
-        """Return the log density at finite rows of shape (m, d)."""
+        """Return the log density at rows of shape (m, d). Only a table's may have gaps."""
 
     def held_out(
         self, rows: FloatArray, weights: FloatArray | None, options: Options
@@ -40,3 +42,13 @@ class Estimate(Protocol):
 
     def parts(self) -> Parts | None:
         """Return what must be saved beside the rows and the width."""
+
+
+class TableEstimate(Estimate, Protocol):
+    def conditional(
+        self, rows: FloatArray, column: int, summary: str, arguments: FloatArray, options: Options
+    ) -> FloatArray:
+        """Return the "cdf", "quantile" or "mean" of a column, for (m, k) arguments.
+
+        The column's own cells must be finite, and are ignored.
+        """

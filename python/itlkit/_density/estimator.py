@@ -5,17 +5,13 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
-from sklearn.utils import check_random_state
 
-from .. import _native
-from .._bandwidth.degenerate import degenerate_error
 from .._bandwidth.result import BandwidthFit
-from .._bandwidth.rules import RULES
-from .._bandwidth.selection import SHAPES, Request
+from .._bandwidth.selection import Request
 from .._base.cluster import gathered
-from .._base.columns import UNSEEN, Columns
+from .._base.columns import Columns
 from .._base.estimators import TableMixin, check_fitted
 from .._base.options import Options, as_options, reporting
 from .._base.public import public
@@ -23,29 +19,27 @@ from .._base.saving import Fields, Saved, unchanged
 from .._base.table import Table, coded_as, on_complete_rows, read_cells, with_policy
 from .._base.validation import (
     FloatArray,
-    as_choice,
     as_count,
-    as_flag,
-    as_floats,
     as_matrix,
-    as_number,
     finite_rows,
-    says_auto,
 )
 from .._engine.ordering import sorted_if_one_column
 from .._engine.width import as_result, as_width
 from .._reflection.bounds import as_bounds, check_within
-from .column import ColumnDensity
+from .adaptive import adaptive_of, fit_adaptive
+from .conditional import Conditional, ordered_places, read_given
+from .dtypes import dtypes_of, with_dtypes
 from .estimate import Estimate
 from .log_scale import LogScaled, ends_on_scale, on_scale
+from .parameters import as_random, as_shares, check_parameters
+from .recording import Recording, read_recordings
 from .saved import add_adaptive, add_description, fields_of_parts, parts_of_fields
 from .single_width import SingleWidthDensity
-from .table import TableDensity
-from .training import Training, as_log_scale, read_training
+from .training import Training, as_log_scale, complete, read_training
 from .width import choose_width, report_width
 
 _LEVEL_ROWS = 20_000  # They place a level's mass within about 0.005.
-_MINKOWSKI = ("minkowski", "p")  # scikit-learn's names for it; its p is 2 by default.
+_LAZY = ("bandwidth_", "selection_")
 
 
 @public()
@@ -69,8 +63,8 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
         The columns of unordered levels, which contribute a probability and not a density. "auto"
         takes flags, categories and columns of at most two values. Strings always count.
     nan_policy : {"raise", "omit"}
-        "omit" fits without the rows that hold a missing or infinite value, and scores them as NaN.
-        It warns if they are over a tenth.
+        "omit" fits and scores each row by the cells that it has; infinity counts as missing. A row
+        that has none scores NaN. The estimate of one width leaves out incomplete rows whole.
     kernel : {"gaussian"}
     adjust : float
         Multiplies the single width.
@@ -96,7 +90,7 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
     selection_ : BandwidthFit or None
         What `select_bandwidth` found and did, on the other columns.
     data_ : array of shape (n, d)
-        A copy of the rows that have weight; a single column is sorted.
+        A copy of the complete rows that have weight; a single column is sorted.
     weights_ : array of shape (n,), or None
     levels_ : tuple
         Each discrete column's levels in ascending order, and None for the others.
@@ -118,6 +112,7 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
     """
 
     _migrations = (unchanged, add_adaptive, add_description)
+    _dtypes: tuple[str, ...] = ()  # As in an estimator that 0.2.0 saved.
 
     def __init__(
         self,
@@ -174,7 +169,7 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
         sample_weight : float or array of shape (n,), optional
             Non-negative. Whole numbers are counts of repeated rows.
         """
-        adaptive = self._check_parameters()
+        adaptive = check_parameters(self)
         training = read_training(
             X, y is not None, sample_weight, self.discrete, self.nan_policy, adaptive
         )
@@ -191,7 +186,8 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
 
         found: dict[str, Any] = {}
         if adaptive:
-            estimate = self._fit_adaptive(training, scaled, weights, logged, scaled_ends)
+            with reporting(self._options(), self.progress, "fit") as options:
+                estimate = fit_adaptive(training, logged, scaled, weights, scaled_ends, options)
         else:
             request = Request(weights, bounds=scaled_ends, progress=self.progress, **settings)
             table = Table(scaled, columns, "X", training.is_vector)
@@ -203,16 +199,23 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
         self._record(columns)
         if training.is_vector:  # A series' name is no feature name.
             self.__dict__.pop("feature_names_in_", None)
-        for name in ("bandwidth_", "selection_"):
+        for name in (*_LAZY, "_recordings"):
             self.__dict__.pop(name, None)
+        found["_dtypes"] = dtypes_of(X, columns) if adaptive else ()
         self.__dict__.update(found, bounds_=ends, log_scale_=logged, _selection_settings=settings)
         self._keep(training, rows, weights, estimate)
         return self
 
+    def __dir__(self) -> list[str]:
+        # A notebook shows an estimator by reading all that is listed, which would select a width.
+        return [name for name in super().__dir__() if name not in _LAZY or name in vars(self)]
+
     @cached_property
     def bandwidth_(self) -> float | FloatArray:
         check_fitted(self)
-        rows, weights = self._training.used()
+        rows, weights = complete(*self._training.used())
+        if len(rows) < 2:
+            raise ValueError(f"bandwidth_ needs 2 rows without a missing cell; got {len(rows)}")
         rows = on_scale(self._training.as_numbers(rows), self.log_scale_)
         ends = ends_on_scale(self.bounds_, self.log_scale_)
         request = Request(weights, bounds=ends, progress=self.progress, **self._selection_settings)
@@ -228,6 +231,9 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
     def score_samples(self, X: Any) -> FloatArray:
         """Return the log density at each row: finite far into the tails, -inf out of bounds.
 
+        Under ``nan_policy="omit"`` it is the marginal density of the cells that a row has, so rows
+        with different gaps have different units.
+
         With a single width and a Dask array, the pairs go to the cluster, as in `kernel_sum`.
         """
         options, (X,) = gathered(self._options(), X)
@@ -235,6 +241,9 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
         targets = with_policy(coded_as(table, self._training.columns), self.nan_policy)
         with reporting(options, self.progress, "score_samples") as options:
             log_density = partial(self._estimate.log_density, options=options)
+            if self._takes_gaps and self.nan_policy == "omit":
+                is_empty = np.isnan(targets.values).all(axis=1)
+                return np.where(is_empty, np.nan, log_density(targets.values))
             return on_complete_rows(log_density, targets, self.nan_policy)
 
     def score(self, X: Any, y: object = None) -> float:
@@ -248,11 +257,12 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
         approximation otherwise. An omitted row gets NaN.
         """
         check_fitted(self)
-        if len(self._rows) < 2:
+        if len(self._training.used()[0]) < 2:
             raise ValueError("loo_score_samples needs 2 rows with weight; got 1")
         rows, weights = self._training[:2]
         used = np.ones(len(rows), bool) if weights is None else weights > 0
-        logs, unused = np.full(len(rows), np.nan), ~used & finite_rows(rows)
+        scorable = np.isfinite(rows).any(axis=1) if self._takes_gaps else finite_rows(rows)
+        logs, unused = np.full(len(rows), np.nan), ~used & scorable
         with reporting(self._options(), self.progress, "loo_score_samples") as options:
             logs[used] = self._estimate.held_out(*self._training.used(), options)
             logs[unused] = self._estimate.log_density(rows[unused], options)
@@ -260,15 +270,12 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
 
     def cdf(self, X: Any) -> Any:
         """Return the probability that one column is at most a value, or at most each of X."""
-        levels = self._ordered_levels("cdf")
+        self._check_ordered("cdf")
         is_number = np.isscalar(X) or not hasattr(X, "__len__") or getattr(X, "ndim", None) == 0
         table = self._query(np.asanyarray(X).reshape(1) if is_number else X)
         with_policy(table, self.nan_policy)
-        values, places = table.values[:, 0], coded_as(table, self._training.columns).values[:, 0]
-        if levels is not None:
-            between = np.searchsorted(levels, values, side="right") - 1.0
-            places = np.where(places == UNSEEN, between, places)
-        known = ~np.isnan(values)
+        places = ordered_places(table, self._training.columns)
+        known = ~np.isnan(places)
         with reporting(self._options(), self.progress, "cdf") as options:
             shares = np.where(
                 known, self._estimate.cdf(np.where(known, places, 0), options), np.nan
@@ -277,16 +284,44 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
 
     def quantile(self, p: ArrayLike) -> Any:
         """Return the least value of one column at which `cdf` reaches p, or each p of an array."""
-        self._ordered_levels("quantile")
-        shares = _as_shares(p, "p")
+        self._check_ordered("quantile")
+        shares = as_shares(p, "p")
         values = self._estimate.quantile(shares.ravel(), self._options())
         cells = self._training.columns.cells(0, values).reshape(shares.shape)
         return as_result(cells) if cells.dtype == np.float64 else cells[()]
 
+    def conditional(self, X: Any, column: object) -> Conditional:
+        """Return one column's distribution in each row, given the row's other cells.
+
+        Parameters
+        ----------
+        X : array or frame of shape (m, d), or (m, d - 1) without the column
+            The column's own cells are ignored, and may be missing. Under ``nan_policy="omit"``,
+            so may any others.
+        column : name or position
+
+        Examples
+        --------
+        >>> rng = np.random.default_rng(0)
+        >>> x = rng.normal(size=2000)
+        >>> kde = itl.KernelDensity().fit(np.c_[x, 2 * x + rng.normal(size=2000)])
+        >>> kde.conditional([[1.0], [1.5]], 1).quantile([0.16, 0.5, 0.84]).round()
+        array([[1., 2., 3.],
+               [2., 3., 4.]])
+        """
+        check_fitted(self)
+        if not self._takes_gaps:
+            raise ValueError("conditional needs the adaptive estimate of two columns or more")
+        rows, place = read_given(X, column, self._training.columns, self.nan_policy)
+        recording = self._recordings.get(place)
+        return Conditional(
+            self._estimate, self._training.columns, rows, place, recording, self._options()
+        )
+
     def level(self, mass: ArrayLike) -> Any:
         """Return the log density above which this share of the mass lies, or each of an array."""
         check_fitted(self)
-        shares, options = _as_shares(mass, "mass"), self._options()
+        shares, options = as_shares(mass, "mass"), self._options()
         if self.n_features_in_ == 1:
             rows = self._estimate.quantile((np.arange(_LEVEL_ROWS) + 0.5) / _LEVEL_ROWS, options)
         else:
@@ -299,70 +334,53 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
     def modes(self) -> Any:
         """Return the peaks as rows, the highest first, in the form of `sample`.
 
-        A peak counts if it stands 2% above the valley between it and any higher one, and has at
-        least a thousandth of the highest's density.
-        In a table, each combination of levels and atoms has peaks of its own.
+        A peak counts if it stands 2% above the valley between it and any higher one. In one
+        column, it must also have a thousandth of the highest's density. In a table, it must hold
+        more rows above that valley than chance would give it, and each combination of levels and
+        atoms has peaks of its own.
         """
         from .modes import column_modes, table_modes  # SciPy's parts take long to import.
 
         check_fitted(self)
-        log_density = partial(self._estimate.log_density, options=self._options())
         columns = self._training.columns
-        discrete = columns.discrete
-        atoms = [self._estimate.atoms(column) for column in range(len(discrete))]
-        if len(discrete) == 1 and not discrete[0]:
+        if columns.level_counts == [0]:
             return columns.as_given(column_modes(self._estimate, self._options()))
-
-        def is_fixed(rows: FloatArray) -> NDArray[np.bool_]:
-            return np.column_stack(list(map(np.isin, rows.T, atoms))) | discrete
-
-        return columns.as_given(table_modes(log_density, self._training.used()[0], is_fixed))
+        return columns.as_given(table_modes(self._estimate, self._training, self._options()))
 
     def sample(self, n_samples: int = 1, random_state: object = None) -> Any:
         """Draw rows of shape (n_samples, d), with a seed, a Generator or a RandomState.
 
-        The default estimate draws from the range of its rows and a small margin, and not from the
-        slow tails that keep far scores finite. After a fit to a frame, the rows are a frame of its
-        kind. Otherwise they are an array, of objects if there are strings or mixed types.
+        The default estimate draws complete rows, from the range of its own and a small margin.
+        Values lie on their column's steps, heaps and small counts keep their shares, and a column
+        without negative values gets none. After a fit to a frame, the rows are a frame of its kind
+        and types. Otherwise they are an array, of objects if there are strings or mixed types.
         """
         check_fitted(self)
-        is_generator = isinstance(random_state, np.random.Generator)
-        random: Any = random_state if is_generator else check_random_state(random_state)
-        count = as_count(n_samples, "n_samples", low=0)
-        return self._training.columns.as_given(
-            self._estimate.sample(count, random, self._options())
-        )
+        count, columns = as_count(n_samples, "n_samples", low=0), self._training.columns
+        rows = self._estimate.sample(count, as_random(random_state), self._options())
+        for column, recording in self._recordings.items():
+            rows[:, column] = recording.recorded(rows[:, column])
+        return with_dtypes(rows, columns, self._dtypes)
 
-    def _fit_adaptive(
-        self,
-        training: Training,
-        ordered: FloatArray,
-        weights: FloatArray | None,
-        logged: NDArray[np.bool_],
-        ends: FloatArray | None,
-    ) -> Estimate:
-        counts = training.columns.level_counts
-        try:
-            with reporting(self._options(), self.progress, "fit") as options:
-                if counts == [0]:
-                    return ColumnDensity.fit(ordered, weights, ends, options)
-                if set(counts) == {1}:
-                    raise ValueError("X has no spread: every column is constant")
-                rows, weights = training.used()
-                return TableDensity.fit(on_scale(rows, logged), weights, counts, ends, options)
-        except _native.bandwidth.Degenerate as error:
-            raise degenerate_error(error, training.columns) from None
+    @cached_property
+    def _recordings(self) -> dict[int, Recording]:
+        return read_recordings(self._estimate, self._training, self.bounds_, self._options())
+
+    @property
+    def _takes_gaps(self) -> bool:
+        return self._estimate.is_adaptive and self.n_features_in_ > 1
 
     def _keep(
         self, training: Training, rows: FloatArray, weights: FloatArray | None, estimate: Estimate
     ) -> None:
-        self._training, self._rows, self.weights_ = training, rows, weights
+        self._training = training
+        self._rows, self.weights_ = complete(rows, weights)
         columns = training.columns
         self.levels_: tuple[Any, ...] = tuple(
             columns.cells(column, np.arange(float(count))) if count else None
             for column, count in enumerate(columns.level_counts)
         )
-        self.data_ = columns.as_array(rows)
+        self.data_ = columns.as_array(self._rows)
         if np.count_nonzero(self.log_scale_):
             estimate = LogScaled(estimate, rows, self.log_scale_, self.bounds_)
         self._estimate = estimate
@@ -372,6 +390,7 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
         if "_estimate" in fields:
             for name in ("_estimate", "_training", "_rows", "data_", "weights_", "levels_"):
                 del fields[name]
+            fields.pop("_recordings", None)
             fields |= fields_of_parts(self._training._asdict(), "training")
             del fields["training.columns"]  # The description has them.
             fields |= fields_of_parts(self._estimate.parts(), "estimate")
@@ -386,51 +405,22 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
         rows, weights = sorted_if_one_column(*training.used())
         estimate: Estimate
         if parts is None:
-            scaled, ends = (
-                on_scale(rows, self.log_scale_),
-                ends_on_scale(self.bounds_, self.log_scale_),
-            )
-            estimate = SingleWidthDensity(scaled, weights, np.asarray(self.bandwidth_), ends)
-        elif "folds" in parts:
-            estimate = TableDensity(_native.density.Ensemble(parts), parts["folds"])
+            ends = ends_on_scale(self.bounds_, self.log_scale_)
+            width = np.asarray(self.bandwidth_)
+            estimate = SingleWidthDensity(on_scale(rows, self.log_scale_), weights, width, ends)
         else:
-            estimate = ColumnDensity(_native.density.Curve(parts))
+            estimate = adaptive_of(parts)
         self._keep(training, rows, weights, estimate)
-
-    def _check_parameters(self) -> bool:
-        """Return whether the estimate is adaptive."""
-        as_choice(self.kernel, "kernel", ("gaussian",))
-        metric = as_choice(self.metric, "metric", ("euclidean", "l2", *_MINKOWSKI))
-        if self.metric_params and (metric not in _MINKOWSKI or self.metric_params != {"p": 2}):
-            raise ValueError(
-                "metric_params must be None, or {'p': 2} with metric='minkowski', since only the "
-                f"Euclidean metric is supported; got {self.metric_params!r}"
-            )
-        as_choice(self.shape, "shape", SHAPES)
-        self._options()
-        as_flag(self.progress, "progress")
-        named = isinstance(self.bandwidth, str)
-        rule = as_choice(self.bandwidth, "bandwidth", ("auto", *RULES)) if named else None
-        free = as_number(self.adjust, "adjust") == 1 and rule == "auto"
-        adaptive = free if says_auto(self.adaptive) else as_flag(self.adaptive, "adaptive")
-        if adaptive and not free:
-            raise ValueError(
-                "adaptive=True fits its own widths, so it takes no bandwidth or adjust"
-            )
-        if not adaptive and not says_auto(self.discrete) and _names_any(self.discrete):
-            raise ValueError("discrete needs the adaptive estimate: a single width has no levels")
-        return adaptive
 
     def _options(self) -> Options:
         return as_options(self.method, self.rtol, self.n_threads)
 
-    def _ordered_levels(self, method: str) -> FloatArray | None:
+    def _check_ordered(self, method: str) -> None:
         check_fitted(self)
         if self.n_features_in_ != 1:
             raise ValueError(f"{method} needs an estimate of one column; got {self.n_features_in_}")
         if self._training.columns.kind(0) == "text":
             raise ValueError(f"{method} needs numbers, since strings have no order")
-        return self._training.columns.levels.get(0)
 
     def _query(self, X: Any) -> Table:
         """Read the cells. Queries are mostly grids, so an array needs no names."""
@@ -442,17 +432,3 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
         elif given.width != known.width:
             self._check_columns(Columns(given.width, known.names))
         return table
-
-
-def _names_any(columns: object) -> bool:
-    return any(
-        entry is not False and entry is not np.False_
-        for entry in np.array(columns, dtype=object).flat
-    )
-
-
-def _as_shares(given: ArrayLike, name: str) -> FloatArray:
-    shares = as_floats(given, name)
-    if not ((shares >= 0) & (shares <= 1)).all():
-        raise ValueError(f"{name} must lie in [0, 1]; got {given!r}")
-    return shares

@@ -1,6 +1,7 @@
 """Estimates chosen columns on their logarithm, and answers in the data's units."""
 
-from functools import cached_property
+from functools import cached_property, partial
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from .._base.columns import Columns
 from .._base.options import Options
 from .._base.validation import FloatArray
 from .._reflection.bounds import as_bounds
-from .estimate import Estimate, Parts, Random
+from .estimate import Estimate, Parts, Random, TableEstimate
 
 _FLOATS = np.finfo(np.float64)
 
@@ -35,9 +36,10 @@ class LogScaled:
         self, inner: Estimate, rows: FloatArray, logged: NDArray[np.bool_], ends: FloatArray | None
     ) -> None:
         self._inner, self._rows, self._logged, self._ends = inner, rows, logged, ends
+        self.is_adaptive = inner.is_adaptive
 
     def log_density(self, targets: FloatArray, options: Options) -> FloatArray:
-        positive = (targets[:, self._logged] > 0).all(axis=1)
+        positive = ~(targets[:, self._logged] <= 0).any(axis=1)
         scaled = on_scale(targets[positive], self._logged)
         logs = np.full(len(targets), -np.inf)
         logs[positive] = self._inner.log_density(scaled, options) - self._log_product(scaled)
@@ -55,6 +57,21 @@ class LogScaled:
     def quantile(self, shares: FloatArray, options: Options) -> FloatArray:
         return self._in_units(self._inner.quantile(shares, options)[:, None])[:, 0]
 
+    def conditional(
+        self, rows: FloatArray, column: int, summary: str, arguments: FloatArray, options: Options
+    ) -> FloatArray:
+        inner = partial(
+            cast("TableEstimate", self._inner).conditional,
+            np.maximum(on_scale(rows, self._logged), -_FLOATS.max),
+            column,
+        )
+        if not self._logged[column]:
+            return inner(summary, arguments, options)
+        if summary == "quantile":
+            return self._column_in_units(inner(summary, arguments, options), column)
+        logs = on_scale(arguments, np.ones(arguments.shape[1], bool))
+        return inner("mean_of_exp" if summary == "mean" else summary, logs, options)
+
     def sample(self, count: int, random: Random, options: Options) -> FloatArray:
         return self._in_units(self._inner.sample(count, random, options))
 
@@ -71,7 +88,7 @@ class LogScaled:
         return self._inner.parts()
 
     def _log_product(self, scaled: FloatArray) -> FloatArray:
-        return np.asarray(scaled[:, self._logged].sum(axis=1))
+        return np.asarray(np.nansum(scaled[:, self._logged], axis=1))
 
     @cached_property
     def _atoms(self) -> dict[int, tuple[FloatArray, FloatArray]]:
@@ -85,10 +102,14 @@ class LogScaled:
 
     def _in_units(self, scaled: FloatArray) -> FloatArray:
         rows = scaled.copy()
-        for column, (logs, values) in self._atoms.items():
-            with np.errstate(over="ignore"):
-                cells = np.exp(scaled[:, column]).clip(_FLOATS.tiny, _FLOATS.max)
-            at_atom = np.isin(scaled[:, column], logs)
-            cells[at_atom] = values[np.searchsorted(logs, scaled[at_atom, column])]
-            rows[:, column] = cells
-        return rows if self._ends is None else np.clip(rows, *self._ends.T)
+        for column in self._atoms:
+            rows[:, column] = self._column_in_units(scaled[:, column], column)
+        return rows
+
+    def _column_in_units(self, scaled: FloatArray, column: int) -> FloatArray:
+        logs, values = self._atoms[column]
+        with np.errstate(over="ignore"):
+            cells = np.exp(scaled).clip(_FLOATS.tiny, _FLOATS.max)
+        at_atom = np.isin(scaled, logs)
+        cells[at_atom] = values[np.searchsorted(logs, scaled[at_atom])]
+        return np.asarray(cells if self._ends is None else np.clip(cells, *self._ends[column]))

@@ -1,23 +1,31 @@
 """Finds the peaks of any fitted density."""
 
+import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.cluster.hierarchy import DisjointSet
 from scipy.optimize import minimize
 from scipy.signal import find_peaks
 from scipy.spatial.distance import cdist
+from scipy.stats import rankdata
 
 from .._base.options import Options
 from .._base.validation import FloatArray
 from .estimate import Estimate
+from .training import Training
 
 LogDensity = Callable[[FloatArray], FloatArray]
+Indices = NDArray[np.intp]
 
 _PROMINENCE = 0.02  # Nats by which a peak must top the way to any higher one.
 _FAINTEST = np.log(1000)  # Nats below the highest peak that is no atom.
-_MOST_STARTS, _MOST_CLIMBS = 1000, 64
+_EVIDENCE = 6.0
+_SMALL_SHARE = 0.1  # Of few rows, so many are enough.
+_MOST_NODES, _NEIGHBOURS, _BAND = 3000, 8, 256
 _PATH = np.linspace(0, 1, 18)[1:-1, None, None]
 _ZOOM = np.linspace(-1, 1, 17)
 
@@ -45,42 +53,110 @@ def column_modes(estimate: Estimate, options: Options) -> FloatArray:
     return np.asarray(places[clear][np.argsort(-heights[clear], kind="stable"), None])
 
 
-def table_modes(
-    log_density: LogDensity, rows: FloatArray, is_fixed: Callable[[FloatArray], NDArray[np.bool_]]
-) -> FloatArray:
-    """Return the peaks that climbs from the rows reach. Levels and atoms are fixed cells."""
-    distinct = np.unique(rows, axis=0)
-    starts = distinct[np.unique(np.linspace(0, len(distinct) - 1, _MOST_STARTS).astype(int))]
-    low, high = np.quantile(distinct, [0.1, 0.9], axis=0)
-    units = np.where(high > low, high - low, np.maximum(np.ptp(distinct, axis=0), 1e-300))
-    box = np.column_stack([distinct.min(axis=0), distinct.max(axis=0)])
-    tops = _summits(log_density, starts, is_fixed, units)[:_MOST_CLIMBS]
-    climbed = np.array(
-        [_climb(log_density, top, ~is_fixed(top[None])[0], units, box) for top in tops]
-    )
-    found = _summits(log_density, np.vstack([climbed, starts]), is_fixed, units, len(climbed))
-    heights = log_density(found)
-    return np.asarray(found[heights > heights[0] - _FAINTEST])
+def table_modes(estimate: Estimate, training: Training, options: Options) -> FloatArray:
+    """Return the peaks that the rows support, the highest first. Levels and atoms are fixed cells.
 
-
-def _summits(
-    log_density: LogDensity,
-    rows: FloatArray,
-    is_fixed: Callable[[FloatArray], NDArray[np.bool_]],
-    units: FloatArray,
-    eligible: int | None = None,
-) -> FloatArray:
-    """Return, highest first, those of the first rows that a dip parts from the nearest higher."""
+    The rows are joined to their neighbours, and the density's level is lowered over that graph.
+    Where two hills meet, each has n rows above the pass and an excess mass of e rows. They are two
+    modes if both have e² / n over `_EVIDENCE`. That gives the rows from which to climb.
+    """
+    log_density = partial(estimate.log_density, options=options)
+    rows, counts = _nodes(estimate, training, options)
     heights = log_density(rows)
     order = np.argsort(-heights, kind="stable")
-    rows, heights, fixed = rows[order], heights[order], is_fixed(rows[order])
+    rows, counts, heights = rows[order], counts[order], heights[order]
+    fixed = training.columns.discrete | np.column_stack(
+        [np.isin(cells, estimate.atoms(column)) for column, cells in enumerate(rows.T)]
+    )
     kinds = np.unique(np.where(fixed, rows, np.inf), axis=0, return_inverse=True)[1].ravel()
-    distances = cdist(*[(rows - rows[0]) / units] * 2, "cityblock")
-    distances[(kinds[:, None] != kinds) | ~np.tri(len(rows), k=-1, dtype=bool)] = np.inf
-    paths = rows + _PATH * (rows[distances.argmin(axis=1)] - rows)
-    dips = log_density(paths.reshape(-1, rows.shape[1])).reshape(len(_PATH), -1).min(axis=0)
-    alone = np.isinf(distances.min(axis=1)) | (dips < heights - _PROMINENCE)
-    return np.asarray(rows[alone & (order < (eligible or len(rows)))])
+    first, second = _neighbours(rankdata(rows, axis=0), kinds)
+    passes = np.minimum(heights[second], log_density(rows[first] / 2 + rows[second] / 2))
+    tops = _tops_of_hills(heights, counts, first, second, passes)
+
+    low, high = np.quantile(rows, [0.1, 0.9], axis=0)
+    units = np.where(high > low, high - low, np.maximum(np.ptp(rows, axis=0), 1e-300))
+    box = np.column_stack([rows.min(axis=0), rows.max(axis=0)])
+    peaks = np.array([_climb(log_density, rows[top], ~fixed[top], units, box) for top in tops])
+    return _parted(log_density, peaks, kinds[tops], units)
+
+
+def _nodes(
+    estimate: Estimate, training: Training, options: Options
+) -> tuple[FloatArray, FloatArray]:
+    """Return some rows and their effective counts. Draws stand in for the rows that have gaps."""
+    rows, _, separate, masses = training.distinct(options)
+    chosen = np.unique(np.linspace(0, len(rows) - 1, _MOST_NODES).astype(int))
+    rows, separate, masses = rows[chosen], separate[chosen], masses[chosen]
+    if (holed := np.isinf(rows).any(axis=1)).any():
+        rows[holed] = estimate.sample(int(holed.sum()), np.random.default_rng(0), options)
+    return rows, masses * masses.sum() / (masses**2 / separate).sum()
+
+
+def _neighbours(ranks: FloatArray, kinds: Indices) -> tuple[Indices, Indices]:
+    """Pair each row with the nearest of its kind and the nearest earlier one, in their order."""
+    pairs = []
+    for members in np.split(np.argsort(kinds, kind="stable"), np.cumsum(np.bincount(kinds))[:-1]):
+        own = ranks[members]
+        squares = (own**2).sum(axis=1)
+        for start in range(0, len(own), _BAND):
+            band = np.arange(start, min(start + _BAND, len(own)))
+            distances = squares - 2 * own[band] @ own.T  # Exact, and less a constant for each row.
+            count = min(_NEIGHBOURS + 1, len(own))
+            nearest = np.argpartition(distances, count - 1)[:, :count]
+            distances[band[:, None] <= np.arange(len(own))] = np.inf
+            others = members[np.column_stack([nearest, distances.argmin(axis=1)])]
+            ends = np.broadcast_arrays(members[band, None], others)
+            pairs.append((np.minimum(*ends) * len(ranks) + np.maximum(*ends)).ravel())
+    first, second = np.divmod(np.unique(np.concatenate(pairs)), len(ranks))
+    return first[first < second], second[first < second]
+
+
+@dataclass
+class _Hill:
+    top: int  # The row that stands for it. Higher rows come first.
+    rows: float
+    log_area: float  # Of Σ count / density, which is its area times the number of all rows.
+
+    def evidence(self, level: float) -> float:
+        return max(self.rows - math.exp(self.log_area + level), 0) ** 2 / self.rows
+
+
+def _tops_of_hills(
+    heights: FloatArray, counts: FloatArray, first: Indices, second: Indices, passes: FloatArray
+) -> list[int]:
+    hills = dict(enumerate(map(_Hill, range(len(counts)), counts, np.log(counts) - heights)))
+    bar, tops = min(_EVIDENCE, _SMALL_SHARE * counts.sum()), []
+    joined = DisjointSet(hills)
+    order = np.argsort(-passes, kind="stable")
+    for a, b, level in zip(
+        *(part[order].tolist() for part in (first, second, passes)), strict=True
+    ):
+        if joined.connected(a, b):
+            continue
+        one, other = hills.pop(joined[a]), hills.pop(joined[b])
+        ranked = sorted((hill.evidence(level) <= bar, hill.top) for hill in (one, other))
+        if not ranked[1][0]:
+            tops.append(ranked[1][1])
+        joined.merge(a, b)
+        log_area = np.logaddexp(one.log_area, other.log_area)
+        hills[joined[a]] = _Hill(ranked[0][1], one.rows + other.rows, log_area)
+    # Each hill that is left is a combination of levels and atoms.
+    least = min(bar, _SMALL_SHARE * max(hill.rows for hill in hills.values()))
+    return tops + [hill.top for hill in hills.values() if hill.rows > least]
+
+
+def _parted(
+    log_density: LogDensity, peaks: FloatArray, kinds: Indices, units: FloatArray
+) -> FloatArray:
+    """Return, highest first, the peaks that a dip parts from the nearest higher of their kind."""
+    heights = log_density(peaks)
+    order = np.argsort(-heights, kind="stable")
+    peaks, heights, kinds = peaks[order], heights[order], kinds[order]
+    distances = cdist(*[(peaks - peaks[0]) / units] * 2, "cityblock")
+    distances[(kinds[:, None] != kinds) | ~np.tri(len(peaks), k=-1, dtype=bool)] = np.inf
+    paths = peaks + _PATH * (peaks[distances.argmin(axis=1)] - peaks)
+    dips = log_density(paths.reshape(-1, peaks.shape[1])).reshape(len(_PATH), -1).min(axis=0)
+    return np.asarray(peaks[np.isinf(distances.min(axis=1)) | (dips < heights - _PROMINENCE)])
 
 
 def _climb(

@@ -8,14 +8,16 @@ import numpy as np
 from .. import _native
 from .._base.options import Options
 from .._base.validation import FloatArray
+from .bisection import least_reaching
 from .estimate import Random
 
 _LANDMARKS_PER_WIDTH = 4
-_SIGN = np.uint64(1 << 63)
 
 
 class SingleWidthDensity:
     """An `Estimate`. Its rows have shape (n, d), sorted if d = 1; its width has the core's form."""
+
+    is_adaptive = False
 
     def __init__(
         self,
@@ -55,13 +57,8 @@ class SingleWidthDensity:
 
     def quantile(self, shares: FloatArray, options: Options) -> FloatArray:
         ends = np.array([-np.inf, np.inf]) if self._ends is None else self._ends[0]
-        # Halving the ordered bit patterns finds each value in 64 steps, at any scale.
-        low, high = (np.full(len(shares), key) for key in _ordered_bits(ends))
-        for _ in range(64):
-            middle = low + (high - low) // 2
-            reached = self.cdf(_from_ordered_bits(middle), options) >= shares
-            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        return np.where(shares == 1, ends[1], _from_ordered_bits(high))
+        found = least_reaching(lambda at: self.cdf(at, options) >= shares, shares.shape, *ends)
+        return np.where(shares == 1, ends[1], found)
 
     def sample(self, count: int, random: Random, options: Options) -> FloatArray:
         if self._weights is None:
@@ -100,12 +97,3 @@ class SingleWidthDensity:
     def _running_shares(self) -> FloatArray:
         running = np.cumsum(np.asarray(self._weights) / self._total)
         return np.asarray(running / running[-1])
-
-
-def _ordered_bits(values: FloatArray) -> np.ndarray:
-    bits = values.view(np.uint64)
-    return np.where(bits & _SIGN, ~bits, bits | _SIGN)
-
-
-def _from_ordered_bits(keys: np.ndarray) -> FloatArray:
-    return np.where(keys & _SIGN, keys ^ _SIGN, ~keys).view(np.float64)

@@ -11,6 +11,8 @@ from .estimate import Parts, Random
 class TableDensity:
     """An `Estimate`. `folds` says which members were fitted without each row."""
 
+    is_adaptive = True
+
     def __init__(self, ensemble: density.Ensemble, folds: FloatArray) -> None:
         self._ensemble, self._folds = ensemble, folds.astype(np.uint8)
 
@@ -23,7 +25,14 @@ class TableDensity:
         ends: FloatArray | None,
         options: Options,
     ) -> "TableDensity":
+        """Fit rows that may have NaN for missing cells. Each column needs some that are not."""
+        if (gaps := np.isnan(rows)).any():
+            rows = np.where(gaps, np.inf, rows)
         return cls(*density.estimate_table(rows, weights, level_counts, ends, options))
+
+    @classmethod
+    def from_parts(cls, parts: Parts) -> "TableDensity":
+        return cls(density.Ensemble(parts), parts["folds"])
 
     def log_density(self, targets: FloatArray, options: Options) -> FloatArray:
         return self._ensemble.log_density(targets, None, options)
@@ -32,6 +41,21 @@ class TableDensity:
         self, rows: FloatArray, weights: FloatArray | None, options: Options
     ) -> FloatArray:
         return self._ensemble.log_density(rows, self._folds, options)
+
+    def surprises(
+        self, rows: FloatArray, options: Options, *, held_out: bool = False
+    ) -> FloatArray:
+        """Return each cell's surprise given the rest of its row, in nats, or NaN if it is missing.
+
+        It is -log P for a level or an atom, and about z² / 2 for a number that is z deviations
+        from where it is expected. `held_out` is for the fitted rows, as given.
+        """
+        return self._ensemble.surprises(rows, self._folds if held_out else None, options)
+
+    def conditional(
+        self, rows: FloatArray, column: int, summary: str, arguments: FloatArray, options: Options
+    ) -> FloatArray:
+        return self._ensemble.conditional(rows, column, summary, arguments, options)
 
     def cdf(self, values: FloatArray, options: Options) -> FloatArray:
         passed = np.searchsorted(self.landmarks(), values, side="right")

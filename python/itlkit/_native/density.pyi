@@ -58,6 +58,17 @@ class Ensemble:
     def log_density(
         self, rows: FloatArray, folds: NDArray[Any] | None, options: Options, /
     ) -> FloatArray: ...
+    surprises = log_density
+    def conditional(
+        self,
+        rows: FloatArray,
+        column: int,
+        summary: str,
+        arguments: FloatArray,
+        options: Options,
+        /,
+    ) -> FloatArray:
+        """The "cdf", "quantile", "mean" or "mean_of_exp", for each of a row's arguments."""
     def draw(self, uniforms: FloatArray, options: Options, /) -> FloatArray: ...
 
 def estimate_table(
@@ -68,4 +79,4 @@ def estimate_table(
     options: Options,
     /,
 ) -> tuple[Ensemble, FloatArray]:
-    """A column of numbers has a level count of 0. Also returns each row's fold."""
+    """Numbers have a level count of 0, and a gap is +inf. Also returns each row's fold."""

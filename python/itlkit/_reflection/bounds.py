@@ -44,8 +44,8 @@ def as_bounds(bounds: object, columns: Columns) -> FloatArray | None:
 def check_within(rows: FloatArray, ends: FloatArray, columns: Columns) -> None:
     """Raise an error that names a column with a value outside its bounds."""
     for extremes, outside in (
-        (lowest := rows.min(axis=0), lowest < ends[:, 0]),
-        (highest := rows.max(axis=0), highest > ends[:, 1]),
+        (lowest := np.fmin.reduce(rows), lowest < ends[:, 0]),
+        (highest := np.fmax.reduce(rows), highest > ends[:, 1]),
     ):
         if outside.any():
             column = int(np.argmax(outside))

@@ -79,7 +79,8 @@ def _levels(kde: KernelDensity, views: list[View], drawn: Any) -> tuple[FloatArr
     rows, weights = kde._rows, np.ones(len(kde._rows)) if kde.weights_ is None else kde.weights_
     heights, options = drawn(rows), kde._options()
     if len(rows) > 1:
-        held_out = kde._estimate.held_out(rows, kde.weights_, options)
+        used = kde._training.used()
+        held_out = kde._estimate.held_out(*used, options)[np.isfinite(used[0]).all(axis=1)]
         heights += held_out - kde._estimate.log_density(rows, options)
     smooth = ~(views[0].at_atom | views[1].at_atom)
     if not smooth.any():
