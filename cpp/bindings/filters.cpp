@@ -1,6 +1,7 @@
 // Complex arrays cross as pairs of floats. A call says whether its arrays are complex, and that
 // turns a real filter into a complex one; real arrays get None from a complex filter.
 #include "bindings/shared_stream.hpp"
+#include "streams/filters/predictor.hpp"
 #include "streams/streams.hpp"
 
 namespace itl::bindings {
@@ -87,30 +88,58 @@ py::object predict_with(SharedFilter& self, const Array& input, bool rows, Index
   });
 }
 
-std::unique_ptr<SharedFilter> new_filter(Index taps, Index channels, bool complex, bool recursive,
-                                         std::optional<double> step, bool normalize,
-                                         std::optional<double> forgetting,
-                                         std::optional<double> regularization,
-                                         std::optional<double> width,
-                                         Shared<streams::Tracker>* tracker,
-                                         std::optional<Index> window, double fiducial) {
+std::unique_ptr<SharedFilter> new_filter(
+    Index taps, Index channels, bool complex, bool recursive, std::optional<double> step,
+    bool normalize, std::optional<double> forgetting, std::optional<double> regularization,
+    std::optional<double> width, Shared<streams::Tracker>* tracker, std::optional<Index> window,
+    double fiducial, bool nonlinear) {
   require(taps >= 1 && channels >= 1 && window.value_or(2) >= 2, "a size is too small");
   require(recursive ? !step : !forgetting, "the setting belongs to the other rule");
   return std::make_unique<SharedFilter>(
       streams::make_filter({{taps, channels, complex},
                             {recursive, step, normalize, forgetting, regularization},
-                            {width, tracker ? tracker->clone() : nullptr, window, fiducial}}));
+                            {width, tracker ? tracker->clone() : nullptr, window, fiducial},
+                            nonlinear}));
+}
+
+using streams::Predictor;
+
+// Unless it is to `keep` the samples, the predictor stays as it was.
+py::object run_predictor(Shared<Predictor>& self, const Array& samples, bool keep) {
+  Array output(samples.size()), width(samples.size());
+  const auto run = [count = samples.size(), from = samples.data(), outputs = output.mutable_data(),
+                    widths = width.mutable_data()](Predictor& copy) {
+    run_released(1, py::none(),
+                 [&](Context& context) { copy.run(from, count, outputs, widths, context); });
+  };
+  keep ? self.transact(run) : run(*self.clone());
+  return record("output"_a = output, "bandwidth"_a = width);
+}
+
+void bind_predictor(py::module_& module) {
+  using Self = Shared<Predictor>;
+  bind_stream<Predictor>(module, "Predictor")
+      .def(py::init([](Index taps, bool nonlinear) {
+        require(taps >= 1, "a size is too small");
+        return std::make_unique<Self>(streams::make_predictor(taps, nonlinear));
+      }))
+      .def("update",
+           [](Self& self, double sample) {
+             return self.use([=](Predictor& p) { return p.update(sample); });
+           })
+      .def("run", run_predictor);
 }
 
 }  // namespace
 
 void bind_filters(py::module_& module) {
+  bind_predictor(module);
   using Self = SharedFilter;
   bind_stream<Filter>(module, "Filter")
       .def(py::init(&new_filter), "taps"_a, "channels"_a, "complex"_a, "recursive"_a,
            "step"_a = py::none(), "normalize"_a = true, "forgetting"_a = py::none(),
            "regularization"_a = py::none(), "width"_a = py::none(), "tracker"_a = py::none(),
-           "window"_a = py::none(), "fiducial"_a = 1.0)
+           "window"_a = py::none(), "fiducial"_a = 1.0, "nonlinear"_a = false)
       .def("width", [](Self& self) { return self.use([](Filter& f) { return f.width(); }); })
       .def("update",
            [](Self& self, double sample, double desired, bool adapt) {

@@ -70,7 +70,9 @@ class Filter {
   // Says whether a block of one sample is sure to run without an exception.
   virtual bool is_safe(const Block& block) = 0;
   // Sets the block's output alone, and leaves the state as it is.
-  virtual void predict(const Block& block, Context* context) const = 0;
+  virtual void predict(const Block& block, Context* context) = 0;
+  // The same for one whole regressor.
+  virtual void apply(const double* regressor, double* output) = 0;
 
   virtual Layout layout() const = 0;
   virtual double width() const = 0;
@@ -86,6 +88,9 @@ struct RuleSettings {
   bool normalize = true;
   std::optional<double> forgetting;
   std::optional<double> regularization;  // None follows the input's level.
+  // It forecasts a series, by a recursive rule that tunes itself. Then the columns share one unit,
+  // and a coloured error is the filter's fault, not the noise's.
+  bool forecasts = false;
 
   bool tunes_itself() const { return !step && !forgetting; }
 };
@@ -103,6 +108,7 @@ struct FilterSettings {
   Layout layout;
   RuleSettings rule;
   CriterionSettings criterion;
+  bool nonlinear = false;  // The kernel filter, whose rule is recursive and tunes itself.
 };
 
 std::unique_ptr<Filter> make_filter(const FilterSettings& settings);

@@ -14,10 +14,11 @@ Start with `RecursiveMCC` for up to about 64 weights: it ignores outliers, and t
 correlation, offset and units do not slow it. `MCC` is for longer filters. With their defaults, all
 work at any signal level, and keep their weights through pauses and bursts of noise.
 
+`KernelMCC` learns a system that is not linear, and `Predictor` forecasts a series from its past.
 `CorrentropyKalman` tracks the state of a known model through outliers.
 """
 
-from typing import Any
+from typing import Any, ClassVar
 
 from ._base.validation import as_count, as_flag, as_number
 from ._streams.adaptive_filter import (
@@ -28,6 +29,7 @@ from ._streams.adaptive_filter import (
     as_sizes,
 )
 from ._streams.kalman import CorrentropyKalman, KalmanResult
+from ._streams.predictor import Predictor
 from ._streams.stream import LONGEST, setting
 
 __all__ = [
@@ -39,6 +41,8 @@ __all__ = [
     "CorrentropyKalman",
     "FilterResult",
     "KalmanResult",
+    "KernelMCC",
+    "Predictor",
     "RecursiveMCC",
 ]
 
@@ -46,6 +50,7 @@ __all__ = [
 class _GradientFilter(AdaptiveFilter):
     step: float | None = setting("step")
     normalize: bool = setting("normalize")
+    _kind: ClassVar = {"recursive": False}
 
     def __init__(
         self, n_taps: int, n_channels: int, step: float | None, normalize: bool, **criterion: Any
@@ -65,6 +70,7 @@ class _GradientFilter(AdaptiveFilter):
 class _RecursiveFilter(AdaptiveFilter):
     forgetting: float | None = setting("forgetting")
     regularization: float | None = setting("regularization")
+    _kind: ClassVar = {"recursive": True}
 
     def __init__(
         self,
@@ -287,3 +293,39 @@ class RecursiveMCC(_RecursiveFilter):
         super().__init__(
             n_taps, n_channels, forgetting, regularization, bandwidth=as_kernel_width(bandwidth)
         )
+
+
+class KernelMCC(AdaptiveFilter):
+    """A kernel adaptive filter: `RecursiveMCC` on Gaussian features, for a nonlinear system.
+
+    It chooses the kernels' centres, width and regularisation itself, and finds the directions of
+    the input that matter. A linear `RecursiveMCC` runs beside it, and takes over the output where
+    it predicts as well. `weights` are that filter's, and assigning them starts the kernels afresh.
+
+    Memory and the mean time per sample are bounded. Now and then one sample takes some tens of
+    milliseconds, to refit the kernels.
+
+    Parameters
+    ----------
+    n_taps, n_channels
+        As in `RLS`. It suits up to about 10 inputs in all.
+    bandwidth : "auto", float or tracker
+        The width of the kernel on the errors, as in `MCC`.
+
+    Examples
+    --------
+    >>> import numpy as np, itlkit as itl
+    >>> x = np.random.default_rng(0).normal(size=1000)
+    >>> d = np.sin(3 * x)
+    >>> d[::20] += 1000
+    >>> kernel = itl.filters.KernelMCC(1)
+    >>> result = kernel.run(x, d)
+    >>> round(kernel.predict(np.pi / 6), 2)
+    1.0
+    """
+
+    _kind: ClassVar = {"recursive": True, "nonlinear": True}
+
+    def __init__(self, n_taps: int, *, bandwidth: Bandwidth = "auto", n_channels: int = 1) -> None:
+        n_taps, n_channels = as_sizes(n_taps, n_channels)
+        super().__init__(n_taps=n_taps, bandwidth=as_kernel_width(bandwidth), n_channels=n_channels)

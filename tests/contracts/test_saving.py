@@ -31,6 +31,8 @@ STREAMS = {
     "tracker": lambda: itl.OnlineBandwidth(20),
     "filter": lambda: filters.MCC(3, bandwidth=itl.OnlineBandwidth(9)),
     "recursive filter": lambda: filters.RecursiveMCC(3),
+    "kernel filter": lambda: filters.KernelMCC(3),
+    "predictor": lambda: filters.Predictor(3),
     "kalman": lambda: filters.CorrentropyKalman(np.eye(2), [[1, 0.5]], 0.1, 1),
 }
 

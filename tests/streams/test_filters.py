@@ -286,6 +286,13 @@ def test_large_starting_weights_are_not_divergence(rng):
     assert np.abs(lms.weights).max() < 1e-6
 
 
+def test_the_weight_is_the_kernel_of_the_error_and_the_result_still_unpacks_in_three():
+    result = MCC(1, bandwidth=2.0).run([0.0] * 4, [0, 2, 1e300, np.nan], adapt=False)
+    assert_allclose(result.weight, [1, np.exp(-0.5), 0, 0])
+    assert len(result) == 3
+    assert_array_equal(LMS(1).run([0, 0], [1e9, np.nan], adapt=False).weight, [1, 0])
+
+
 def test_weights_cannot_be_changed_unnoticed():
     with pytest.raises(ValueError, match="read-only"):
         LMS(3).weights[0] = 1

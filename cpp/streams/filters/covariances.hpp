@@ -51,10 +51,10 @@ class DiagonalCovariance {
  public:
   static constexpr bool kExact = false;
 
-  explicit DiagonalCovariance(Layout layout)
-      : size_(layout.size()),
-        parts_(layout.parts()),
-        moments_(layout),
+  explicit DiagonalCovariance(const FilterSettings& settings)
+      : size_(settings.layout.size()),
+        parts_(settings.layout.parts()),
+        moments_(settings.layout),
         variances_(round_up(size_, kMaxLanes), 0.0),
         current_(variances_),
         previous_(variances_),
@@ -236,10 +236,19 @@ class FullCovariance {
  public:
   static constexpr bool kExact = true;
 
-  explicit FullCovariance(Layout layout)
-      : layout_(layout), size_(layout.size()), inverse_(layout, 1 - 1 / (100 + 10.0 * size_), 0) {}
+  explicit FullCovariance(const FilterSettings& settings)
+      : layout_(settings.layout),
+        size_(layout_.size()),
+        forecasts_(settings.rule.forecasts),
+        inverse_(layout_, 1 - 1 / (100 + 10.0 * size_), 0) {}
 
   void restart() { age_ = 0; }
+  // A matrix that was given is never started afresh.
+  void assign(const Columns& root) {
+    inverse_.assign(root);
+    prior_ = 0;
+    age_ = size_;
+  }
   static double prior_per_error(double) { return 1; }
   double energy_of(const Sample& sample) const { return sample.energy; }
 
@@ -250,12 +259,13 @@ class FullCovariance {
     inverse_.follow_peaks(x);
     if (prior_ == kDiffusePrior) inverse_.meet_unseen(x, prior_);
     double variance = inverse_.project(x);
-    const double share = age_ < size_ ? prior_ : kDiffusePrior;
-    const bool mistaken = share != kDiffusePrior && sample.previous && !is_delay_line(sample);
+    const double share = age_ < size_ ? prior_ : std::min(prior_, kDiffusePrior);
+    const bool mistaken =
+        share > kDiffusePrior && !forecasts_ && sample.previous && !is_delay_line(sample);
     const bool restarts =
         age_ == 0 || mistaken || !(variance * share < 4 * static_cast<double>(size_));
     if (restarts) {
-      start_from(is_delay_line(sample));
+      start_from(forecasts_ || is_delay_line(sample));
       variance = inverse_.project(x);
     }
     age_ = std::min(age_ + 1, size_);
@@ -298,6 +308,7 @@ class FullCovariance {
   // few rows fit the noise with huge weights. Other columns may cancel each other to any degree.
   void start_from(bool delay_line) {
     prior_ = delay_line ? static_cast<double>(size_) / tuning::kFullPriorShare : kDiffusePrior;
+    if (forecasts_) prior_ = tuning::kForecastPrior;
     inverse_.restart(prior_, delay_line);
     if (!delay_line) inverse_.forget_unseen();
     age_ = 0;
@@ -305,6 +316,7 @@ class FullCovariance {
 
   Layout layout_;
   Index size_;
+  bool forecasts_;
   InverseCorrelation inverse_;
   double prior_ = kDiffusePrior;
   Index age_ = 0;  // Samples since the last start, up to the number of weights.

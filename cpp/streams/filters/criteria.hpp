@@ -7,6 +7,7 @@
 #include "streams/filters/loss_width.hpp"
 #include "streams/filters/sign_test.hpp"
 #include "streams/filters/step.hpp"
+#include "streams/filters/tuning.hpp"
 #include "streams/kernel.hpp"
 #include "streams/streams.hpp"
 
@@ -36,7 +37,7 @@ class KernelWidth {
     if (tracker_) {
       width_ = tracker_->update(sample.error);
     } else if (follows_noise_) {
-      width_ = std::min(kDeviations * sample.noise, kLargestWidth);
+      width_ = std::min(tuning::kDeviations * sample.noise, kLargestWidth);
     } else if (own_ && sample.energy >= kSilence) {
       width_ = own_->width.update(sample.size, sample.output);
       if (sample.adapt) width_ = own_->sign_test.widen(sample, width_);
@@ -53,8 +54,6 @@ class KernelWidth {
   }
 
  private:
-  static constexpr double kDeviations = 3;  // Keeps 98% of squared error's efficiency.
-
   // A fixed step cannot slow down or catch up, so its width has to.
   struct Own {
     LossWidth width;

@@ -2,8 +2,10 @@
 #include <cmath>
 
 #include "streams/filters/criteria.hpp"
+#include "streams/filters/delay_line.hpp"
 #include "streams/filters/fixed_learner.hpp"
 #include "streams/filters/gradient_rule.hpp"
+#include "streams/filters/kernel_filter.hpp"
 #include "streams/filters/recursive_rule.hpp"
 #include "streams/filters/tuned_learner.hpp"
 #include "streams/streams.hpp"
@@ -20,107 +22,13 @@ void row_of_part(const double* regressor, Index size, Index part, double* row) {
   }
 }
 
-// Regressors that follow each other at a constant distance in memory.
-struct Regressors {
-  const double* first;
-  Index stride;
-
-  const double* operator[](Index n) const { return first + n * stride; }
-};
-
-// Everything about a filter that does not depend on how it learns.
-class DelayLine : public Filter {
- public:
-  explicit DelayLine(const FilterSettings& settings)
-      : settings_(settings),
-        size_(settings.layout.size()),
-        stretch_(std::clamp<Index>(
-            (Index{1} << 22) / size_ /
-                (settings.rule.recursive ? size_ : settings.criterion.window.value_or(1)),
-            1, 1024)),
-        history_(size_, 0.0),
-        rows_(settings.layout.complex ? 2 * size_ : 0, 0.0),
-        line_(size_ + settings.layout.frame(), 0.0),
-        snapshot_(size_, 0.0) {}
-
-  Layout layout() const final { return settings_.layout; }
-
-  std::unique_ptr<Filter> to_complex() const final {
-    FilterSettings settings = settings_;
-    settings.layout.complex = true;
-    auto filter = make_filter(settings);
-    Vector real(size_), weights(2 * size_);
-    read_weights(real.data());
-    for (Index i = 0; i < size_; ++i) {
-      weights[2 * i] = real[i];
-      static_cast<DelayLine&>(*filter).history_[2 * i] = history_[i];
-    }
-    if (largest_magnitude(weights) > 0) filter->set_weights(weights.data());
-    return filter;
-  }
-
-  void predict(const Block& block, Context* context) const final {
-    Buffer<double> weights(size_), past(history_), line, row(size_);
-    read_weights(weights.data());
-    const Index parts = layout().parts();
-    for_each_stretch(block, context, past, line, [&](Index begin, Index count, Regressors x) {
-      for (Index n = 0; n < count; ++n) {
-        apply(weights.data(), x[n], row.data(), block.output + (begin + n) * parts);
-      }
-    });
-  }
-
- protected:
-  // Calls body(begin, count, regressors) on each stretch of the block, and moves `past` along.
-  template <class Body>
-  void for_each_stretch(const Block& block, Context* context, Buffer<double>& past,
-                        Buffer<double>& line, Body body) const {
-    for (Index begin = 0; begin < block.count; begin += stretch_) {
-      if (begin > 0 && context) context->checkpoint();
-      const Index count = std::min(stretch_, block.count - begin);
-      const Regressors regressors = regressors_of(block, begin, count, past, line);
-      body(begin, count, regressors);
-      std::copy_n(regressors[count - 1], size_, past.begin());
-    }
-  }
-
-  // A signal is copied newest first, before the samples of the past: each regressor is a slice.
-  Regressors regressors_of(const Block& block, Index begin, Index count, const Buffer<double>& past,
-                           Buffer<double>& line) const {
-    if (block.rows) return {block.input + begin * size_, size_};
-    const Index frame = layout().frame();
-    if (length(line) < count * frame + size_) line.resize(count * frame + size_);
-    const double* input = block.input + begin * frame;
-    std::reverse_copy(input, input + count * frame, line.begin());
-    for (Index n = 0; n < count && frame > 1; ++n) {
-      std::reverse(&line[n * frame], &line[(n + 1) * frame]);
-    }
-    std::copy_n(past.begin(), size_, line.begin() + count * frame);
-    return {&line[(count - 1) * frame], -frame};
-  }
-
-  // Sets each part of the output. `row` is scratch, for a complex filter.
-  void apply(const double* weights, const double* regressor, double* row, double* output) const {
-    if (!layout().complex) return void(*output = inner(weights, regressor, size_));
-    for (Index part : {0, 1}) {
-      row_of_part(regressor, size_, part, row);
-      output[part] = inner(weights, row, size_);
-    }
-  }
-
-  FilterSettings settings_;
-  Index size_;
-  Index stretch_;           // Samples between two looks for Ctrl-C.
-  Buffer<double> history_;  // The last regressor.
-  // Scratch, so that one sample allocates nothing.
-  Buffer<double> rows_, line_, snapshot_;
-};
-
 template <class Learner>
 class AdaptiveFilter final : public DelayLine {
  public:
   explicit AdaptiveFilter(const FilterSettings& settings)
-      : DelayLine(settings), learner_(settings) {}
+      : DelayLine(settings),
+        learner_(settings),
+        rows_(settings.layout.complex ? 2 * size_ : 0, 0.0) {}
 
   std::unique_ptr<Filter> clone() const override { return std::make_unique<AdaptiveFilter>(*this); }
   double width() const override { return learner_.width(); }
@@ -132,6 +40,17 @@ class AdaptiveFilter final : public DelayLine {
     }
   }
 
+  void apply(const double* regressor, double* output) override {
+    for (Index part = 0; part < layout().parts(); ++part) {
+      if (layout().complex) row_of_part(regressor, size_, part, rows_.data());
+      const double* row = layout().complex ? rows_.data() : regressor;
+      Vec total{};
+      for_each_vector(size_,
+                      [&](Index i, auto load) { total += learner_.weights_at(i) * load(row); });
+      output[part] = simd::sum(total);
+    }
+  }
+
   void exchange(Archive& archive) override {
     archive.field("history", history_.data(), size_);
     learner_.exchange(archive);
@@ -140,11 +59,10 @@ class AdaptiveFilter final : public DelayLine {
   // With every number of a moderate size, no product of them can overflow.
   bool is_safe(const Block& block) override {
     constexpr double kModerate = 1e40;
-    const double* regressor = regressors_of(block, 0, 1, history_, line_).first;
+    const double* regressor = regressors_of(block, 0, 1, history_).first;
     const double energy = inner(regressor, regressor, size_);
     double output[2];
-    read_weights(snapshot_.data());
-    apply(snapshot_.data(), regressor, rows_.data(), output);
+    apply(regressor, output);
     bool safe = energy < kModerate * kModerate &&
                 (energy == 0 || energy * kModerate * kModerate > 1) &&
                 settings_.rule.step.value_or(1) < kModerate;
@@ -157,7 +75,7 @@ class AdaptiveFilter final : public DelayLine {
   }
 
   void run(const Block& block, Context* context) override {
-    for_each_stretch(block, context, history_, line_, [&](Index begin, Index count, Regressors x) {
+    for_each_stretch(block, context, history_, [&](Index begin, Index count, Regressors x) {
       layout().complex ? run_stretch<2>(block, begin, count, x)
                        : run_stretch<1>(block, begin, count, x);
     });
@@ -213,6 +131,7 @@ class AdaptiveFilter final : public DelayLine {
   }
 
   Learner learner_;
+  Buffer<double> rows_;  // Scratch: those of a complex sample.
 };
 
 template <class Criterion, class Rule, class Covariance>
@@ -226,6 +145,7 @@ std::unique_ptr<Filter> combine(const FilterSettings& settings) {
 }  // namespace
 
 std::unique_ptr<Filter> make_filter(const FilterSettings& settings) {
+  if (settings.nonlinear) return make_kernel_filter(settings);
   const bool squared = settings.criterion.width == kInfinity;
   if (settings.rule.recursive) {
     return squared ? combine<SquaredError, RecursiveRule, FullCovariance>(settings)

@@ -28,8 +28,8 @@ class Holdout {
     double colour;                   // The lag 1 correlation that its error and the gap both reach.
   };
 
-  explicit Holdout(Index size)
-      : size_(size), period_(std::max(tuning::kShortestHoldout, size / 4)) {}
+  Holdout(Index size, bool white)
+      : size_(size), white_(white), period_(std::max(tuning::kShortestHoldout, size / 4)) {}
 
   // Returns whether the holdout is over.
   ITL_INLINE bool add(const Sample& sample, double rival_output, double variance, double noise) {
@@ -61,7 +61,8 @@ class Holdout {
     const double plain = std::log(std::max(plain_, kSilence));
     // While the regressor still holds samples that the rival has learnt from, a tone or an offset
     // in the noise biases its error downwards.
-    const double share = own_.predictability(), tonality = (share * share) * (share * share);
+    const double share = white_ ? 0 : own_.predictability(),
+                 tonality = (share * share) * (share * share);
     const double optimism = tuning::kOptimism * tonality * std::min(size_ / count, 1.0);
     const Verdict verdict{rms(own_.power()),
                           rms(rival_.power()),
@@ -131,12 +132,14 @@ class Holdout {
 
   // Of error × gap, in samples. It is 1 if either is white. No tone is uncorrelated at both lags.
   double correlation_time() const {
+    if (white_) return 1;
     const auto at = [&](int lag) { return own_.correlation(lag) * gap_.correlation(lag); };
     const double correlation = std::clamp(std::max(at(1), at(2)), 0.0, 0.9999);
     return (1 + correlation) / (1 - correlation);
   }
 
   double size_;
+  bool white_;  // The noise is known to be.
   Index period_;
   Index due_ = period_;
   Index count_ = 0;

@@ -65,6 +65,17 @@ void InverseCorrelation::restart(double share, bool delay_line) {
   }
 }
 
+void InverseCorrelation::assign(const Columns& root) {
+  double* column = factor_.data();
+  for (Index top = 0; top < taps_; top += kMaxLanes) {
+    for (Index j = top; j < taps_; ++j, column += kMaxLanes) {
+      for (Index k = 0; k < kMaxLanes; ++k)
+        column[k] = top + k <= j ? root(top + k, j) / root(j, j) : 0;
+    }
+  }
+  for (Index j = 0; j < taps_; ++j) information_[j] = 1 / (root(j, j) * root(j, j));
+}
+
 void InverseCorrelation::forget_unseen() {
   for (Index j = 0; j < padded_; ++j) {
     if (peak_power_[j] == 0) information_[j] = kSilence;

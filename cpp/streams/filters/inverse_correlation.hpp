@@ -25,6 +25,8 @@ class InverseCorrelation {
   // Makes P⁻¹ diagonal. The taps of a channel's delay line share one level; other columns may each
   // have their own unit.
   void restart(double share, bool delay_line);
+  // Sets P = root rootᵀ, for an upper triangular root.
+  void assign(const Columns& root);
   // Takes back the guess that `restart` made for columns that have only been zero, and gives one to
   // each such column that this regressor is the first to use.
   void forget_unseen();

@@ -31,21 +31,32 @@ class TunedLearner {
   explicit TunedLearner(const FilterSettings& settings)
       : size_(settings.layout.size()),
         youth_(std::max(2 * tuning::kNoiseWindow, size_)),
-        covariance_(settings.layout),
+        covariance_(settings),
         criterion_(settings),
         weights_(round_up(size_, kMaxLanes), 0.0),
         shadow_(size_),
-        holdout_(size_) {}
+        holdout_(size_, settings.rule.forecasts) {}
 
   double width() const { return criterion_.width(); }
   bool overshot() const { return false; }
   bool is_safe(double, double) const { return true; }
   Vec weights_at(Index i) const { return simd::load(weights_.data() + i); }
+  double noise() const { return noise_; }
+  const double* weights() const { return weights_.data(); }
 
   void set_weights(const double* weights) {
     std::copy_n(weights, size_, weights_.begin());
     burn_in_.pass();
     restart();
+  }
+
+  // Carries on from a fit whose weights have the covariance noise² × root rootᵀ.
+  void take_over(const double* weights, const Columns& root, double noise) {
+    set_weights(weights);
+    covariance_.assign(root);
+    deviation_ = noise_ = usual_noise_ = noise;
+    for (Index n = 0; n < tuning::kNoiseWindow; ++n) noise_level_.update(noise / 1.48);
+    age_ = youth_;
   }
 
   Prediction resume() const { return {}; }

@@ -5,6 +5,9 @@
 
 namespace itl::streams::tuning {
 
+// The kernel's width, in deviations of the noise. It keeps 98% of squared error's efficiency.
+inline constexpr double kDeviations = 3;
+
 // The noise is read from this many errors: a median notices a burst after half as many.
 inline constexpr Index kNoiseWindow = 16;
 // It stays at its mean over kUsualMemory samples while the latest reading is lower by no more than
@@ -15,6 +18,8 @@ inline constexpr double kUsualMemory = 128, kChanceDip = 1.5, kTonalDip = 8;
 // covariance, half as much starts 4 taps 9 dB slower, and twice as much leaves 2 dB more noise from
 // an unrelated input. A full one must let a trend's weights cancel each other.
 inline constexpr double kPriorShare = 0.1, kFullPriorShare = 2;
+// A forecaster's weights are drawn to 0 by this many samples at the peak power.
+inline constexpr double kForecastPrior = 0.3;
 // An input this many times larger than the prior supposed has outgrown it.
 inline constexpr double kOutgrown = 3;
 // Below this deviation, as a share of the error, a filter's steps are too small to follow noise.

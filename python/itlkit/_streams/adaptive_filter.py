@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,9 @@ Bandwidth = str | float | Tracker
 
 @public("itlkit.filters")
 class FilterResult(NamedTuple):
-    """What `run` returns: three arrays with one value per sample.
+    """What `run` returns: arrays with one value per sample.
+
+    It unpacks as ``output, error, bandwidth``. `weight` is computed from the last two.
 
     Attributes
     ----------
@@ -36,6 +38,17 @@ class FilterResult(NamedTuple):
     output: Numbers
     error: Numbers
     bandwidth: FloatArray
+
+    @property
+    def weight(self) -> FloatArray:
+        """The kernel exp(−|error|² / 2 bandwidth²): near 1 for a usual sample, 0 for an outlier.
+
+        It is 0 where the desired signal is missing, and otherwise 1 for LMS and RLS.
+        """
+        with np.errstate(all="ignore"):
+            ratio = np.where(self.error == 0, 0, np.abs(self.error) / self.bandwidth)
+            weight: FloatArray = np.nan_to_num(np.exp(-0.5 * ratio**2))
+        return weight
 
 
 def as_sizes(n_taps: object, n_channels: object) -> tuple[int, int]:
@@ -55,26 +68,27 @@ def as_kernel_width(bandwidth: object) -> Bandwidth:
 
 @public("itlkit.filters")
 class AdaptiveFilter(Stream[streams.Filter]):
-    """A linear filter that learns to predict a desired signal d from an input x.
+    """A filter that learns to predict a desired signal d from an input x.
 
-    The output is ``sum(weights * taps)``, with no conjugate. A filter turns complex when it is
-    first given complex numbers to learn from, and stays so until `reset`.
+    A linear filter's output is ``sum(weights * taps)``, with no conjugate. A filter turns complex
+    when it is first given complex numbers to learn from, and stays so until `reset`.
     """
 
     n_taps: int = setting("n_taps")
     n_channels: int = setting("n_channels")
+    _kind: ClassVar[dict[str, bool]]  # What the core is told of the class.
     _migrations = (name_filter_fields, unchanged, unchanged)
 
     def _new_core(self, state: Fields | None = None) -> streams.Filter:
-        settings: dict[str, Any] = dict(self._settings)
+        settings: dict[str, Any] = self._settings | self._kind
         bandwidth = settings.pop("bandwidth", math.inf)
         if isinstance(bandwidth, Tracker):
             settings["tracker"] = bandwidth._core
         elif bandwidth != "auto":
             settings["width"] = bandwidth
         taps, channels = settings.pop("n_taps"), settings.pop("n_channels")
-        paired = state is not None and np.size(state.get("weights", 0)) == 2 * taps * channels
-        return streams.Filter(taps, channels, paired, "forgetting" in settings, **settings)
+        paired = state is not None and np.size(state.get("history", 0)) == 2 * taps * channels
+        return streams.Filter(taps, channels, paired, **settings)
 
     @property
     def _shapes(self) -> tuple[tuple[int, ...], tuple[int, ...]]:

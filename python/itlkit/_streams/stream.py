@@ -8,7 +8,7 @@ from .._base.saving import Fields, Saved
 from .._base.validation import FloatArray, as_floats, check_finite
 from .._native import streams
 
-Core = TypeVar("Core", streams.Tracker, streams.Filter, streams.Kalman)
+Core = TypeVar("Core", streams.Tracker, streams.Filter, streams.Predictor, streams.Kalman)
 
 CORE = "_core."  # Begins the saved names of the core's fields.
 
