@@ -65,6 +65,7 @@ inline constexpr double kTableTail = 2;  // The tails' scale, in spacings.
 
 inline constexpr Index kRounds = 12, kWholeRounds = 2;  // Of a fit, and of those on all its rows.
 inline constexpr Index kCutRounds = 2;                  // Of its last adjustment.
+inline constexpr double kLeastPresent = 0.25;  // Speed: gaps lengthen a fit by at most its inverse.
 inline constexpr double kLeastTableSteps = 0.45;  // Such a kernel adds up to 1.04 over the steps.
 inline constexpr double kSeedCode = 4;  // By which a starting kernel prefers its own row's codes.
 // Prior counts of the typical covariance, one and this many per column.

@@ -110,12 +110,15 @@ void set_normal(const Vector& mean, const Columns& covariance, const Layout& lay
 void set_chances(const Responsibilities& held, const Layout& layout, const Coded& coded,
                  const Prior& prior, KernelView<double> kernel) {
   Vector rates = prior.code_rows;
+  const double all = total(held.counts);
   for (Index block = 0; block + 1 < length(layout.offsets); ++block) {
-    double rows = 0;
+    double missing = 0;
+    const std::int32_t* codes = coded.codes[block].data();
     for (Index i = 0; i < length(held.rows); ++i) {
-      const std::int32_t code = coded.codes[block][held.rows[i]];
-      if (code != kNoCode) rates[code] += held.counts[i], rows += held.counts[i];
+      const std::int32_t code = codes[held.rows[i]];
+      (code == kNoCode ? missing : rates[code]) += held.counts[i];
     }
+    const double rows = std::max(all - missing, 0.0);
     const Index begin = layout.offsets[block], end = layout.offsets[block + 1];
     double sum = 0;
     for (Index c = begin; c < end; ++c)
@@ -175,6 +178,18 @@ void match_cut_moments(const Responsibilities& held, const Layout& layout, const
   }
 }
 
+// Each round closes a share of the distance to the maximum, which is about that of the cells that
+// are there. The slowest parameter joins the two columns that have the fewest.
+Index rounds_for(const Coded& coded) {
+  Vector present(2, 1.0);
+  for (Index a = 0; a < coded.gaps.cols(); ++a) {
+    const double* gaps = coded.gaps.col(a);
+    present.push_back(1 - std::accumulate(gaps, gaps + coded.rows(), 0.0) / coded.rows());
+  }
+  std::sort(present.begin(), present.end());
+  return kRounds / std::max(present[0] * present[1], kLeastPresent);
+}
+
 class Refit {
  public:
   Refit(const Layout& layout, const Sample& sample, const Prior& prior, Context& context)
@@ -191,7 +206,7 @@ class Refit {
     const Index n = sample_.coded.rows(),
                 part = std::min(n, (kTrainedRows + kTrainedRowsPerKernel * kernels) / 4);
     responsibilities = share_out(seeded(kernels, responsibilities[0]), part, false);
-    for (Index round = kRounds; round > 0; --round) {
+    for (Index round = rounds_for(sample_.coded); round > 0; --round) {
       responsibilities = share_out(maximised(responsibilities, round == 1),
                                    round > kWholeRounds ? part : n, round == 1);
     }

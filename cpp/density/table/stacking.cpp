@@ -14,7 +14,7 @@
 namespace itl::density {
 namespace {
 
-constexpr Index kWeighingRounds = 30;
+constexpr Index kWeighingRounds = 30, kSortedRows = 256;
 
 void shuffle(std::vector<Index>& order, Random& random) {
   for (Index i = length(order); i > 1; --i) std::swap(order[i - 1], order[random.below(i)]);
@@ -67,6 +67,7 @@ struct FoldEntries {
   Vector folds;                  // Of the table's rows.
   Index members;
   double observations;
+  std::vector<Index> gaps = {};  // Each entry's missing numbers, or empty if none has any.
 };
 
 FoldEntries fold_entries(const MatrixView& table, const stats::Amounts& amounts,
@@ -98,6 +99,12 @@ FoldEntries fold_entries(const MatrixView& table, const stats::Amounts& amounts,
   }
   const double mass = total(entries.counts);
   entries.counts = scaled(std::move(entries.counts), mass / squares);
+  for (Index i = 0; i < length(entries.positions); ++i) {
+    for (Index c = 0; c < table.cols; ++c) {
+      if (std::isfinite(table(entries.positions[i], c)) || layout.columns[c].levels) continue;
+      entries.gaps.resize(entries.positions.size()), ++entries.gaps[i];
+    }
+  }
   return entries;
 }
 
@@ -210,6 +217,12 @@ class Stacking {
     if (kernels > 1)
       entries.resize(
           std::min<Index>(length(entries), kTrainedRows + kTrainedRowsPerKernel * kernels));
+    // A vector of rows takes as long as the one with most gaps. The first rows seed the kernels.
+    for (Index i = kernels; !entries_.gaps.empty() && i < length(entries); i += kSortedRows) {
+      std::stable_sort(entries.begin() + i,
+                       entries.begin() + std::min(i + kSortedRows, length(entries)),
+                       [&](Index a, Index b) { return entries_.gaps[a] < entries_.gaps[b]; });
+    }
     return entries;
   }
 

@@ -23,9 +23,9 @@ Indices = NDArray[np.intp]
 
 _PROMINENCE = 0.02  # Nats by which a peak must top the way to any higher one.
 _FAINTEST = np.log(1000)  # Nats below the highest peak that is no atom.
-_EVIDENCE = 6.0
+_EVIDENCE = 6.0  # Squared standard errors. With less, sparse tails and curved ridges get modes.
 _SMALL_SHARE = 0.1  # Of few rows, so many are enough.
-_MOST_NODES, _NEIGHBOURS, _BAND = 3000, 8, 256
+_MOST_NODES, _NEIGHBOURS, _BAND = 3000, 9, 256  # A row is one of its own neighbours.
 _PATH = np.linspace(0, 1, 18)[1:-1, None, None]
 _ZOOM = np.linspace(-1, 1, 17)
 
@@ -58,24 +58,27 @@ def table_modes(estimate: Estimate, training: Training, options: Options) -> Flo
 
     The rows are joined to their neighbours, and the density's level is lowered over that graph.
     Where two hills meet, each has n rows above the pass and an excess mass of e rows. They are two
-    modes if both have e² / n over `_EVIDENCE`. That gives the rows from which to climb.
+    modes if both have e > b / 2 + √(b n), with b = `_EVIDENCE`. Their tops are then climbed.
     """
     log_density = partial(estimate.log_density, options=options)
     rows, counts = _nodes(estimate, training, options)
-    heights = log_density(rows)
-    order = np.argsort(-heights, kind="stable")
-    rows, counts, heights = rows[order], counts[order], heights[order]
     fixed = training.columns.discrete | np.column_stack(
         [np.isin(cells, estimate.atoms(column)) for column, cells in enumerate(rows.T)]
     )
     kinds = np.unique(np.where(fixed, rows, np.inf), axis=0, return_inverse=True)[1].ravel()
-    first, second = _neighbours(rankdata(rows, axis=0), kinds)
-    passes = np.minimum(heights[second], log_density(rows[first] / 2 + rows[second] / 2))
-    tops = _tops_of_hills(heights, counts, first, second, passes)
-
+    heights = log_density(rows)
+    nearest, higher = _neighbours(rankdata(rows, axis=0), kinds, heights)
     low, high = np.quantile(rows, [0.1, 0.9], axis=0)
     units = np.where(high > low, high - low, np.maximum(np.ptp(rows, axis=0), 1e-300))
     box = np.column_stack([rows.min(axis=0), rows.max(axis=0)])
+
+    # In d columns a row lies d / 2 nats below the peaks and passes. Its neighbours' mean is nearer.
+    for _ in range(int(math.log2(max(np.count_nonzero(~fixed.all(axis=0)) / 2, 1)))):
+        means = np.where(fixed, rows, (rows[nearest] / _NEIGHBOURS).sum(axis=1).clip(*box.T))
+        lifted = log_density(means)
+        rows = np.where((lifted > heights)[:, None], means, rows)
+        heights = np.maximum(lifted, heights)
+    tops = _tops_of_hills(heights, counts, *_passes(log_density, rows, heights, nearest, higher))
     peaks = np.array([_climb(log_density, rows[top], ~fixed[top], units, box) for top in tops])
     return _parted(log_density, peaks, kinds[tops], units)
 
@@ -92,54 +95,81 @@ def _nodes(
     return rows, masses * masses.sum() / (masses**2 / separate).sum()
 
 
-def _neighbours(ranks: FloatArray, kinds: Indices) -> tuple[Indices, Indices]:
-    """Pair each row with the nearest of its kind and the nearest earlier one, in their order."""
-    pairs = []
-    for members in np.split(np.argsort(kinds, kind="stable"), np.cumsum(np.bincount(kinds))[:-1]):
-        own = ranks[members]
+def _neighbours(ranks: FloatArray, kinds: Indices, heights: FloatArray) -> tuple[Indices, Indices]:
+    """Return the nearest rows of each row's kind, and the nearest higher one, or else itself."""
+    higher = np.arange(len(ranks))
+    nearest, order = np.tile(higher[:, None], _NEIGHBOURS), np.lexsort((-heights, kinds))
+    for members in np.split(order, np.cumsum(np.bincount(kinds))[:-1]):
+        own, count = ranks[members], min(_NEIGHBOURS, len(members))
         squares = (own**2).sum(axis=1)
         for start in range(0, len(own), _BAND):
             band = np.arange(start, min(start + _BAND, len(own)))
             distances = squares - 2 * own[band] @ own.T  # Exact, and less a constant for each row.
-            count = min(_NEIGHBOURS + 1, len(own))
-            nearest = np.argpartition(distances, count - 1)[:, :count]
+            nearest[members[band], :count] = members[
+                np.argpartition(distances, count - 1)[:, :count]
+            ]
             distances[band[:, None] <= np.arange(len(own))] = np.inf
-            others = members[np.column_stack([nearest, distances.argmin(axis=1)])]
-            ends = np.broadcast_arrays(members[band, None], others)
-            pairs.append((np.minimum(*ends) * len(ranks) + np.maximum(*ends)).ravel())
-    first, second = np.divmod(np.unique(np.concatenate(pairs)), len(ranks))
-    return first[first < second], second[first < second]
+            higher[members[band]] = members[distances.argmin(axis=1)]
+    return nearest, higher
+
+
+def _passes(
+    log_density: LogDensity,
+    rows: FloatArray,
+    heights: FloatArray,
+    nearest: Indices,
+    higher: Indices,
+) -> tuple[Indices, FloatArray]:
+    """Return pairs of rows, and the lowest log density between each. Near ones get one look."""
+    own = np.arange(len(rows))
+    near = np.column_stack([own.repeat(_NEIGHBOURS), nearest.ravel()])
+    near = np.unique(np.sort(near[near[:, 0] != near[:, 1]]), axis=0)
+    far = np.column_stack([own, higher])[(nearest != higher[:, None]).all(axis=1)]
+    dips = [
+        _lowest_between(log_density, rows[pairs[:, 0]], rows[pairs[:, 1]], path)
+        for pairs, path in ((near, np.full((1, 1, 1), 0.5)), (far, _PATH))
+    ]
+    pairs = np.vstack([near, far])
+    return pairs, np.minimum(np.concatenate(dips), heights[pairs].min(axis=1))
+
+
+def _lowest_between(
+    log_density: LogDensity, starts: FloatArray, ends: FloatArray, path: FloatArray = _PATH
+) -> FloatArray:
+    points = (starts + path * (ends - starts)).reshape(-1, starts.shape[1])
+    return np.asarray(log_density(points).reshape(len(path), len(starts)).min(axis=0))
 
 
 @dataclass
 class _Hill:
-    top: int  # The row that stands for it. Higher rows come first.
+    top: int  # The row that stands for it.
     rows: float
     log_area: float  # Of Σ count / density, which is its area times the number of all rows.
 
-    def evidence(self, level: float) -> float:
-        return max(self.rows - math.exp(self.log_area + level), 0) ** 2 / self.rows
+    def is_faint(self, level: float, bar: float) -> bool:
+        excess = self.rows - math.exp(self.log_area + level)
+        return excess <= bar / 2 + math.sqrt(bar * self.rows)
 
 
 def _tops_of_hills(
-    heights: FloatArray, counts: FloatArray, first: Indices, second: Indices, passes: FloatArray
+    heights: FloatArray, counts: FloatArray, pairs: Indices, passes: FloatArray
 ) -> list[int]:
-    hills = dict(enumerate(map(_Hill, range(len(counts)), counts, np.log(counts) - heights)))
+    areas = (np.log(counts) - heights).tolist()
+    hills = dict(enumerate(map(_Hill, range(len(counts)), counts.tolist(), areas)))
     bar, tops = min(_EVIDENCE, _SMALL_SHARE * counts.sum()), []
-    joined = DisjointSet(hills)
-    order = np.argsort(-passes, kind="stable")
-    for a, b, level in zip(
-        *(part[order].tolist() for part in (first, second, passes)), strict=True
-    ):
+    joined, order = DisjointSet(hills), np.argsort(-passes, kind="stable")
+    for (a, b), level in zip(pairs[order].tolist(), passes[order].tolist(), strict=True):
         if joined.connected(a, b):
             continue
         one, other = hills.pop(joined[a]), hills.pop(joined[b])
-        ranked = sorted((hill.evidence(level) <= bar, hill.top) for hill in (one, other))
-        if not ranked[1][0]:
-            tops.append(ranked[1][1])
+        (_, _, top), (is_faint, _, lower) = sorted(
+            (hill.is_faint(level, bar), -heights[hill.top], hill.top) for hill in (one, other)
+        )
+        if not is_faint:
+            tops.append(lower)
         joined.merge(a, b)
         log_area = np.logaddexp(one.log_area, other.log_area)
-        hills[joined[a]] = _Hill(ranked[0][1], one.rows + other.rows, log_area)
+        hills[joined[a]] = _Hill(top, one.rows + other.rows, log_area)
     # Each hill that is left is a combination of levels and atoms.
     least = min(bar, _SMALL_SHARE * max(hill.rows for hill in hills.values()))
     return tops + [hill.top for hill in hills.values() if hill.rows > least]
@@ -154,8 +184,7 @@ def _parted(
     peaks, heights, kinds = peaks[order], heights[order], kinds[order]
     distances = cdist(*[(peaks - peaks[0]) / units] * 2, "cityblock")
     distances[(kinds[:, None] != kinds) | ~np.tri(len(peaks), k=-1, dtype=bool)] = np.inf
-    paths = peaks + _PATH * (peaks[distances.argmin(axis=1)] - peaks)
-    dips = log_density(paths.reshape(-1, peaks.shape[1])).reshape(len(_PATH), -1).min(axis=0)
+    dips = _lowest_between(log_density, peaks, peaks[distances.argmin(axis=1)])
     return np.asarray(peaks[np.isinf(distances.min(axis=1)) | (dips < heights - _PROMINENCE)])
 
 
