@@ -13,6 +13,10 @@ namespace itl::density {
 // Copies from which a value is an atom: their number, their odds against the value's separate
 // draws, and their share of the rows. A bootstrap has so many in 1 of 60,000 values. Columns.
 inline constexpr double kAtomCopies = 7, kAtomOdds = 2, kAtomShare = 0.01;
+// The most copies among so many values in a chain are about their mean times the log of that
+// number, and under so many times that. Fewer values are likelier to be levels. Columns, and
+// Metropolis chains.
+inline constexpr double kChainTail = 2, kChainValues = 80;
 inline constexpr double kLevelRows = 3;      // Per value, from which a few values are levels.
 inline constexpr double kLeastMass = 1e-30;  // Of a row, beside the heaviest.
 inline constexpr double kSpacingRows = 3;    // Over which the spacing at an end is taken.
@@ -27,7 +31,7 @@ inline constexpr double kWindowRows = 0.7;  // Times the root of the number of r
 inline constexpr double kWindowCells = 1.3, kFewestCells = 24;
 inline constexpr double kGrading = 0.3;  // By how much a cell may exceed its neighbour.
 // So many rows are a cluster if the next gap is so many times their span: 1 in 1,000 by chance.
-inline constexpr double kClusterRows = 4, kApart = 8;
+inline constexpr double kClusterRows = 6, kApart = 8;
 inline constexpr Index kMostCells = 3000, kMostKernels = 160;  // Speed, on any data.
 
 // A kernel costs kKernelCost - kSearchCost log(its width over the column's). Densities and columns:

@@ -59,7 +59,9 @@ class EdgeScan {
     const Block left = block(cell - reach, cell), right = block(cell + 1, cell + reach + 1);
     const auto [low, high] = std::minmax({left.rate(), right.rate()});
     if (!exceeds(high, kLeastJump * low)) return false;
-    if (exceeds(kEdgeSpan * rows_.narrowest, std::min(left.width, right.width))) return false;
+    if (exceeds(kEdgeSpan * rows_.narrowest_at(mesh_.middle(cell)),
+                std::min(left.width, right.width)))
+      return false;
     const double sides = left.log_likelihood() + right.log_likelihood();
     return gain(at, sides + block(cell, cell + 1).log_likelihood()) > 0;
   }
@@ -72,7 +74,7 @@ class EdgeScan {
     const double low = mesh_.edges[cell], high = mesh_.edges[cell + 1];
     const double left = block(cell - reach, cell).rate();
     const double right = block(cell + 1, cell + reach + 1).rate();
-    const double margin = std::max(1 / std::max(left, right), rows_.step / 2);
+    const double margin = std::max(1 / std::max(left, right), rows_.step_at(low) / 2);
     const double all = block(cell - reach, cell + reach + 1).rows;
     const Index first = std::lower_bound(x.begin(), x.end(), low - margin) - x.begin();
     std::optional<double> below;

@@ -49,7 +49,7 @@ Cells cells_on(const Axis& axis, const Mesh& mesh, const ColumnRows& rows) {
     cells.widths.push_back(width * axis.stretch(middle));
     cells.counts.push_back(mesh.counts[b]);
     cells.background.push_back(std::max(width * background_at(middle, rows), 1e-60));
-    cells.narrowest.push_back(std::max(width, rows.narrowest) * axis.stretch(middle));
+    cells.narrowest.push_back(std::max(width, rows.narrowest_at(middle)) * axis.stretch(middle));
   }
   const Index padded = round_up(cells.size, kMaxLanes);
   cells.middles.resize(padded, double{cells.middles.back()});
@@ -174,10 +174,54 @@ double end_of(const ColumnRows& rows, bool upper, double bound) {
   return extreme + (upper ? margin : -margin);
 }
 
+Heights fitted_heights(const ColumnRows& rows, double low, double high, Context& context) {
+  const Mesh mesh = mesh_of(rows, end_of(rows, false, low), end_of(rows, true, high));
+  return joined(pieces_of(mesh, rows, context));
+}
+
+Heights mirrored_heights(ColumnRows rows, double low, double high, Context& context) {
+  rows.mirror();
+  Heights estimate = fitted_heights(rows, -high, -low, context);
+  for (Vector* part : {&estimate.knots, &estimate.heights, &estimate.own_shares})
+    std::reverse(part->begin(), part->end());
+  estimate.knots = scaled(std::move(estimate.knots), -1);
+  return estimate;
+}
+
+Heights mean_of(const Heights& one, const Heights& other) {
+  Heights mean;
+  std::set_union(one.knots.begin(), one.knots.end(), other.knots.begin(), other.knots.end(),
+                 std::back_inserter(mean.knots));
+  mean.heights = mean.own_shares = Vector(mean.knots.size(), 0.0);
+  for (const Heights* own : {&one, &other}) {
+    const Vector& knots = own->knots;
+    for (Index k = 0, j = 0; k < length(mean.knots); ++k) {
+      while (j + 2 < length(knots) && knots[j + 1] <= mean.knots[k]) ++j;
+      const double share = (mean.knots[k] - knots[j]) / (knots[j + 1] - knots[j]);
+      for (const auto part : {&Heights::heights, &Heights::own_shares})
+        (mean.*part)[k] += ((1 - share) * (own->*part)[j] + share * (own->*part)[j + 1]) / 2;
+    }
+  }
+  return mean;
+}
+
+// The fit runs from the shorter tail to the longer, so that a column and its negative get the same
+// estimate. If neither is longer, it runs both ways.
+Heights oriented_heights(const ColumnRows& rows, double low, double high, Context& context) {
+  double lean = 0;
+  for (Index i = 0; i < length(rows.values); ++i) {
+    const double distance = rows.values[i] - rows.centre;
+    lean += rows.counts[i] * std::clamp(distance, -5 * rows.spread, 5 * rows.spread);
+  }
+  const double tie = kTie * rows.spread * total(rows.counts);
+  if (lean < -tie) return mirrored_heights(rows, low, high, context);
+  const Heights estimate = fitted_heights(rows, low, high, context);
+  return lean > tie ? estimate : mean_of(estimate, mirrored_heights(rows, low, high, context));
+}
+
 // The table of the rest, with the mass that the atoms and the tails leave to it.
 CurveParts tabulate(const ColumnRows& rows, double low, double high, Context& context) {
-  const Mesh mesh = mesh_of(rows, end_of(rows, false, low), end_of(rows, true, high));
-  Heights estimate = joined(pieces_of(mesh, rows, context));
+  Heights estimate = oriented_heights(rows, low, high, context);
 
   CurveParts parts;
   parts.knots = std::move(estimate.knots);
@@ -200,34 +244,12 @@ CurveParts tabulate(const ColumnRows& rows, double low, double high, Context& co
   return parts;
 }
 
-void mirror(CurveParts& parts) {
-  for (Vector* part :
-       {&parts.knots, &parts.logs, &parts.held_out_logs, &parts.tail_scales, &parts.extremes}) {
-    std::reverse(part->begin(), part->end());
-  }
-  for (Vector* part : {&parts.knots, &parts.extremes}) *part = scaled(std::move(*part), -1);
-}
-
-// Whether the mean lies below the quartiles' middle, with far rows drawn in.
-bool leans_down(const ColumnRows& rows) {
-  double lean = 0;
-  for (Index i = 0; i < length(rows.values); ++i) {
-    const double distance = rows.values[i] - rows.centre;
-    lean += rows.counts[i] * std::clamp(distance, -5 * rows.spread, 5 * rows.spread);
-  }
-  return lean < -kTie * rows.spread * total(rows.counts);
-}
-
 }  // namespace
 
 CurveParts estimate_column(Columns values, const stats::Amounts& amounts, double low, double high,
                            Context& context) {
   ColumnRows rows = read_rows(std::move(values), amounts, Repeats::kAtoms, context);
-  // With the longer tail always on top, a column and its negative get the same estimate.
-  const bool mirrored = leans_down(rows);
-  if (mirrored) rows.mirror();
-  CurveParts parts = tabulate(rows, mirrored ? -high : low, mirrored ? -low : high, context);
-  if (mirrored) mirror(parts);
+  CurveParts parts = tabulate(rows, low, high, context);
   parts.bounds = {low, high};
   parts.atoms = std::move(rows.atoms), parts.atom_masses = std::move(rows.atom_shares);
   parts.atom_width = std::max(kAtomSteps * rows.step, kAtomSpreads * rows.scale);

@@ -20,7 +20,7 @@ std::vector<Window> windows_of(const ColumnRows& rows, double coarseness) {
   const Index end = length(x);
   const double least = kClusterRows * coarseness;
   const double full = std::max(least, kWindowRows * std::sqrt(total(rows.counts)) * coarseness);
-  const auto span = [&](Index from, Index to) { return x[to] - x[from] + rows.step; };
+  const auto span = [&](Index from, Index to) { return x[to] - x[from] + rows.step_at(x[to]); };
   std::vector<Window> windows;
   for (Index first = 0, last; first < end; first = last + 1) {
     double held = rows.counts[last = first];
@@ -39,7 +39,7 @@ std::vector<Window> windows_of(const ColumnRows& rows, double coarseness) {
 
 Vector edges_of(const ColumnRows& rows, double low, double high, double coarseness) {
   const std::vector<Window> windows = windows_of(rows, coarseness);
-  const double widest = (high - low) / kFewestCells, finest = std::min(rows.narrowest / 3, widest);
+  const double widest = (high - low) / kFewestCells;
   const double grading = kGrading * std::sqrt(coarseness);
   Vector edges{low};
   double size = widest;
@@ -53,6 +53,7 @@ Vector edges_of(const ColumnRows& rows, double low, double high, double coarsene
       if (allowance > size * (1 + grading)) break;
       size = std::min(size, (ahead->size + allowance) / (1 + grading));
     }
+    const double finest = std::min(rows.narrowest_at(at) / 3, widest);
     size = std::max({size, finest, 0x1p-48 * std::abs(at), 1e-300});
     edges.push_back(exceeds(high - at, 1.5 * size) ? at + size : high);
   }
@@ -65,8 +66,8 @@ Vector binned(const ColumnRows& rows, const Vector& edges) {
   const double low = edges.front(), high = edges.back();
   Vector totals(cells, 0.0);
   for (Index i = 0, cell = 0; i < length(rows.values); ++i) {
-    const double from = std::max(rows.values[i] - rows.step / 2, low);
-    const double to = std::min(rows.values[i] + rows.step / 2, high);
+    const double from = std::max(rows.cell_end(rows.values[i], false), low);
+    const double to = std::min(rows.cell_end(rows.values[i], true), high);
     while (cell + 1 < cells && !exceeds(edges[cell + 1] - edges[cell], from - edges[cell])) ++cell;
     if (to <= edges[cell + 1] || !(to > from)) {
       totals[cell] += rows.counts[i];

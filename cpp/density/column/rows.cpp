@@ -5,6 +5,7 @@
 #include "bandwidth/degenerate.hpp"
 #include "density/tuning.hpp"
 #include "stats/bulk.hpp"
+#include "stats/copies.hpp"
 #include "stats/moments.hpp"
 #include "stats/recording/recording.hpp"
 #include "stats/tuning.hpp"
@@ -27,17 +28,40 @@ double all_at(const stats::Recording& column, Index k) {
   return column.count(k) / (column.kept.empty() ? 1 : column.kept[k]);
 }
 
-// A value is an atom too if it has more copies than resampling would give it.
+// A value is an atom too if it has more copies than resampling or a Markov chain would give it.
+// Theirs fall off geometrically, with the mean that the other values show.
 void cut_repeats(stats::Recording& column, double observations) {
   if (column.is_barely_tied) return;
   column.kept.resize(column.size(), 1.0);
+  const auto copies_at = [&](Index k) { return all_at(column, k) - draws_at(column, k); };
+  double bar = std::max(kAtomCopies, kAtomShare * observations);
+  for (double last = 0; column.size() >= kChainValues && bar > last;) {
+    double values = 0, copies = 0;
+    for (Index k = 0; k < column.size(); ++k) {
+      if (exceeds(bar, copies_at(k))) ++values, copies += copies_at(k);
+    }
+    last = bar;
+    if (values > 1) bar = std::max(bar, kChainTail * std::log(values) * copies / values);
+  }
   for (Index k = 0; k < column.size(); ++k) {
-    const double usual = draws_at(column, k), copies = all_at(column, k) - usual;
-    if (exceeds(std::max({kAtomCopies, kAtomOdds * usual, kAtomShare * observations}), copies))
-      continue;
+    const double usual = draws_at(column, k);
+    if (exceeds(std::max(bar, kAtomOdds * usual), copies_at(k))) continue;
     column.kept[k] *= usual / column.count(k);
     column.amounts.cut(k, usual);
   }
+}
+
+// Values with significant digits are read by their positions, which are evenly spaced.
+stats::Recording recording_of(stats::ValueCounts distinct,
+                              const std::optional<stats::Digits>& digits) {
+  if (!digits) return stats::read_recording(std::move(distinct));
+  Buffer<double> values = distinct.values;
+  for (double& x : distinct.values) x = digits->position(x);
+  stats::Recording column = stats::read_recording(std::move(distinct), 1.0);
+  column.values = std::move(values);
+  // The counts also rise and fall with each decade, which is no heap.
+  if (exceeds(column.rounding.heaps.step, 10)) column.rounding.heaps = {};
+  return column;
 }
 
 }  // namespace
@@ -56,20 +80,22 @@ double ColumnRows::margin(bool upper) const {
   const double gap = spacing(upper),
                rows = std::max<double>(observations * (1 - total(atom_shares)), length(values));
   const double thinning = std::clamp(gap / spread * rows / kThinning, kLeastMargin, kMostMargin);
-  return std::max(step / 2, gap * thinning);
+  return std::max(step_at(upper ? values.back() : values.front()) / 2, gap * thinning);
 }
 
 double ColumnRows::extreme(bool upper) const {
-  if (exceeds(margin(upper), step / 2)) return upper ? kInfinity : -kInfinity;
-  return upper ? values.back() : values.front();
+  const double x = upper ? values.back() : values.front();
+  return !exceeds(margin(upper), step_at(x) / 2) ? x : upper ? kInfinity : -kInfinity;
 }
 
 double ColumnRows::between(double from, double to) const {
   double count = 0;
-  Index i = std::lower_bound(values.begin(), values.end(), from - step / 2) - values.begin();
-  for (; i < length(values) && values[i] - step / 2 < to; ++i) {
-    const double inside = std::min(to - values[i], step / 2) + std::min(values[i] - from, step / 2);
-    count += counts[i] * (step > 0 ? inside / step : 1);
+  const auto is_below = [&](double x) { return cell_end(x, true) < from; };
+  Index i = std::partition_point(values.begin(), values.end(), is_below) - values.begin();
+  for (; i < length(values) && cell_end(values[i], false) < to; ++i) {
+    const double low = cell_end(values[i], false), high = cell_end(values[i], true);
+    count +=
+        counts[i] * (high > low ? (std::min(to, high) - std::max(from, low)) / (high - low) : 1);
   }
   return count;
 }
@@ -91,7 +117,8 @@ ColumnRows read_rows(Columns values, const stats::Amounts& amounts, Repeats repe
   if (n >= stats::kFewValues) distinct.amounts.divide_counts(distinct.amounts.common_factor());
   rows.observations = stats::sample_size(distinct.amounts, n);
   rows.holds_levels = n < stats::kFewValues && !exceeds(kLevelRows * n, rows.observations);
-  stats::Recording column = stats::read_recording(std::move(distinct));
+  if (stats::pairs_in(distinct.amounts.counts) > 0) rows.digits = stats::find_digits(distinct);
+  stats::Recording column = recording_of(std::move(distinct), rows.digits);
   if (repeats == Repeats::kAtoms && !rows.holds_levels) cut_repeats(column, rows.observations);
   const bool all_atoms = repeats == Repeats::kAtoms && rows.holds_levels;
 
@@ -126,8 +153,10 @@ ColumnRows read_rows(Columns values, const stats::Amounts& amounts, Repeats repe
   rows.centre = bulk.lower_quartile / 2 + bulk.upper_quartile / 2;
   rows.spread = bulk.deviation();
   rows.scale = bulk.scale;
-  rows.step = column.rounding.step;
-  rows.narrowest = column.rounding.narrowest(bulk.scale);
+  const double unit_step =
+      rows.digits ? rows.digits->step_at(std::max(-bulk.lower_quartile, bulk.upper_quartile)) : 1;
+  rows.step = unit_step * column.rounding.step;
+  rows.narrowest = unit_step * column.rounding.narrowest(bulk.scale / unit_step);
   return rows;
 }
 

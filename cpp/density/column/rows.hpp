@@ -3,7 +3,7 @@
 
 #include "infra/parallel.hpp"
 #include "infra/vectors.hpp"
-#include "stats/counts.hpp"
+#include "stats/recording/digits.hpp"
 
 namespace itl::density {
 
@@ -11,14 +11,23 @@ struct ColumnRows {
   // The rest: at least two ascending values. The counts add up to their effective number, in which
   // the copies of a row are one.
   Vector values, counts;
-  double step = 0;       // Each value stands for a cell this wide.
-  double narrowest = 0;  // A narrower kernel would show the rounding or the heaps.
+  double step = 0;                      // Each value stands for a cell this wide.
+  double narrowest = 0;                 // A narrower kernel would show the rounding or the heaps.
+  std::optional<stats::Digits> digits;  // With these, both grow with the value, and are typical.
   double centre = 0, spread = 0;
   double scale = 0;  // That of the bulk, which for separate clusters is of the size of one.
   bool holds_levels = false;  // Whether there are few values, and several rows for each.
 
   Vector atoms, atom_shares;  // Ascending, and their shares of all the mass.
   double observations = 0;
+
+  double step_at(double x) const { return digits ? digits->step_at(x) : step; }
+  double narrowest_at(double x) const { return digits ? narrowest / step * step_at(x) : narrowest; }
+  // The end of the cell for which a value stands. At a power of ten, the two halves differ.
+  double cell_end(double x, bool upper) const {
+    const double way = upper ? 1 : -1;
+    return x + way * step_at(x + way * 1e-5 * std::abs(x)) / 2;
+  }
 
   double spacing(bool upper) const;  // The distance per row at one end.
   // How far past the outermost value the density may go on. Where the rows crowd up to an edge, it

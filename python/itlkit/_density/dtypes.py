@@ -10,6 +10,7 @@ from .._base.validation import FloatArray
 
 _ORDERED = "ordered"
 _NUMBER = re.compile(r"u?int(8|16|32|64)\b|float(32|64)\b", re.IGNORECASE)
+_ARROW = {"float": "float32", "double": "float64"}
 _PANDAS = re.compile(r"bool|double|float|u?int\d|str|object")
 
 
@@ -18,7 +19,7 @@ def dtypes_of(X: Any, columns: Columns) -> tuple[str, ...]:
     if columns.library is None or columns.names is None:
         return ()
     if columns.library == "pyarrow":
-        names = [{"float": "float32"}.get(str(own), str(own)) for own in X.schema.types]
+        names = [_ARROW.get(str(own), str(own)) for own in X.schema.types]
     else:
         dtypes = X.collect_schema().dtypes() if columns.library == "polars" else X.dtypes
         names = [
@@ -45,19 +46,16 @@ def with_dtypes(rows: FloatArray, columns: Columns, dtypes: tuple[str, ...]) -> 
 def _cast(frame: Any, column: int, name: str, columns: Columns) -> Any:
     if columns.library == "pyarrow":
         return frame.set_column(column, frame.column_names[column], frame[column].cast(name))
-    levels = None
-    if name == _ORDERED:
-        if columns.kind(column) != "text":
-            return frame
-        levels = columns.levels[column].tolist()
+    levels = columns.levels[column].tolist() if name == _ORDERED else None
     if columns.library == "polars":
         import polars as pl
 
-        dtype = pl.Enum(levels) if levels else getattr(pl, name)
+        dtype = getattr(pl, name) if levels is None else pl.Enum(levels)
         return frame.with_columns(frame.to_series(column).cast(dtype))
     cells = frame.iloc[:, column]
-    if str(cells.dtype) != name:
-        is_category = levels is not None
-        cast = cells.cat.set_categories(levels, ordered=True) if is_category else cells.astype(name)
-        frame.isetitem(column, cast)
+    if levels is not None:
+        order = levels if columns.kind(column) == "text" else cells.cat.categories
+        frame.isetitem(column, cells.cat.set_categories(order, ordered=True))
+    elif str(cells.dtype) != name:
+        frame.isetitem(column, cells.astype(name))
     return frame

@@ -39,7 +39,7 @@ from .training import Training, as_log_scale, complete, read_training
 from .width import choose_width, report_width
 
 _LEVEL_ROWS = 20_000  # They place a level's mass within about 0.005.
-_LAZY = ("bandwidth_", "selection_")
+_LAZY = ("bandwidth_", "selection_", "_recordings")
 
 
 @public()
@@ -199,7 +199,7 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
         self._record(columns)
         if training.is_vector:  # A series' name is no feature name.
             self.__dict__.pop("feature_names_in_", None)
-        for name in (*_LAZY, "_recordings"):
+        for name in _LAZY:
             self.__dict__.pop(name, None)
         found["_dtypes"] = dtypes_of(X, columns) if adaptive else ()
         self.__dict__.update(found, bounds_=ends, log_scale_=logged, _selection_settings=settings)
@@ -208,7 +208,8 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
 
     def __dir__(self) -> list[str]:
         # A notebook shows an estimator by reading all that is listed, which would select a width.
-        return [name for name in super().__dir__() if name not in _LAZY or name in vars(self)]
+        ready = (name for name in object.__dir__(self) if name not in _LAZY or name in vars(self))
+        return [name for name in ready if hasattr(self, name)]
 
     @cached_property
     def bandwidth_(self) -> float | FloatArray:
