@@ -60,6 +60,8 @@ def density(
     check_fitted(kde)
     if kde.n_features_in_ > 2:
         raise ValueError(f"density draws one or two columns; got {kde.n_features_in_}")
+    if not len(kde.data_):
+        raise ValueError("density needs rows that have both columns; got none")
     ax = ax or plt.subplots(layout="constrained")[1]
     earlier = {"x": ax.get_xlim(), "y": ax.get_ylim()} if ax.has_data() else {}
     style = {
