@@ -37,7 +37,7 @@ include_directories(SYSTEM ${EIGEN_INCLUDE_DIR})
 add_compile_definitions(EIGEN_DONT_PARALLELIZE)
 
 # Vector code is compiled for each instruction set, and the rest of the core once.
-set(vector_code "/cpp/(infra/|engine/|streams/(filters|trackers|kalman/k)|zedm/|stats/(moments|scale)|bandwidth/likelihood")
+set(vector_code "/cpp/(infra/|engine/|streams/(filters|trackers|kalman/(b|gaussian|h|plain))|zedm/|stats/(moments|scale)|bandwidth/likelihood")
 string(APPEND vector_code "|measures/dependence/(features|neighbours|residual_moments|tails)")
 string(APPEND vector_code "|regression/local/(smoother|switching|width_gradient)")
 string(APPEND vector_code "|reflection/(cosine|product)_sums|density/(cumulative|column/(kernels|search|correction)|table/(conditional|gap_filter|mixture|refit))")

@@ -132,16 +132,6 @@ def main(drift):
             counts.append(far[101 + gap :].sum(axis=0))
         print(f"gap of {gap}: {np.mean(counts):.1f}, {np.max(counts)}")
 
-    print("\nTwo sensors of one coordinate, of which one freezes at step 100: error")
-    z = truth[..., :1] + rng.normal(size=truth.shape)
-    for label, rest in (("is known to fail", np.nan), ("freezes", z[99, :, 1].copy())):
-        z[100:, :, 1] = rest
-        found = [
-            CorrentropyKalman(MOTION, [[1, 0]] * 2, drift * DRIFT, 1).run(track).state[:, 0]
-            for track in z.swapaxes(0, 1)
-        ]
-        print(f"{label}: {np.mean((np.transpose(found) - truth[..., 0]) ** 2) ** 0.5:.3f}")
-
 
 if __name__ == "__main__":
     main(float(sys.argv[1]) if sys.argv[1:] else 0.01)

@@ -2,20 +2,18 @@
 
 Each adaptive filter is an update rule combined with a criterion:
 
-===============  ==========================  ==========================
 Criterion        Gradient step, O(n_taps)    Least squares, O(n_taps²)
-===============  ==========================  ==========================
 Squared error    `LMS`                       `RLS`
 Correntropy      `MCC`                       `RecursiveMCC`
 Error entropy    `MEE`
-===============  ==========================  ==========================
 
 Start with `RecursiveMCC` for up to about 64 weights: it ignores outliers, and the input's
 correlation, offset and units do not slow it. `MCC` is for longer filters. With their defaults, all
 work at any signal level, and keep their weights through pauses and bursts of noise.
 
 `KernelMCC` learns a system that is not linear, and `Predictor` forecasts a series from its past.
-`CorrentropyKalman` tracks the state of a known model through outliers.
+`CorrentropyKalman` tracks the state of a model through outliers, and learns its noise.
+`smooth_series` cleans a series of spikes and gaps with no model given.
 """
 
 from typing import Any, ClassVar
@@ -28,8 +26,10 @@ from ._streams.adaptive_filter import (
     as_kernel_width,
     as_sizes,
 )
-from ._streams.kalman import CorrentropyKalman, KalmanResult
+from ._streams.kalman import CorrentropyKalman
+from ._streams.kalman_result import KalmanResult
 from ._streams.predictor import Predictor
+from ._streams.series import SeriesResult, smooth_series
 from ._streams.stream import LONGEST, setting
 
 __all__ = [
@@ -44,6 +44,8 @@ __all__ = [
     "KernelMCC",
     "Predictor",
     "RecursiveMCC",
+    "SeriesResult",
+    "smooth_series",
 ]
 
 

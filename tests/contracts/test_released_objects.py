@@ -1,5 +1,6 @@
 """The objects that 0.2.0 saved open whole, and answer as they did."""
 
+import io
 import pickle
 import pickletools
 
@@ -79,9 +80,36 @@ def test_a_classifier_answers_and_trains_on_as_it_did(name):
     check(name, 1e-4)
 
 
-@pytest.mark.parametrize("name", cases.STREAMS)
+def fields_of(name):
+    """Return what a saved Kalman filter holds, before any migration."""
+
+    class Raw(pickle.Unpickler):
+        def find_class(self, module, name):
+            return Plain if name == "CorrentropyKalman" else super().find_class(module, name)
+
+    class Plain:
+        pass
+
+    return Raw(io.BytesIO((FOLDER / f"{name}.pickle").read_bytes())).load()[0].fields
+
+
+ROBUST_KALMAN = ["kalman", "kalman_in_gap", "kalman_in_jump", "kalman_fixed"]
+
+
+@pytest.mark.parametrize("name", [name for name in cases.STREAMS if name not in ROBUST_KALMAN])
 def test_a_stream_carries_on_as_it_did(name):
     check(name, 1e-7)
+
+
+@pytest.mark.parametrize("name", ROBUST_KALMAN)
+def test_a_kalman_filter_keeps_its_belief_and_follows_the_same_track(name):
+    saved, then = load(name)
+    assert saved.state.tolist() == then["state"].tolist()
+    assert saved.covariance.ravel().tolist() == fields_of(name)["_core.track.covariance"].tolist()
+    # The hypotheses are others now, so the two may take a jump some steps apart.
+    now = cases.CASES[name][1](saved)
+    assert np.median(np.abs(now["run.state"] - then["run.state"])[:, 0]) < 0.1
+    assert now["run.state"][-1] == pytest.approx(then["run.state"][-1], abs=0.3)
 
 
 @pytest.mark.filterwarnings("ignore:You are using `torch.load`")  # PyTorch 2.4, on any tensor.

@@ -104,26 +104,27 @@ def one_by_one(make, x, d):
     return lambda: list(map(make().update, x, d))
 
 
-def tracking(axes, count):
-    """Return the model of a point with a drifting velocity, and measurements with 5% outliers."""
+def tracking(axes, count, outliers=0.05):
+    """Return the model of a point with a drifting velocity, and its measurements."""
     parts = [[1.0, 1], [0, 1]], [[1.0, 0]], [[0.01 / 3, 0.005], [0.005, 0.01]], [[1.0]]
     rng = np.random.default_rng(0)
     path = np.cumsum(np.cumsum(0.1 * rng.normal(size=(count, axes)), axis=0), axis=0)
-    noise = rng.normal(size=path.shape) * np.where(rng.random(path.shape) < 0.05, 30, 1)
+    noise = rng.normal(size=path.shape) * np.where(rng.random(path.shape) < outliers, 30, 1)
     return [np.kron(np.eye(axes), part) for part in parts], path + noise
 
 
-def with_statsmodels(model, z):
+def with_statsmodels(model, z, job="filter"):
     """It stops updating the covariance once that has settled, unless measurements are missing."""
-    from statsmodels.tsa.statespace.kalman_filter import KalmanFilter
+    from statsmodels.tsa.statespace.kalman_smoother import KalmanSmoother
 
     names, n = ("transition", "design", "state_cov", "obs_cov"), len(model[0])
-    kalman = KalmanFilter(
+    kalman = KalmanSmoother(
         z.shape[1], n, selection=np.eye(n), **dict(zip(names, model, strict=True))
     )
     kalman.bind(z)
     kalman.initialize_known(np.zeros(n), np.eye(n))
-    return kalman.filter
+    kalman.set_smoother_output(0, smoother_state=True, smoother_state_cov=True)
+    return getattr(kalman, job)
 
 
 def with_filterpy(model, z):
@@ -144,6 +145,7 @@ def kalman_cases():
         model, z = tracking(axes, 10_000)
         gaps = np.where(np.random.default_rng(1).random(z.shape) < 0.05, np.nan, z)
         for label, width, values in (
+            ("auto, no outliers", "auto", tracking(axes, 10_000, 0)[1]),
             ("auto", "auto", z),
             ("auto, 5% missing", "auto", gaps),
             ("plain", math.inf, z),
@@ -154,8 +156,14 @@ def kalman_cases():
                 f"Kalman, {2 * axes} states, {label}, 10,000 steps",
                 fresh_run(make, values),
                 peer,
-                10,
+                2 if width == "auto" else 10,
             )
+        kalman = filters.CorrentropyKalman(*model, covariance=1)
+        yield Case(
+            f"Kalman, {2 * axes} states, smooth, 10,000 steps",
+            partial(kalman.smooth, z),
+            {"statsmodels": partial(with_statsmodels, model, z, "smooth")},
+        )
         kalman, rows = filters.CorrentropyKalman(*model, covariance=1), z[:1000]
         yield Case(
             f"Kalman, {2 * axes} states, 1,000 calls of update",

@@ -2,11 +2,16 @@
 #pragma once
 
 #include <cmath>
-#include <limits>
 
-#include "streams/windows.hpp"
+#include "infra/buffer.hpp"
+#include "infra/simd.hpp"
+#include "streams/archive.hpp"
+#include "streams/kalman/tuning.hpp"
 
-namespace itl::streams {
+namespace itl::streams::kalman {
+
+using simd::kLanes;
+using simd::Vec;
 
 // Matrices are stored by columns, padded with zeros to whole tiles and whole vectors. With their
 // number known to the compiler (kColumns > 0), a small filter's loops unroll into registers.
@@ -24,9 +29,9 @@ struct Padded {
   Buffer<double> vector() const { return Buffer<double>(stride(), 0.0); }
   Buffer<double> matrix() const { return Buffer<double>(stride() * columns(), 0.0); }
 
-  void load(const double* rows, Buffer<double>& matrix) const {
+  void load(const double* rows, Buffer<double>& matrix, double factor = 1) const {
     for (Index i = 0; i < size; ++i) {
-      for (Index j = 0; j < size; ++j) matrix[j * stride() + i] = rows[i * size + j];
+      for (Index j = 0; j < size; ++j) matrix[j * stride() + i] = factor * rows[i * size + j];
     }
   }
 
@@ -146,43 +151,9 @@ class Belief {
     return finite;
   }
 
-  // Makes the states independent.
-  void keep_diagonal() {
-    for (Index j = 0; j < shape_.size; ++j) {
-      const double variance = diagonal(j);
-      std::fill_n(covariance_.data() + j * shape_.stride(), shape_.size, 0.0);
-      diagonal(j) = variance;
-    }
-  }
-
-  // Marks these states, and all that the transition ties to them.
-  std::vector<bool> linked(std::vector<Index> open, const double* transition) const {
-    std::vector<bool> found(shape_.size);
-    const Index stride = shape_.stride();
-    while (!open.empty()) {
-      const Index i = open.back();
-      open.pop_back();
-      if (found[i]) continue;
-      found[i] = true;
-      for (Index j = 0; j < shape_.size; ++j) {
-        if (transition[i * stride + j] != 0 || transition[j * stride + i] != 0) open.push_back(j);
-      }
-    }
-    return found;
-  }
-
-  // Scales the covariance among some states, which adds a positive matrix to the whole.
-  void inflate(double factor, const std::vector<bool>& states) {
-    double largest = 0;
-    for (Index j = 0; j < shape_.size; ++j) largest = std::max(largest, diagonal(j));
-    factor = std::max(1.0, std::min({factor, kLargestVariance, kLargestVariance / largest}));
-    for (Index j = 0; j < shape_.size; ++j) {
-      if (!states[j]) continue;
-      for (Index i = 0; i < shape_.size; ++i) {
-        if (states[i]) covariance_[j * shape_.stride() + i] *= factor;
-      }
-      predicted_[j] *= factor;
-    }
+  // Adds a multiple of each variance to it.
+  void widen(const double* factors) {
+    for (Index j = 0; j < shape_.size; ++j) predicted_[j] = diagonal(j) *= 1 + factors[j];
   }
 
   ITL_INLINE void read(double* state, double* __restrict covariance) const {
@@ -206,10 +177,7 @@ class Belief {
   }
 
  private:
-  static constexpr double kRounding = 4 * std::numeric_limits<double>::epsilon();
-  static constexpr double kWorstRounding = 64 * kRounding;
   static constexpr double kCancelled = 1e-8;
-  static constexpr double kLargestVariance = 1e200;
 
   double& diagonal(Index j) { return covariance_[j * (shape_.stride() + 1)]; }
   double entry(Index i, Index j) const {
@@ -222,4 +190,4 @@ class Belief {
   Buffer<double> covariance_;
 };
 
-}  // namespace itl::streams
+}  // namespace itl::streams::kalman

@@ -3,46 +3,25 @@
 #include "infra/eigen.hpp"
 #include "stats/decompositions.hpp"
 
-namespace itl::streams {
-
-std::optional<Vector> without_abandoned(const Steps& steps, const History& history) {
-  std::optional<Vector> kept;
-  const Index size = length(history.innovations), sensors = size / std::max<Index>(steps.count, 1);
-  for (Index i = 0; i < sensors; ++i) {
-    const Innovation* later = nullptr;  // The next that was not taken on trust.
-    bool abandoned = false;
-    for (Index step = steps.count - 1; step >= 0; --step) {
-      const Innovation& seen = history.innovations[step * sensors + i];
-      const bool trusted = later && later->is_far_surer_than(seen.variance);
-      if (seen.present && !trusted) {
-        later = &seen;
-        abandoned = abandoned && seen.is_surprising();
-      } else if (seen.present && abandoned) {
-        if (!kept) kept.emplace(steps.measurements, steps.measurements + size);
-        (*kept)[step * sensors + i] = std::numeric_limits<double>::quiet_NaN();
-      }
-      abandoned = abandoned || (history.jumped[step] && (trusted || !seen.present));
-    }
-  }
-  return kept;
-}
+namespace itl::streams::kalman {
 
 void smooth_backwards(const StateSpace& model, const Steps& steps, Index states,
-                      const std::vector<bool>& jumped, Context& context) {
+                      const Vector& jumps, Context& context) {
   using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
   using Given = Eigen::Map<const Matrix>;
   const Index n = states;
-  Matrix transition(n, n), moved(n, n), predicted(n, n), gain(n, n), rest(n, n), product(n, n);
+  Matrix noise(n, n), transition(n, n), moved(n, n), predicted(n, n), gain(n, n), rest(n, n),
+      product(n, n);
   Eigen::VectorXd expected(n), units(n);
   Columns correlations(n, n);
   Vector right(n);
   for (Index next = steps.count - 1; next > 0; --next) {
     if (next % std::max<Index>(1, 4096 / (n * n)) == 0) context.checkpoint();
-    if (jumped[next]) continue;
     Eigen::Map<Eigen::VectorXd> state(steps.state + (next - 1) * n, n);
     Eigen::Map<Matrix> covariance(steps.covariance + (next - 1) * n * n, n, n);
-    const Given noise(model.process_noise[next], n, n),
-        later(steps.covariance + next * n * n, n, n);
+    const Given later(steps.covariance + next * n * n, n, n);
+    noise = Given(model.process_noise[next], n, n);
+    if (model.process_factor.data) noise *= *model.process_factor[next];
     if (model.move) {
       model.move(next, state.data(), expected.data(), transition.data());
     } else {
@@ -55,6 +34,11 @@ void smooth_backwards(const StateSpace& model, const Steps& steps, Index states,
     // singular prediction.
     moved.noalias() = transition.lazyProduct(covariance);
     predicted = noise + moved.lazyProduct(transition.transpose());
+    for (Index j = 0; j < n; ++j) {
+      const double added = jumps[next * n + j] * predicted(j, j);
+      noise(j, j) += added;
+      predicted(j, j) += added;
+    }
     units = (predicted.diagonal().array() > 0).select(predicted.diagonal().array().rsqrt(), 0);
     for (Index j = 0; j < n; ++j) {
       for (Index i = 0; i < n; ++i)
@@ -80,4 +64,4 @@ void smooth_backwards(const StateSpace& model, const Steps& steps, Index states,
   }
 }
 
-}  // namespace itl::streams
+}  // namespace itl::streams::kalman

@@ -1,51 +1,46 @@
-"""The Kalman filter that weighs each measurement by correntropy."""
+"""The Kalman filter that learns its noise, and sees through faulty readings."""
 
+import copy
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.public import public
 from .._base.saving import Fields, unchanged
-from .._base.validation import FloatArray, as_floats, check_finite, fixed_width
+from .._base.validation import FloatArray, as_count, as_floats, as_threads, fixed_width
 from .._native import streams
-from .state_space import (
-    Function,
-    as_covariances,
-    as_matrices,
-    as_rows,
-    as_vector,
-    diffuse_covariance,
-    linearization,
-    size_of,
-)
-from .stream import Stream, setting
+from .kalman_model import MATRICES, Call, Model
+from .kalman_result import KalmanResult
+from .motion import transitions
+from .noise_fit import first_noise, likeliest
+from .state_space import Function, as_covariances, as_rows
+from .stream import CORE, Stream, setting
 
-_MATRICES = ("transition", "observation", "process_noise", "observation_noise")
+# Steps with a reading, of which `fit` needs this many beside one for each state.
+_FEWEST_STEPS = 8
+# Of finding the faults and then fitting the rest.
+_ROUNDS = 2
 
 
-@public("itlkit.filters")
-class KalmanResult(NamedTuple):
-    """What `CorrentropyKalman.run` and `smooth` return: three arrays with one row per step.
-
-    Attributes
-    ----------
-    state : array of shape (steps, n_states)
-    covariance : array of shape (steps, n_states, n_states)
-        The state's.
-    weight : array of shape (steps, n_sensors)
-        1 for a measurement used in full, 0 if ignored or missing.
-    """
-
-    state: FloatArray
-    covariance: FloatArray
-    weight: FloatArray
+def _keep_belief(fields: Fields) -> Fields:
+    """Version 2 had other hypotheses. Its state, covariance, weights and count of steps stay."""
+    old = {name: fields.pop(name) for name in list(fields) if name.startswith(CORE)}
+    kept = {name: old[f"{CORE}track.{name}"] for name in ("state", "covariance", "weights")}
+    kept["steps"] = old[CORE + "steps"]
+    settings = fields["_settings"] | {"axes": None}
+    if settings["bandwidth"] == "auto":
+        kept["main"] = np.zeros(1)
+    elif settings["bandwidth"] < math.inf:
+        kept["misses"] = kept["spreads"] = np.zeros(len(kept["weights"]))
+    core = {CORE + name: values for name, values in kept.items()}
+    return fields | core | {"_settings": settings, "_clock": None}
 
 
 @public("itlkit.filters")
 class CorrentropyKalman(Stream[streams.Kalman]):
-    """A Kalman filter that ignores outliers, and still follows a true jump of the state.
+    """A Kalman filter that learns its noise, ignores outliers, and follows a true jump.
 
     The model is x ← F x + B u + noise, and z = H x + noise. Each step predicts, then corrects. Any
     of the first four matrices may have a leading axis with one matrix for each step since the
@@ -57,13 +52,14 @@ class CorrentropyKalman(Stream[streams.Kalman]):
         F; or for the extended filter f(x), which is f(x, u) in a call with `control`.
     observation : array of shape (n_sensors, n_states), or function
         H, or h(x).
-    process_noise, observation_noise : array
+    process_noise, observation_noise : array, optional
         The two covariances, without the outliers. A number or a vector gives a diagonal matrix.
+        They are a starting point: the filter learns a factor on each, and `fit` every entry.
     state, covariance : array, optional
         The belief before the first step. By default it is zero, and so uncertain that the
         measurements alone decide. The extended filter needs both.
     bandwidth : "auto" or float
-        "auto" learns a mixture of kernel widths for each sensor. A number σ divides a sensor's
+        "auto" weighs hypotheses about the noise and the faults. A number σ divides a sensor's
         noise variance by exp(−ν² / 2σ²), where ν is its measurement less the prediction, in
         standard deviations. ``math.inf`` is the plain Kalman filter.
     control_matrix : array of shape (n_states, n_controls), optional
@@ -77,23 +73,24 @@ class CorrentropyKalman(Stream[streams.Kalman]):
     Examples
     --------
     >>> import numpy as np, itlkit as itl
-    >>> z = np.arange(1.0, 101)
+    >>> z = np.arange(1.0, 101) + 0.1 * np.random.default_rng(0).normal(size=100)
     >>> z[50] = 1000
-    >>> kalman = itl.filters.CorrentropyKalman([[1, 1], [0, 1]], [[1, 0]], 0.01, 1)
-    >>> out = kalman.run(z)
-    >>> out.state[50].round(2), out.weight[49:52, 0].round(1)
+    >>> out = itl.filters.CorrentropyKalman([[1, 1], [0, 1]], [[1, 0]]).fit(z).run(z)
+    >>> out.state[50].round(), out.weight[49:52, 0].round()
     (array([51.,  1.]), array([1., 0., 1.]))
     """
 
     bandwidth: str | float = setting("bandwidth")
-    _migrations = (unchanged,)
+    process_noise: FloatArray | None = setting("process_noise")
+    observation_noise: FloatArray | None = setting("observation_noise")
+    _migrations = (unchanged, _keep_belief)
 
     def __init__(
         self,
         transition: ArrayLike | Function,
         observation: ArrayLike | Function,
-        process_noise: ArrayLike,
-        observation_noise: ArrayLike,
+        process_noise: ArrayLike | None = None,
+        observation_noise: ArrayLike | None = None,
         *,
         state: ArrayLike | None = None,
         covariance: ArrayLike | None = None,
@@ -103,44 +100,12 @@ class CorrentropyKalman(Stream[streams.Kalman]):
         observation_jacobian: Function | None = None,
         residual: Function | None = None,
     ) -> None:
-        model: dict[str, Any] = {"transition": transition, "observation": observation}
-        jacobians = {"transition": transition_jacobian, "observation": observation_jacobian}
-        for name, jacobian in jacobians.items():
-            if callable(model[name]) != callable(jacobian):
-                raise TypeError(f"{name} and {name}_jacobian must both be functions, or neither")
-            if callable(jacobian) and (state is None or covariance is None):
-                raise ValueError("the extended filter needs a state and a covariance to start from")
-        if not (residual is None or callable(residual)):
-            raise TypeError(f"residual must be a function; got {residual!r}")
-        n = size_of(transition, "transition", -1) or size_of(np.ravel(state), "state", -1)  # type: ignore[arg-type]
-        assert n
-        state = as_vector(np.zeros(n) if state is None else state, "state", n)
-        m = size_of(observation, "observation", -2)
-        if callable(observation) and as_floats(observation_noise, "observation_noise").ndim == 0:
-            m = np.size(observation(state.copy()))  # Nothing else tells the number of sensors.
-        m = m or size_of(observation_noise, "observation_noise", -1)
-        assert m
-        self._sizes = n, m
-        linear = {name: part for name, part in model.items() if not callable(part)}
-        noises = {"process_noise": process_noise, "observation_noise": observation_noise}
-        model |= self._checked(linear | noises)
-
-        if covariance is None:
-            covariance = diffuse_covariance(*(model[name] for name in _MATRICES))
-        covariance = as_covariances(covariance, "covariance", n, definite=False, by_step=False)
-        if control_matrix is not None:
-            if callable(transition):
-                raise TypeError(
-                    "control_matrix is for a linear transition; f(x, u) takes the control"
-                )
-            gain = as_floats(control_matrix, "control_matrix")
-            inputs = gain.size // n if gain.ndim < 2 else gain.shape[-1]
-            control_matrix = as_matrices(gain, "control_matrix", n, inputs or 1, by_step=False)
         plain = isinstance(bandwidth, float | np.floating) and bandwidth == math.inf
-        # With one constant linear model, the core can take a step on its own.
-        self._constant = residual is None and all(np.ndim(part) == 2 for part in model.values())
-        super().__init__(
-            **model,
+        model = Model.checked(
+            transition=transition,
+            observation=observation,
+            process_noise=process_noise,
+            observation_noise=observation_noise,
             state=state,
             covariance=covariance,
             bandwidth=math.inf if plain else fixed_width(bandwidth) or "auto",
@@ -149,30 +114,62 @@ class CorrentropyKalman(Stream[streams.Kalman]):
             observation_jacobian=observation_jacobian,
             residual=residual,
         )
+        self._begin(model)
 
-    def _checked(self, matrices: dict[str, Any]) -> dict[str, FloatArray]:
-        (n, m), checked = self._sizes, {}
-        for name, values in matrices.items():
-            if name not in _MATRICES:
-                raise TypeError(
-                    f"unexpected keyword {name!r}: a call may replace {', '.join(_MATRICES)}"
-                )
-            rows = m if name.startswith("observation") else n
-            if name.endswith("noise"):
-                checked[name] = as_covariances(values, name, rows, definite=name != "process_noise")
-            else:
-                checked[name] = as_matrices(values, name, rows, n)
-        return checked
+    @classmethod
+    def constant_velocity(
+        cls,
+        n_axes: int,
+        process_noise: ArrayLike | None = None,
+        observation_noise: ArrayLike | None = None,
+        *,
+        state: ArrayLike | None = None,
+        covariance: ArrayLike | None = None,
+        bandwidth: str | float = "auto",
+    ) -> "CorrentropyKalman":
+        """Make a filter for positions that move at a drifting velocity. Its calls take `times`.
+
+        The state holds the `n_axes` positions, which are read, and then their velocities.
+        `process_noise`, of shape (n_axes, n_axes), is the covariance of the velocities' change in
+        one unit of time. `state` and `covariance` are for the first time.
+
+        Examples
+        --------
+        >>> import numpy as np, itlkit as itl
+        >>> rng = np.random.default_rng(0)
+        >>> times = rng.exponential(size=200).cumsum()
+        >>> fixes = np.outer(times, [3, -1]) + rng.standard_t(2, size=(200, 2))
+        >>> kalman = itl.filters.CorrentropyKalman.constant_velocity(2)
+        >>> kalman.smooth(fixes, times=times).state[100, 2:].round(1)
+        array([ 3., -1.])
+        """
+        axes = as_count(n_axes, "n_axes")
+        motion = transitions(np.ones(()), axes), np.eye(axes, 2 * axes), None, observation_noise
+        kalman = cls(*motion, state=state, covariance=covariance, bandwidth=bandwidth)
+        if process_noise is not None:
+            process_noise = as_covariances(
+                process_noise, "process_noise", axes, definite=False, by_step=False
+            )
+        kalman._begin(kalman._model.changed(process_noise=process_noise, axes=axes))
+        return kalman
+
+    def _begin(self, model: Model) -> None:
+        self._sizes, self._constant = model.sizes, model.is_constant
+        self._settings = model.settings
+        self._core = self._fresh_core()
+        self._clock: tuple[float, int, float] | None = None
+
+    @property
+    def _model(self) -> Model:
+        return Model(self._settings, self._sizes)
 
     def _new_core(self, state: Fields | None = None) -> streams.Kalman:
-        given = self._settings
-        constants = {
-            name: np.require(given[name], np.float64, ["C", "A", "E"])
-            for name in _MATRICES
-            if np.ndim(given[name]) == 2
-        }
-        width = None if self.bandwidth == "auto" else float(self.bandwidth)
-        return streams.Kalman(given["state"], given["covariance"], self._sizes[1], constants, width)
+        return self._model.core()
+
+    def reset(self) -> None:
+        """Forget every reading. The covariances that `fit` found stay."""
+        super().reset()
+        self._clock = None
 
     @property
     def state(self) -> FloatArray:
@@ -195,23 +192,35 @@ class CorrentropyKalman(Stream[streams.Kalman]):
         return values
 
     def update(
-        self, z: ArrayLike, control: ArrayLike | None = None, **matrices: ArrayLike
+        self,
+        z: ArrayLike,
+        control: ArrayLike | None = None,
+        *,
+        times: Any = None,
+        **matrices: ArrayLike,
     ) -> FloatArray:
-        """Take one step with measurements of shape (n_sensors,), and return the new state.
+        """Take one step with readings of shape (n_sensors,), and return the new state.
 
         The other arguments are one step's worth of those of `run`.
         """
-        quick = control is None and not matrices and self._constant
+        quick = control is None and times is None and not matrices and self._constant
         if quick and type(z) is np.ndarray and (state := self._core.update(z)) is not None:
             return state
         rows = as_rows(z, "z", self._sizes[1], single=True)
         if quick and (state := self._core.update(rows[0].copy())) is not None:
             return state
         controls = None if control is None else as_floats(control, "control").reshape(1, -1)
-        return self._run(rows, controls, matrices, smooth=False).state[0]  # type: ignore[no-any-return]
+        times = times if times is None or np.ndim(times) else [times]
+        return self._follow(rows, controls, times, matrices, "run", 1).state[0]  # type: ignore[no-any-return]
 
     def run(
-        self, z: ArrayLike, control: ArrayLike | None = None, **matrices: ArrayLike
+        self,
+        z: ArrayLike,
+        control: ArrayLike | None = None,
+        *,
+        times: ArrayLike | None = None,
+        n_threads: int | None = None,
+        **matrices: ArrayLike,
     ) -> KalmanResult:
         """Take many steps, carrying on from the state so far.
 
@@ -219,94 +228,113 @@ class CorrentropyKalman(Stream[streams.Kalman]):
 
         Parameters
         ----------
-        z : array of shape (steps, n_sensors)
-            The measurements. NaN marks a missing one; a row of them only predicts.
-        control : array of shape (steps, n_controls), optional
+        z : array of shape (steps, n_sensors), or (tracks, steps, n_sensors)
+            The readings. NaN marks a missing one; a row of them only predicts. Many tracks each
+            start from the state so far, and leave the filter as it is.
+        control : array of shape (steps, n_controls), or one for each track, optional
             The input u of each step's prediction.
+        times : array of shape (steps,) or (tracks, steps), optional
+            For `constant_velocity`: numbers, or dates, which count in days. By default each step
+            takes one unit of time.
+        n_threads : int, optional
+            The most threads to share the tracks among.
         **matrices
             `transition`, `observation`, `process_noise` or `observation_noise` for this call: one
             matrix, or one for each of its steps.
         """
-        return self._run(
-            as_rows(z, "z", self._sizes[1], single=False), control, matrices, smooth=False
-        )
+        rows = as_rows(z, "z", self._sizes[1], single=False)
+        return self._follow(rows, control, times, matrices, "run", as_threads(n_threads))
 
     def smooth(
-        self, z: ArrayLike, control: ArrayLike | None = None, **matrices: ArrayLike
+        self,
+        z: ArrayLike,
+        control: ArrayLike | None = None,
+        *,
+        times: ArrayLike | None = None,
+        n_threads: int | None = None,
+        **matrices: ArrayLike,
     ) -> KalmanResult:
-        """Return what `run` does, but with each state estimated from all the measurements.
+        """Return what `run` does, but with each state estimated from all the readings.
 
-        It starts from the state so far, and leaves the filter as it is.
+        It starts from the state so far, and leaves the filter as it is. A new filter that lacks a
+        covariance is first fitted to these readings, in a copy.
         """
-        return self._run(
-            as_rows(z, "z", self._sizes[1], single=False), control, matrices, smooth=True
-        )
+        rows, kalman = as_rows(z, "z", self._sizes[1], single=False), self
+        lacking = any(self._settings[name] is None for name in MATRICES[2:])
+        fits = lacking and not matrices.keys() & MATRICES[2:] and self._core.steps_taken == 0
+        if fits and self._has_enough(rows):
+            kalman = copy.copy(self).fit(
+                rows, control, times=times, n_threads=n_threads, **matrices
+            )
+        return kalman._follow(rows, control, times, matrices, "smooth", as_threads(n_threads))
 
-    def _run(
-        self, z: FloatArray, control: Any, matrices: dict[str, Any], *, smooth: bool
+    def fit(
+        self,
+        z: ArrayLike,
+        control: ArrayLike | None = None,
+        *,
+        times: ArrayLike | None = None,
+        n_threads: int | None = None,
+        **matrices: ArrayLike,
+    ) -> "CorrentropyKalman":
+        """Set `process_noise` and `observation_noise` to the likeliest, and reset the filter.
+
+        It takes what `run` does, for readings from the start on. Outliers and jumps are left out.
+        Covariances that were given are where the search starts, and their zero variances stay.
+        """
+        rows, threads = as_rows(z, "z", self._sizes[1], single=False), as_threads(n_threads)
+        for name in matrices.keys() & MATRICES[2:]:
+            raise TypeError(f"fit learns {name}: give a start for it to the constructor")
+        if not self._has_enough(rows):
+            raise ValueError(
+                f"fit needs {self._sizes[0] + _FEWEST_STEPS} steps with a reading; "
+                f"got {np.count_nonzero(~np.isnan(rows).all(axis=-1))}"
+            )
+        model = self._model.changed(bandwidth="auto")
+        call = Call(model, rows, control, times, matrices, None)
+        noises = call.first_noises(np.diag(first_noise(rows)))
+        known = all(self._settings[name] is not None for name in MATRICES[2:])
+        for _ in range(_ROUNDS):
+            noises = _refit(model.with_noises(*noises), call, known, threads)
+            known = True
+        self._begin(self._model.with_noises(*noises))
+        return self
+
+    def _has_enough(self, z: FloatArray) -> bool:
+        steps = np.count_nonzero(~np.isnan(z).all(axis=-1))
+        return bool(steps >= self._sizes[0] + _FEWEST_STEPS)
+
+    def _follow(
+        self, z: FloatArray, control: Any, times: Any, matrices: Fields, job: str, threads: int
     ) -> KalmanResult:
-        parts: dict[str, Any] = self._checked(matrices)
-        for name, matrix in parts.items():
-            if matrix.ndim == 3 and len(matrix) != len(z):
-                raise ValueError(
-                    f"{name} must hold one matrix per step: {len(z)}; got {len(matrix)}"
-                )
-        parts |= self._functions(z, control, set(parts))
-
-        def model_at(taken: int) -> dict[str, Any]:
-            for name in _MATRICES:
-                matrix = self._settings[name]
-                if name in parts or getattr(matrix, "ndim", 0) != 3:
-                    continue
-                if taken + len(z) > len(matrix):
-                    raise ValueError(
-                        f"{name} covers {len(matrix)} steps, of which {taken} are taken; "
-                        f"got {len(z)} more. Pass {name}= to this call, or reset the filter"
-                    )
-                parts[name] = np.require(
-                    matrix[taken : taken + len(z)], np.float64, ["C", "A", "E"]
-                )
-            return parts
-
-        found = self._core.run(z, model_at, smooth)
-        return KalmanResult(found["state"], found["covariance"], found["weight"])
-
-    def _functions(self, z: FloatArray, control: Any, replaced: set[str]) -> dict[str, Any]:
-        """Return the parts of a call's model other than its matrices."""
-        given, (n, m) = self._settings, self._sizes
-        parts: dict[str, Any] = {}
-        moves = callable(given["transition"]) and "transition" not in replaced
-        if control is not None:
-            gain = given["control_matrix"]
-            own = (as_floats(control, "control").shape[1:] or (1,))[-1]
-            size = own if moves else n if gain is None else gain.shape[1]
-            control = as_rows(control, "control", size, single=False)
-            check_finite(control, "control")
-            if len(control) != len(z):
-                raise ValueError(
-                    f"control must have one row per step: {len(z)}; got {len(control)}"
-                )
-            control = control.copy()
-            if not moves:
-                # Summed row by row, so that the bits do not depend on the length of the call.
-                parts["shift"] = control if gain is None else (control[:, None] * gain).sum(axis=2)
-        if moves:
-            parts["move"] = linearization(
-                given["transition"], given["transition_jacobian"], "transition", (n, n), control
-            )
-        if callable(given["observation"]) and "observation" not in replaced:
-            parts["observe"] = linearization(
-                given["observation"], given["observation_jacobian"], "observation", (m, n)
-            )
-        if difference := given["residual"]:
-            # A missing component is shown as expected, so the function never meets a NaN.
-            parts["residual"] = lambda step, expected: as_vector(
-                difference(np.where(np.isnan(z[step]), expected, z[step]), expected),
-                f"residual's result at step {step}",
-                m,
-            )
-        return parts
+        model = self._model
+        call = Call(model, z, control, times, matrices, self._clock)
+        found = self._core.run(z, lambda taken: call.parts(model, taken), job, threads)
+        if job == "smooth":
+            call.convert_first_velocities(found)
+        elif z.ndim == 2:
+            self._clock = call.clock
+        result = KalmanResult(found["state"], found["covariance"], found["weight"])
+        result.log_likelihood = found["log_likelihood"][()]
+        return result
 
     def __repr__(self) -> str:
         sizes = "{} states, {} sensors".format(*self._sizes)
         return f"<{type(self).__name__}: {sizes}, bandwidth={self.bandwidth!r}>"
+
+
+def _refit(model: Model, call: Call, known: bool, threads: int) -> tuple[FloatArray, FloatArray]:
+    """Find the faults and jumps under a model. Given those, the plain filter has the likelihood."""
+    core = model.core(known_ratio=known)
+    found = core.run(call.z, lambda _: call.parts(model, 0), "smooth", threads)
+    sound = np.where(found["weight"] > 0.5, call.z, np.nan)
+    factors = np.exp(np.log(found["factors"].reshape(-1, 2)).mean(axis=0))
+    start = (f * model.settings[name] for f, name in zip(factors, MATRICES[2:], strict=True))
+    model = model.with_noises(*start).changed(bandwidth=math.inf)
+    plain = model.core()
+
+    def log_likelihood(*noises: FloatArray) -> float:
+        parts = call.parts(model, 0, noises) | {"widening": found["widening"]}
+        return float(plain.run(sound, lambda _: parts, "score", threads)["log_likelihood"].sum())
+
+    return likeliest(log_likelihood, *model.noises, int(np.count_nonzero(~np.isnan(sound))) or 1)

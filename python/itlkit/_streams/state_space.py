@@ -13,7 +13,7 @@ Function = Callable[..., ArrayLike]
 # Of a correlation. Matrices that were computed in single precision stay within it.
 _ROUNDING = 1e-6
 # The default covariance over each state's own scale: so wide that the measurements alone decide.
-_DIFFUSE = 1e10
+DIFFUSE = 1e10
 
 
 def _own_copy(array: FloatArray) -> FloatArray:
@@ -90,14 +90,18 @@ def as_vector(values: ArrayLike, name: str, size: int) -> FloatArray:
 
 
 def as_rows(values: ArrayLike, name: str, size: int, *, single: bool) -> FloatArray:
-    """Return shape (steps, size), with NaN for what is missing; `single` takes one step."""
+    """Return shape (steps, size) or (tracks, steps, size), with NaN for what is missing.
+
+    `single` takes one step.
+    """
     rows = as_floats(values, name)
-    shape = rows.shape if single else rows.shape[1:]
+    many = rows.ndim == 3 and not single
+    shape = rows.shape if single else rows.shape[1 + many :]
     fits = shape == (size,) or (shape, size) == ((), 1) or (single and shape == (size, 1))
     if not fits or not (single or rows.ndim):
         wanted = f"({size},). Use run for many steps" if single else f"(steps, {size})"
         raise ValueError(f"{name} has shape {rows.shape}, but must have shape {wanted}")
-    rows = rows.reshape(-1, size)
+    rows = rows if many else rows.reshape(-1, size)
     if np.isinf(rows).any():
         check_finite(np.where(np.isnan(rows), 0, rows), name, values)
     return rows
@@ -119,11 +123,9 @@ def linearization(
     return at
 
 
-def diffuse_covariance(*model: FloatArray) -> FloatArray:
-    """Return a covariance that says nothing of the first state, in each state's own unit."""
-    transition, observation, process_noise, noise = (
-        matrices if matrices.ndim == 2 else matrices[0] for matrices in model
-    )
+def resolutions(transition: Any, observation: Any, noise: FloatArray) -> FloatArray:
+    """Return the variance to which one reading tells each state, or 0 if none tells it."""
+    transition, observation, noise = map(_first, (transition, observation, noise))
     # A state that no sensor reads, such as a velocity, shows in the readings that follow.
     rows = observation / np.sqrt(np.diag(noise))[:, None]
     information = np.zeros(len(transition))
@@ -133,5 +135,18 @@ def diffuse_covariance(*model: FloatArray) -> FloatArray:
             rows = rows @ transition
             if information.all():
                 break
-    scales = np.maximum(np.diag(process_noise), 1 / np.where(information > 0, information, np.inf))
-    return np.diag(_DIFFUSE * np.where(scales > 0, scales, scales.max() or 1))
+    return 1 / np.where(information > 0, information, np.inf)
+
+
+def as_diagonal(variances: FloatArray) -> FloatArray:
+    """Return a diagonal matrix, where a state without a scale of its own borrows the largest."""
+    return np.diag(np.where(variances > 0, variances, variances.max() or 1))
+
+
+def diffuse_covariance(resolution: FloatArray, process_noise: FloatArray) -> FloatArray:
+    """Return a covariance that says nothing of the first state, in each state's own unit."""
+    return DIFFUSE * as_diagonal(np.maximum(np.diag(_first(process_noise)), resolution))
+
+
+def _first(matrices: FloatArray) -> FloatArray:
+    return matrices if matrices.ndim == 2 else matrices[0]

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from .._base.validation import FloatArray
-from .._streams.kalman import KalmanResult
+from .._streams.kalman_result import KalmanResult
 
 
 class CorrentropyKalman:
@@ -34,7 +34,7 @@ class CorrentropyKalman:
     def update(self, z: FloatArray) -> FloatArray:
         F, H, Q, R = self.model
         x, P = F @ self.state, F @ self.covariance @ F.T + Q
-        at, self.weight = ~np.isnan(z), np.zeros(len(z))
+        at, self.weight = ~np.isnan(z), np.full(len(z), np.nan)
         if at.any():
             H, R, innovation = H[at], R[at][:, at], z[at] - H[at] @ x
             variance = H @ P @ H.T + R
