@@ -33,7 +33,7 @@ def told_apart(real, drawn):
 
 
 def samples(seen, held, rng):
-    """Area under the ROC curve of trees that tell new rows from ours; a copula's; the fitted rows."""
+    """The ROC area of trees that tell new rows from ours; a copula's; the fitted rows."""
     ours = itl.KernelDensity().fit(seen).sample(len(held), rng)
     return [told_apart(held, rows) for rows in (ours, copula_rows(seen, len(held), rng), seen)]
 

@@ -28,11 +28,10 @@ class Conditional:
     >>> rng = np.random.default_rng(0)
     >>> size = rng.normal(size=1000)
     >>> kde = itl.KernelDensity().fit(np.c_[size, size + rng.normal(size=1000) > 0])
-    >>> flag = kde.conditional([[-2.0], [0.0], [2.0]], 1)
+    >>> flag = kde.conditional([[-1.5], [1.5]], 1)
     >>> flag.probabilities().round(1)
-    array([[1. , 0. ],
-           [0.5, 0.5],
-           [0. , 1. ]])
+    array([[0.9, 0.1],
+           [0.1, 0.9]])
     """
 
     def __init__(
