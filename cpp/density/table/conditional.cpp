@@ -9,7 +9,6 @@ namespace itl::density {
 namespace {
 
 using simd::kLanes, simd::Vec;
-using Kernel = GapFilter::Kernel;
 
 constexpr double kLogOfNothing = -1e300;
 constexpr double kFaintKernel = 1e-8;  // Of a row's conditional mass. Such a one is left out.
@@ -75,7 +74,7 @@ class Expansion {
     filter.load(rows, first);
   }
 
-  void expand(Kernel kernel) {
+  void expand(GapFilter::Kernel kernel) {
     joint_ = filter.expand(kernel);
     for (Index block = 0; block < length(chances_); ++block) {
       for (int lane = 0; lane < kLanes; ++lane)
@@ -101,15 +100,15 @@ class Expansion {
 };
 
 // The log chance that a column's number is no atom.
-double log_smooth(const Layout& layout, Kernel kernel, Index a) {
+double log_smooth(const Layout& layout, GapFilter::Kernel kernel, Index a) {
   const Index atoms = length(layout.atom_places[a]);
   return atoms ? kernel.log_chances()[layout.first_atoms[a] + atoms] : 0;
 }
 
 // Calls add(i, the log mass of atom i).
 template <class Add>
-void for_atoms(const Layout& layout, Kernel kernel, Index a, const GapFilter::Cell& cell, Vec rest,
-               Add add) {
+void for_atoms(const Layout& layout, GapFilter::Kernel kernel, Index a, const GapFilter::Cell& cell,
+               Vec rest, Add add) {
   for (Index i = 0; i < length(layout.atom_places[a]); ++i) {
     add(i, rest + kernel.log_chances()[layout.first_atoms[a] + i] +
                later_columns(cell, simd::broadcast(layout.atom_places[a][i])));
@@ -264,7 +263,7 @@ void cell_surprises(const Ensemble& ensemble, const MatrixView& rows, const doub
           silence[lane] = kLogOfNothing;
       }
       for (Index k = 0; k < ensemble.members()[m].size(); ++k) {
-        const Kernel kernel = ensemble.members()[m][k];
+        const GapFilter::Kernel kernel = ensemble.members()[m][k];
         expansion.expand(kernel);
         const Vec joint = expansion.log_joint() + silence;
         for (Index c = 0; c < rows.cols; ++c) {
@@ -313,7 +312,7 @@ void summarise_conditionals(const Ensemble& ensemble, const MatrixView& rows, In
     Buffer<Slice> slices;
     slices.reserve(kernels);
     LogSum all;
-    for (const Kernel kernel : ensemble.kernels()) {
+    for (const GapFilter::Kernel kernel : ensemble.kernels()) {
       if (a < 0) {
         expansion.expand(kernel);
         const Vec rest = expansion.log_rest(at);
