@@ -151,6 +151,32 @@ PAIRS = {
     "half zeros, independent": mapped(normal(0), _positive_part),
 }
 
+
+def rare_levels(share, usual, rare):
+    """A column of levels, with these weights in a usual class and in a rare one."""
+    chances = np.array([usual, rare]) / np.c_[[sum(usual), sum(rare)]]
+
+    def draw(rng, n):
+        labels = (rng.random(n) < share).astype(int)
+        return (rng.random((n, 1)) > chances.cumsum(axis=1)[labels]).sum(axis=1), labels
+
+    return draw, _of_table(chances * np.c_[[1 - share, share]])
+
+
+def rare_class(share):
+    """Tasks whose second class has this share of the rows."""
+    shares, counts = [1 - share, share], np.arange(20)
+    tasks = {f"shift {shift}": classes([0, shift], [1, 1], shares) for shift in (0, 0.5, 1, 2, 4)}
+    return tasks | {
+        "wider": classes([0, 0], [1, 3], shares),
+        "narrower": classes([0, 0.3], [1, 0.2], shares),
+        "beside two": classes([0, 0, 2], [1, 1, 1], [0.6, 0.4 - share, share]),
+        "counts": rare_levels(share, stats.poisson.pmf(counts, 2), stats.poisson.pmf(counts, 5)),
+        "flag": rare_levels(share, [9, 1], [4, 6]),
+        "no flag": rare_levels(share, [9, 1], [9, 1]),
+    }
+
+
 GROUPS = {
     "dense 2 x 2": multinormal(2, True),
     "dense 3 x 3": multinormal(3, True),

@@ -24,10 +24,16 @@ constexpr double kForecastError = 0.25;  // Relative to the recent gain.
 // Of the series of forecasts for cells of one row. Cells of two have taken the rest by being cut
 // until their rows part.
 constexpr double kUnseenShare = 0.33;
-constexpr int kFirstOctave = 3;   // The smallest cells that are always cut.
-constexpr double kTrusted = 0.6;  // Smaller ones are, while the last gain weighed this much.
-// In variances: the squared gain that a table of levels must pass.
-constexpr double kTableSurprise = 16;
+constexpr int kFirstOctave = 3;    // The smallest cells that are always cut.
+constexpr double kTrusted = 0.6;   // Smaller ones are, while the last gain weighed this much.
+// In variances: the squared gain that a table of levels must pass, and that the levels' means must.
+constexpr double kTableSurprise = 16, kMeansSurprise = 4;
+
+// The share of a gain that stands out from its noise.
+double credited(double gain, double variance, double surprise) {
+  const double doubt = gain * gain - surprise * variance;
+  return gain > 0 && doubt > 0 ? doubt / (doubt + variance) : 0;
+}
 
 // Adds up the octaves' gains, from large cells to small. Their noise grows as they fade, so each
 // is weighed against a forecast from those before it.
@@ -92,6 +98,30 @@ double normal_bound(const Axis& x, const Axis& y) {
   return -std::log(std::max(1 - correlation * correlation, 1 / n / n)) / 2 - 0.5 / (n - 1);
 }
 
+// The same bound, from the share of the normal scores' variance that the levels' means explain.
+double normal_bound(const Axis& x, const Binning& levels) {
+  std::vector<std::int64_t> sums(levels.below.size() - 1, 0);
+  std::int64_t squares = 0;
+  for (Index i = 0; i < x.rows; ++i) {
+    sums[levels.cells[i]] += x.scores[i];
+    squares += std::int64_t{x.scores[i]} * x.scores[i];
+  }
+  Gain between = 0;
+  double freedom = -1;
+  for (Index r = 0; r < length(sums); ++r) {
+    const Rank rows = levels.below[r + 1] - levels.below[r];
+    if (rows == 0) continue;
+    between += std::llround(std::pow(sums[r] * Axis::kScoreUnit, 2) / rows / kGainUnit);
+    ++freedom;
+  }
+  const double n = x.rows, spread = squares * Axis::kScoreUnit * Axis::kScoreUnit / (n - 1);
+  const double left = 1 - freedom / (n - 1);
+  if (left <= 0) return 0;
+  const double excess = (between * kGainUnit - freedom * spread) / left;
+  const double share = credited(excess, 2 * freedom * spread * spread / left, kMeansSurprise);
+  return -std::log(std::max(1 - share * excess / n, 1 / n / n)) / 2;
+}
+
 // The variance of a table's gain under independence: 1/2 for each well-filled entry, and 4 for each
 // pair of rows that is expected to share a sparse one.
 double table_variance(const Axis& x, const Axis& y) {
@@ -135,13 +165,13 @@ double of_table(const Axis& x, const Axis& y, const Gains& gains, Context& conte
       joint += std::llround(rows * std::log(rows) / kGainUnit);
     }
   }
-  const double n = x.rows, gain = sum * kGainUnit, variance = table_variance(x, y);
-  const double doubt = gain * gain - kTableSurprise * variance;
-  if (gain <= 0 || doubt <= 0) return 0;
+  const double n = x.rows, gain = sum * kGainUnit;
+  const double share = credited(gain, table_variance(x, y), kTableSurprise);
+  if (share == 0) return 0;
   // The gain allows for rows that meet by chance. Few do if one column nearly fixes the other.
   const double unfixed = n * (std::log(n) - std::max(x.entropy, y.entropy)) - joint * kGainUnit;
   const double fixed = gain / (gain + std::max(unfixed, 0.0));
-  return (gain + fixed * fixed * chance * kGainUnit) * doubt / (doubt + variance) / n;
+  return (gain + fixed * fixed * chance * kGainUnit) * share / n;
 }
 
 double of_axes(const Axis& x, const Axis& y, Partition& partition, Context& context) {
@@ -155,7 +185,8 @@ double of_axes(const Axis& x, const Axis& y, Partition& partition, Context& cont
   }
   for (const auto& [ordered, coded] : {std::pair(&x, &y), std::pair(&y, &x)}) {
     if (ordered->is_discrete || coded->levels.cells.empty()) continue;
-    best = std::max(best, of_partition(*ordered, *coded, true, partition, context));
+    best = std::max({best, of_partition(*ordered, *coded, true, partition, context),
+                     normal_bound(*ordered, coded->levels)});
   }
   if (!x.levels.cells.empty() && !y.levels.cells.empty()) {
     best = std::max(best, of_table(x, y, partition.gains(), context));

@@ -36,10 +36,12 @@ inline Strip strip_around(const Binning& side, std::uint32_t cell, int bits) {
 }
 
 // Whether every row of the strip has the value of the row in `cell`.
-bool is_one_value(const Binning& side, std::uint32_t cell, int bits) {
-  const Strip strip = strip_around(side, cell, bits);
-  return side.below[cell + 1] - side.below[cell] == strip.low + strip.high;
+inline bool is_one_value(const Binning& side, std::uint32_t cell, Rank strip) {
+  return side.below[cell + 1] - side.below[cell] == strip;
 }
+
+// A cell that fills most of its strip can differ from it only through the few other rows.
+inline Rank size_in(Rank rows, Rank strip) { return std::min(rows, 2 * (strip - rows)); }
 
 // Without a branch on the data, which would be mispredicted half of the time.
 template <class Point, class IsLow>
@@ -57,7 +59,7 @@ Rank move_low_first(Point* points, Rank begin, Rank end, IsLow is_low) {
 
 void Partition::cut(const Axis& x, const Axis& y, bool by_level, Rank least, Context& context) {
   context_ = &context, least_ = least, bits_ = x.bits, uncut_ = 0, totals_ = {};
-  both_tied_ = x.is_tied && y.is_tied;
+  x_is_tied_ = x.is_tied, y_is_tied_ = y.is_tied;
   tree_count_ = by_level ? 2 : 4;
   const Index roots = by_level ? length(y.levels.below) - 1 : 1;
   const int bits_per_depth = by_level ? 1 : 2;
@@ -77,7 +79,8 @@ void Partition::cut(const Axis& x, const Axis& y, bool by_level, Rank least, Con
     for (std::uint32_t root = 0; root < roots; ++root) {
       const Rank* starts = tree.starts.data();
       const int shift = bits_per_depth * depth;
-      visit(tree, {starts[root << shift], starts[(root + 1) << shift], bits_, root});
+      visit(tree, {starts[root << shift], starts[(root + 1) << shift], bits_, root}, x.rows,
+            x.rows);
     }
   }
 }
@@ -110,37 +113,43 @@ void Partition::cut_further(Rank least) {
     due_.swap(tree.waiting);
     for (Index k = 0, count = std::exchange(tree.waiting_count, 0); k < count; ++k) {
       if (k % kRowsPerCheckpoint == 0) context_->checkpoint();
-      uncut_ -= due_[k].end - due_[k].begin;
-      visit(tree, due_[k]);
+      uncut_ -= due_[k].size;
+      divide_or_keep(tree, due_[k]);
     }
   }
 }
 
 inline void Partition::record(Rank low, Rank high, Rank low_part, Rank high_part) {
-  const Rank rows = low + high;
-  if (low_part == 0 || high_part == 0 || rows == low_part + high_part) return;
+  const Rank rows = low + high, strip = low_part + high_part, size = size_in(rows, strip);
+  if (low_part == 0 || high_part == 0 || rows == strip) return;
   // Cells of one row or none gain nothing. They fall in octave 0, which spares a branch.
-  Totals& totals = totals_[31 - __builtin_clz(rows | 1)];
+  Totals& totals = totals_[31 - __builtin_clz(size | 1)];
   totals.gain += gains_.of_cut(low, high, low_part, high_part);
-  totals.exposure += rows - 1;
-  totals.noise += kNoise[std::min<Index>(rows, length(kNoise) - 1)];
+  totals.exposure += size - 1;
+  const Gain noise = kNoise[std::min<Index>(size, length(kNoise) - 1)];
+  totals.noise += size < rows ? noise * size / strip : noise;
 }
 
-// Equal rows have nothing left to show, and so are not counted among the uncut.
-inline void Partition::visit(Tree& tree, const Cell& cell) {
-  const Rank rows = cell.end - cell.begin;
+// With one value left on an axis, a cell is cut along the other alone. With one on both, it has
+// nothing more to show.
+inline void Partition::visit(Tree& tree, Cell cell, Rank x_strip, Rank y_strip) {
+  const Rank rows = cell.size = cell.end - cell.begin;
   if (cell.bits == 0) return;
-  if (both_tied_ && rows > 0) {
+  if ((x_is_tied_ || y_is_tied_) && rows > 0) {
     const Point any = tree.points[cell.begin];
-    if (is_one_value(*tree.x, any.x, cell.bits) &&
-        (!tree.y || is_one_value(*tree.y, any.y, cell.bits))) {
-      return;
-    }
+    const bool x_is_fixed = x_is_tied_ && is_one_value(*tree.x, any.x, x_strip);
+    const bool y_is_fixed = !tree.y || (y_is_tied_ && is_one_value(*tree.y, any.y, y_strip));
+    if (x_is_fixed && y_is_fixed) return;
+    if (x_is_fixed || y_is_fixed) cell.size = size_in(rows, y_is_fixed ? x_strip : y_strip);
   }
-  if (rows >= least_) return divide(tree, cell);
-  uncut_ += rows;
+  divide_or_keep(tree, cell);
+}
+
+inline void Partition::divide_or_keep(Tree& tree, const Cell& cell) {
+  if (cell.size >= least_) return divide(tree, cell);
+  uncut_ += cell.size;
   tree.waiting[tree.waiting_count] = cell;
-  tree.waiting_count += rows > 1;
+  tree.waiting_count += cell.size > 1;
 }
 
 void Partition::divide(Tree& tree, const Cell& cell) {
@@ -173,7 +182,10 @@ void Partition::divide(Tree& tree, const Cell& cell) {
   } else {
     record(a, b, x.low, x.high);
   }
-  for (int k = 0; k < parts; ++k) visit(tree, {ends[k], ends[k + 1], bits, cell.key * parts + k});
+  for (int k = 0; k < parts; ++k) {
+    visit(tree, {ends[k], ends[k + 1], bits, cell.key * parts + k}, 2 * k < parts ? x.low : x.high,
+          k % 2 ? y.high : y.low);
+  }
 }
 
 Octave Partition::octave(int k) const {

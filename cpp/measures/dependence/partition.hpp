@@ -9,10 +9,11 @@
 
 namespace itl::measures {
 
-// The cuts of cells that hold from 2^k to 2^(k + 1) - 1 rows, as a mean over the partitions.
+// The cuts of cells whose size is from 2^k to 2^(k + 1) - 1, as a mean over the partitions. A cell
+// of N rows in a strip of A has the size min(N, 2 (A - N)).
 struct Octave {
   double gain = 0;      // In nats, times the rows.
-  double exposure = 0;  // The cells' rows, less one each. A cut's gain is proportional to that.
+  double exposure = 0;  // The cells' sizes, less one each. A cut's gain is proportional to that.
   double noise = 0;     // Proportional to the gain's variance, if the columns are independent.
 };
 
@@ -25,13 +26,13 @@ class Partition {
 
   explicit Partition(Index most_rows) : gains_(most_rows) {}
 
-  // Begins with the cells of `least` rows or more. `x` is ordered; `y` may go by its levels.
+  // Begins with the cells of the size `least` or more. `x` is ordered; `y` may go by its levels.
   void cut(const Axis& x, const Axis& y, bool by_level, Rank least, Context& context);
   // Goes on to smaller cells.
   void cut_further(Rank least);
 
   Octave octave(int k) const;  // From 1. It is complete once all cells of its size are cut.
-  double uncut_rows() const;   // In the cells that were too small, but span several values.
+  double uncut_rows() const;   // The sizes of the cells that were too small.
   const Gains& gains() const { return gains_; }
 
  private:
@@ -42,6 +43,7 @@ class Partition {
     Rank begin, end;    // Among the points.
     int bits;           // It spans 2^bits finest cells of each ordered axis.
     std::uint32_t key;  // Its place in `starts`, at its own depth.
+    Rank size = 0;
   };
   struct Tree {
     const Binning *x, *y;  // No `y` if that axis goes by level.
@@ -55,7 +57,8 @@ class Partition {
   };
 
   void sort_points(Tree& tree, const Binning& y, Index roots);
-  void visit(Tree& tree, const Cell& cell);
+  void visit(Tree& tree, Cell cell, Rank x_strip, Rank y_strip);
+  void divide_or_keep(Tree& tree, const Cell& cell);
   void divide(Tree& tree, const Cell& cell);
   void record(Rank low, Rank high, Rank low_part, Rank high_part);
 
@@ -67,7 +70,7 @@ class Partition {
   Context* context_ = nullptr;
   Index uncut_ = 0;
   Rank least_ = 0;
-  bool both_tied_ = false;
+  bool x_is_tied_ = false, y_is_tied_ = false;
   int tree_count_ = 0, bits_ = 0, bits_sorted_ = 0;
 };
 
