@@ -109,6 +109,7 @@ void bind_engine(py::module_ module);
 void bind_reflection(py::module_ module);
 void bind_bandwidth(py::module_ module);
 void bind_density(py::module_ module);
+void bind_outliers(py::module_ module);
 void bind_measures(py::module_ module);
 void bind_regression(py::module_ module);
 void bind_smoothing(py::module_ module);

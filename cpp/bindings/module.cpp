@@ -27,6 +27,7 @@ PYBIND11_MODULE(core, module) {
   bind_reflection(module.def_submodule("reflection"));
   bind_bandwidth(module.def_submodule("bandwidth"));
   bind_density(module.def_submodule("density"));
+  bind_outliers(module.def_submodule("outliers"));
   bind_measures(module.def_submodule("measures"));
   bind_regression(module.def_submodule("regression"));
   bind_smoothing(module.def_submodule("smoothing"));

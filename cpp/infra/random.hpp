@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
+#include <vector>
 
 #include "infra/common.hpp"
 
@@ -20,6 +22,10 @@ class Random {
   }
   double uniform() { return static_cast<double>(next() >> 11) * 0x1p-53; }
   Index below(Index end) { return static_cast<Index>(uniform() * end); }
+
+  void shuffle(std::vector<Index>& order) {
+    for (Index i = length(order); i > 1; --i) std::swap(order[i - 1], order[below(i)]);
+  }
 
  private:
   std::uint64_t state_;

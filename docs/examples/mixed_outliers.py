@@ -3,8 +3,8 @@ Outliers in a mixed table
 =========================
 
 Some rows of a table are wrong, although each of their cells looks ordinary. Which should you check
-first? ``KernelDensity`` takes numbers and strings as they are, and scores each row by how well the
-other rows predict it.
+first? ``OutlierDetector`` takes numbers and strings as they are, and scores each row and each cell
+by how well the other rows predict it.
 """
 
 # %%
@@ -29,11 +29,11 @@ modes = np.array(["air", "train", "bus", "car"])
 journeys = pd.DataFrame({"minutes": data["invt"], "fare": data["invc"], "mode": modes[codes]})
 
 # %%
-# A low score marks a row that is rare in any way. If you suspect one column, subtract the score of
-# the other columns: what is left is the log probability of that cell, given the rest of its row.
+# A low score marks a row that is rare in any way. If you suspect one column, ``explain`` says how
+# surprising that cell is, given the rest of its row.
 
-whole = itl.KernelDensity().fit(journeys).loo_score_samples()
-others = itl.KernelDensity().fit(journeys[["minutes", "fare"]]).loo_score_samples()
+detector = itl.OutlierDetector().fit(journeys)
+surprises = detector.explain(journeys)["mode"].to_numpy()
 
 # %%
 # Two outlier detectors get standardised numbers and a flag for each mode. The peer for one suspect
@@ -43,9 +43,9 @@ encoded = np.column_stack([scale(journeys[["minutes", "fare"]]), np.eye(4)[codes
 forest = RandomForestClassifier(min_samples_leaf=5, oob_score=True, random_state=0)
 votes = forest.fit(encoded[:, :2], codes).oob_decision_function_
 scores = {
-    "itlkit, mode": whole - others,
+    "itlkit, mode": -surprises,
     "random forest, mode": votes[np.arange(len(codes)), codes],
-    "itlkit, whole row": whole,
+    "itlkit, whole row": detector.training_scores_,
     "IsolationForest": IsolationForest(random_state=0).fit(encoded).score_samples(encoded),
     "LocalOutlierFactor": LocalOutlierFactor().fit(encoded).negative_outlier_factor_,
 }
@@ -53,13 +53,13 @@ scores = {
 # %%
 # On the left, the circled rows lie among journeys of another colour. On the right, a steeper curve
 # means fewer rows to check. The score of the whole row is the slowest here, because it also picks
-# true journeys that are unusually long or costly. Naming the column brings itlkit close to the
+# true journeys that are unusually long or costly. Naming the column brings itlkit level with the
 # forest.
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(8.5, 4.6), layout="constrained")
 for mode, colour in zip(modes, ["C3", "C4", "C8", "C9"], strict=True):
     left.scatter("minutes", "fare", 9, colour, data=journeys[journeys["mode"] == mode], label=mode)
-suspects = journeys.iloc[np.argsort(whole - others)[:30]]
+suspects = journeys.iloc[np.argsort(-surprises)[:30]]
 left.plot("minutes", "fare", "ko", data=suspects, fillstyle="none", ms=8, label="30 lowest scores")
 left.set(xlabel="minutes", ylabel="fare (dollars)", title="The least likely modes")
 left.legend()

@@ -12,7 +12,10 @@ import itlkit as itl
 
 CORE = Path(__file__).parents[2] / "cpp"
 PACKAGE = Path(itl.__file__).parent
-TOPICS = "infra stats engine reflection bandwidth density measures regression streams zedm bindings"
+TOPICS = (
+    "infra stats engine reflection bandwidth density outliers measures regression streams zedm "
+    "bindings"
+)
 in_a_clone = pytest.mark.skipif(not CORE.exists(), reason="needs the core's sources")
 
 

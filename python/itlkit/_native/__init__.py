@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from . import density as density
     from . import engine as engine
     from . import measures as measures
+    from . import outliers as outliers
     from . import reflection as reflection
     from . import regression as regression
     from . import smoothing as smoothing
@@ -29,4 +30,4 @@ else:
     stats, engine, reflection = core.stats, core.engine, core.reflection
     bandwidth, density, measures = core.bandwidth, core.density, core.measures
     regression, smoothing = core.regression, core.smoothing
-    streams, zedm = core.streams, core.zedm
+    outliers, streams, zedm = core.outliers, core.streams, core.zedm
