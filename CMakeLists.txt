@@ -39,9 +39,11 @@ add_compile_definitions(EIGEN_DONT_PARALLELIZE)
 # Vector code is compiled for each instruction set, and the rest of the core once.
 set(vector_code "/cpp/(infra/|engine/|streams/(filters|trackers|kalman/(b|gaussian|h|plain))|zedm/|stats/(moments|scale)|bandwidth/likelihood")
 string(APPEND vector_code "|measures/dependence/(features|neighbours|residual_moments|tails)")
+string(APPEND vector_code "|measures/dependence/selection/(effects|target)")
 string(APPEND vector_code "|regression/local/(smoother|switching|width_gradient)")
 string(APPEND vector_code "|reflection/(cosine|product)_sums|density/(cumulative|column/(kernels|search|correction)|table/(conditional|gap_filter|mixture|refit))")
 string(APPEND vector_code "|regression/noise/noise")
+string(APPEND vector_code "|outliers/(anchors|forest|scale|tree)")
 
 string(APPEND vector_code "|regression/linear/(ascent|design|leverage|mixture|standard_errors|tall_matrices))")
 file(GLOB_RECURSE vector_sources CONFIGURE_DEPENDS cpp/*.cpp)

@@ -13,8 +13,8 @@ from scipy.spatial import cKDTree
 from scipy.special import digamma
 
 import itlkit as itl
-from bench.accuracy.known_information import CONDITIONAL, GROUPS, PAIRS
-from bench.accuracy.significance import independence, rate, samples, two_sample
+from bench.accuracy.known_information import CONDITIONAL, GROUPS, PAIRS, rare_class
+from bench.accuracy.significance import independence, rate, samples, spelled, two_sample
 
 REPEATS = {300: 60, 1000: 50, 3000: 30, 10_000: 16}
 ROWS = 1000
@@ -22,7 +22,7 @@ ROWS = 1000
 
 def ours(x, y, given=None):
     labels = np.asarray(y).dtype.kind == "i"
-    return itl.mutual_information(x, y.astype(str) if labels else y, given=given)
+    return itl.mutual_information(x, spelled(y) if labels else y, given=given)
 
 
 def by_scikit_learn(x, y):
@@ -59,7 +59,7 @@ def compare(tasks, peers, repeats, seed):
         for n, count in repeats.items():
             drawn = samples(name + seed, draw, n, count)
             best = np.nanmin([error(peer, drawn, truth) for peer in peers])
-            row.append(error(ours, drawn, truth) / max(best, 1e-4))
+            row.append(max(error(ours, drawn, truth), 1e-6) / max(best, 1e-4))
         print(f"{name:<28}{truth:7.3f}" + "".join(f"{r:8.2f}" for r in row), flush=True)
         ratios.append((truth > 1e-9, row))
     for label, rows in [
@@ -79,7 +79,8 @@ def real_columns(packages):
             for name in table.columns.drop("rownames", errors="ignore")[:15]:
                 column = table[name].replace([np.inf, -np.inf], np.nan).dropna()
                 if len(column) >= ROWS and column.nunique() > 1:
-                    yield column.to_numpy(str if column.dtype.kind in "OT" else float)
+                    is_text = column.dtype.kind in "OT"
+                    yield spelled(column.to_numpy()) if is_text else column.to_numpy(float)
 
 
 def shuffled(pairs=4000):
@@ -107,6 +108,10 @@ def main():
         "pairs": lambda seed: compare(PAIRS, [by_scikit_learn, by_ennemi], REPEATS, seed),
         "groups": lambda seed: compare(GROUPS, [by_kraskov], few, seed),
         "conditional": lambda seed: compare(CONDITIONAL, [by_ennemi], {300: 40, 3000: 20}, seed),
+        "rare": lambda seed: [
+            compare(rare_class(share), [by_scikit_learn], {5000: 20, 20_000: 5}, seed)
+            for share in (0.001, 0.005, 0.03)
+        ],
         "shuffled": lambda seed: shuffled(),
     }
     parser = argparse.ArgumentParser(description=__doc__)

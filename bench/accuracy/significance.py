@@ -44,8 +44,12 @@ def zeros(rng, n):
     return rng.lognormal(size=n) * (rng.random(n) < 0.3)
 
 
+def spelled(codes):
+    return np.char.add("level ", codes.astype(str))
+
+
 def words(rng, n):
-    return rng.zipf(1.7, n).clip(0, 40).astype(str)
+    return spelled(rng.zipf(1.7, n).clip(0, 40))
 
 
 def rare(rng, n):
@@ -83,12 +87,12 @@ def noisy_together(rng, n):
 
 def by_level(rng, n):
     z = rng.integers(8, size=n)
-    return z % 3 + normal(rng, n), rng.poisson(1 + z % 4), z.astype(str)
+    return z % 3 + normal(rng, n), rng.poisson(1 + z % 4), spelled(z)
 
 
 def own_slopes(rng, n):
     levels, z = rng.integers(n // 10, size=n), normal(rng, n)
-    given = pd.DataFrame({"level": levels.astype(str), "z": z})
+    given = pd.DataFrame({"level": spelled(levels), "z": z})
     return *(normal(rng, n // 10)[levels] * z + normal(rng, 2, n)), given
 
 
@@ -172,7 +176,7 @@ CONFOUNDED = {
     "1,000 weak codes": by_code(1000, size=0.5),
     "250 weak codes": by_code(250, size=0.35),
     "a slope for each level": own_slopes,
-    "400 combinations": by_code(20, 2, lambda codes: codes.astype(str)),
+    "400 combinations": by_code(20, 2, spelled),
     "product of 2": confounded(product, product, columns=2),
     "3 given": confounded(lambda z: np.tanh(total(z)), lambda z: np.sin(total(z)), 0.5, 3),
     "5 given": confounded(total, lambda z: total(z) + square(z), columns=5),

@@ -3,6 +3,7 @@
 #include "measures/dependence/evidence.hpp"
 #include "measures/dependence/neighbours.hpp"
 #include "measures/dependence/pair_information.hpp"
+#include "measures/dependence/selection/forward.hpp"
 #include "measures/dependence/tails.hpp"
 
 namespace itl::bindings {
@@ -63,6 +64,20 @@ py::array pair_information(const Ranks& ranks, const std::vector<bool>& discrete
   }));
 }
 
+// The last column is the target.
+py::dict select_columns(const Ranks& ranks, const std::vector<bool>& discrete, Index least,
+                        Index most, int threads, py::handle progress) {
+  std::vector<measures::RankedColumn> columns = ranked(ranks, discrete);
+  const measures::RankedColumn target = columns.back();
+  columns.pop_back();
+  require(!columns.empty() && least <= most && most <= length(columns),
+          "there are too few columns");
+  const measures::Selection found = run_released(threads, progress, [&](Context& context) {
+    return measures::select_columns(columns, target, least, most, context);
+  });
+  return record("order"_a = array_of(found.order), "gains"_a = array_of(found.gains));
+}
+
 py::dict neighbour_information(const StridedArray& points, Index x_columns, Index y_columns,
                                int threads, py::handle progress) {
   const MatrixView view = view_of(points);
@@ -98,10 +113,12 @@ struct DesignFields {
         strata(design.attr("strata").cast<Ranks>()),
         columns(ranked(ranks, design.attr("discrete").cast<std::vector<bool>>())),
         regressors(design.attr("regressors").cast<Index>()),
+        rough(design.attr("rough").cast<Index>()),
         sloped(design.attr("sloped").cast<std::vector<Index>>()) {
     const auto factors = pairs_in<measures::Factor>(design.attr("features").cast<Numbers>());
     features.resize(factors.size() / measures::kMostFactors);
-    require(regressors > 0 && regressors < length(features), "the regressors do not fit");
+    require(0 <= rough && rough < regressors && regressors < length(features),
+            "the regressors do not fit");
     for (const Index k : sloped) require(0 < k && k < regressors, "a slope names no regressor");
     require((strata.size() == 0 || strata.size() == rows()) && all_within(strata, 0, rows()),
             "the strata do not fit the rows");
@@ -114,13 +131,13 @@ struct DesignFields {
 
   Index rows() const { return columns[0].rows; }
   measures::Design design() const {
-    return {{columns, features}, regressors, first_stratum, sloped};
+    return {{columns, features}, regressors, rough, first_stratum, sloped};
   }
 
   Ranks ranks, strata;
   std::vector<measures::RankedColumn> columns;
   std::vector<measures::Feature> features;
-  Index regressors;
+  Index regressors, rough;
   std::vector<Index> sloped;
   const measures::Rank* first_stratum;
 };
@@ -141,7 +158,8 @@ py::dict residual_features(py::handle design, int threads) {
 }
 
 py::dict evidence(py::handle design, const Numbers& sampled, const Numbers& products,
-                  const Numbers& ranges, const Array& weights, int threads) {
+                  const Numbers& ranges, const Array& weights, const Array& design_effects,
+                  int threads, py::handle progress) {
   const DesignFields fields(design);
   const std::vector<Index> sample(sampled.data(), sampled.data() + sampled.size());
   require(all_within(sampled, 0, fields.rows()), "the sample does not fit the rows");
@@ -153,10 +171,15 @@ py::dict evidence(py::handle design, const Numbers& sampled, const Numbers& prod
   require(shares.rows + shares.cols == length(feature_blocks) &&
               weights.size() <= measures::kMostStatistics,
           "the weights do not fit the feature blocks");
-  const measures::Evidence found = run_released(threads, py::none(), [&](Context& context) {
+  require(design_effects.size() == 3 * weights.size(), "the design effects do not fit the weights");
+  std::vector<measures::DesignEffect> effects;
+  for (const double* own = design_effects.data(); length(effects) < weights.size(); own += 3) {
+    effects.push_back({own[0], own[1], own[2]});
+  }
+  const measures::Evidence found = run_released(threads, progress, [&](Context& context) {
     const measures::ResidualMoments moments =
         measures::residual_moments(fields.design(), sample, modulations, feature_blocks, context);
-    return measures::weigh_evidence(moments, feature_blocks, fields.rows(), shares);
+    return measures::weigh_evidence(moments, feature_blocks, fields.rows(), shares, effects);
   });
   return record("statistic"_a = found.statistic, "pvalue"_a = found.pvalue);
 }
@@ -183,6 +206,7 @@ void bind_measures(py::module_ module) {
   module.def("rank_rows", rank_rows, "values"_a, "order"_a, py::arg("ranks").noconvert());
   module.def("normal_scores", normal_scores);
   module.def("pair_information", pair_information);
+  module.def("select_columns", select_columns);
   module.def("neighbour_information", neighbour_information);
   module.def("fitted_features", fitted_features);
   module.def("residual_features", residual_features);

@@ -55,8 +55,8 @@ tests = {
 
 # %%
 # Each point is the share of 50 trials that raise an alarm at the 5% level, so it is uncertain by up
-# to 0.07. It should start near 0.05, and rise early. Testing each column is the quickest to see a
-# plain shift, and itlkit is the slowest. But only itlkit reliably sees the faulty join.
+# to 0.07. It should start near 0.05, and rise early. A plain shift is seen as soon by itlkit
+# as by testing each column. Only itlkit reliably sees the faulty join.
 
 figure, panels = plt.subplots(1, 2, figsize=(8, 4.4), sharey=True, layout="constrained")
 for axes, damage in zip(panels, ["shift", "shuffled"], strict=True):

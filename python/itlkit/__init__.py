@@ -3,10 +3,12 @@
 =========================================  ===================================================
 To                                         Call
 =========================================  ===================================================
-Estimate a density, or find outliers       `KernelDensity`
+Estimate a density                         `KernelDensity`
+Find odd rows, and their odd cells         `OutlierDetector`
 Choose a kernel's bandwidth                `select_bandwidth`; for a stream, `OnlineBandwidth`
 Find what depends on what                  `mutual_information`, `mutual_information_scores`
-Test for dependence, or for drift          `independence_test`, `two_sample_test`
+Select features                            `InformationSelector`
+Test for dependence, or for drift          `independence_test`, `drift_report`
 Measure entropy or divergence              `shannon_entropy`, `cs_divergence`
 Draw a curve through a scatter plot        `KernelRegressor`
 Fit a linear model despite gross errors    `CorrentropyRegressor`
@@ -29,14 +31,15 @@ from ._base import cgroups as _cgroups
 from ._base import public as _public
 from ._base.config import __version__, show_config
 from ._engine.sums import kernel_sum
+from ._measures.dependence.drift import DriftReport, drift_report
 from ._measures.dependence.information import (
     mutual_information,
     mutual_information_matrix,
     mutual_information_scores,
-    transfer_entropy,
 )
 from ._measures.dependence.results import SignificanceResult
 from ._measures.dependence.significance import independence_test, two_sample_test
+from ._measures.dependence.transfer import transfer_entropy
 from ._measures.functions import (
     correntropy,
     cs_divergence,
@@ -55,6 +58,8 @@ if TYPE_CHECKING:
     from . import torch as torch
     from ._density.conditional import Conditional
     from ._density.estimator import KernelDensity
+    from ._measures.dependence.selector import InformationSelector
+    from ._outliers.detector import OutlierDetector
     from ._regression.linear import CorrentropyRegressor
     from ._regression.local import KernelRegressor
     from ._zedm.classifier import ZEDMClassifier
@@ -65,15 +70,19 @@ __all__ = [
     "Conditional",
     "ConvergenceWarning",
     "CorrentropyRegressor",
+    "DriftReport",
     "GradientBandwidth",
+    "InformationSelector",
     "KernelDensity",
     "KernelRegressor",
     "OnlineBandwidth",
+    "OutlierDetector",
     "SignificanceResult",
     "ZEDMClassifier",
     "__version__",
     "correntropy",
     "cs_divergence",
+    "drift_report",
     "filters",
     "fixed_point_step",
     "independence_test",
@@ -101,8 +110,10 @@ _DEFERRED = {
     "Conditional": "._density.conditional",
     "ConvergenceWarning": "sklearn.exceptions",
     "CorrentropyRegressor": "._regression.linear",
+    "InformationSelector": "._measures.dependence.selector",
     "KernelDensity": "._density.estimator",
     "KernelRegressor": "._regression.local",
+    "OutlierDetector": "._outliers.detector",
     "ZEDMClassifier": "._zedm.classifier",
 }
 _OPTIONAL_MODULES = ("plot", "torch")

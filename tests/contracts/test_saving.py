@@ -23,8 +23,10 @@ X = np.sin(np.arange(180.0) ** 2).reshape(60, 3)
 Y = (X[:, 0] > 0) * 1.0
 ESTIMATORS = {
     "density": itl.KernelDensity,
+    "detector": itl.OutlierDetector,
     "regressor": itl.CorrentropyRegressor,
     "smoother": itl.KernelRegressor,
+    "selector": lambda: itl.InformationSelector(2),
     "classifier": lambda: itl.ZEDMClassifier(4, max_iter=5, random_state=0),
 }
 STREAMS = {
@@ -53,7 +55,7 @@ def answer_of(model):
     if hasattr(model, "run"):
         found = model.run(X[:, 0])
         return getattr(found, "state", found)
-    methods = ("score_samples", "predict_proba", "predict")
+    methods = ("score_samples", "predict_proba", "predict", "transform")
     answers = (getattr(model, name)(X) for name in methods if hasattr(model, name))
     return next(answers) if hasattr(model, "fit") else model.history
 

@@ -123,7 +123,7 @@ Vector dependence_results(const Columns& points, int threads) {
   const MatrixView some{points.col(0), 3000, 3, 1, 1};
   results.push_back(neighbour_information(some, 1, 1, context).information);
   const Features features(columns, {{}, {{{0, 1}}}, {{{0, 5}}}, {{{1, 2}}}});
-  const Design design{features, 2, nullptr, {}};
+  const Design design{features, 2, 1, nullptr, {}};
   results.push_back(residual_moments(design, {}, {}, {{0, 1}, {1, 2}}, context).overlaps(0, 1));
   results.push_back(fitted_features(design, context)(n - 1, 1));
   return results;

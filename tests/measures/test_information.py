@@ -16,12 +16,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_array_equal
+from scipy import signal
 from scipy.stats import entropy
 from sklearn.feature_selection import SelectKBest
 
 import itlkit as itl
 from containers import CONTAINERS, MISSING, as_words
 from itlkit import _native, reference
+from rates import usually
 
 information = itl.mutual_information
 
@@ -123,6 +125,61 @@ class TestKnownValues:
         y = np.roll(x, 3) + noise
         assert itl.transfer_entropy(x, y, lag=3) == pytest.approx(math.log(2) / 2, abs=0.04)
         assert max(itl.transfer_entropy(x, y), itl.transfer_entropy(y, x, lag=3)) < 0.02
+
+
+@pytest.mark.parametrize(("shift", "truth"), [(2, 0.0096), (1, 0.0025)])
+@pytest.mark.parametrize("kind", ["flag", "amount"])
+def test_a_rare_class(shift, truth, kind, rng):
+    found = []
+    for _ in range(40):
+        y = rng.random(5000) < 0.005
+        x = rng.normal(size=5000) + shift * y
+        found.append(information(x, y if kind == "flag" else y * rng.lognormal(size=5000)))
+    assert np.mean(found) == pytest.approx(truth, abs=0.0009 + 0.2 * truth)
+    assert np.std(found) < 0.0012 + 0.3 * truth
+
+
+def low_passed(rng, n=2000):
+    return signal.lfilter(*signal.butter(4, 0.05), rng.normal(size=n + 200))[200:]
+
+
+class TestTransferEntropy:
+    @pytest.mark.slow
+    @pytest.mark.parametrize("history", ["auto", 1])
+    @usually()
+    def test_smooth_series_that_are_independent(self, history, rng):
+        assert itl.transfer_entropy(low_passed(rng), low_passed(rng), history=history) < 0.04
+
+    @usually()
+    def test_a_resonant_target_gets_its_whole_past(self, rng):
+        x, noise = rng.normal(size=(2, 1000))
+        y = signal.lfilter([1], [1, -1.6, 0.8], np.roll(x, 1) + noise)
+        assert itl.transfer_entropy(x, y) == pytest.approx(math.log(2) / 2, abs=0.08)
+        assert itl.transfer_entropy(y, x) < 0.06
+
+    def test_a_past_that_no_correlation_shows(self, rng):
+        """The source only repeats the target's older values, which a short history leaves out."""
+        y = rng.random(3000) < 0.1
+        for t in range(3, len(y)):
+            y[t] ^= y[t - 2] ^ y[t - 3]
+        x = np.roll(y, 1) ^ np.roll(y, 2)
+        assert itl.transfer_entropy(x, y, history=1) > 0.25
+        assert itl.transfer_entropy(x, y) < 0.01
+
+    @pytest.mark.filterwarnings("ignore:nan_policy='omit' drops")
+    def test_gaps_several_columns_and_transforms(self, rng):
+        x, noise, other = rng.normal(size=(3, 3000))
+        y = signal.lfilter([1], [1, -1.6, 0.8], np.roll(x, 1) + noise)
+        assert itl.transfer_entropy(np.exp(x), y**3) == itl.transfer_entropy(x, y)
+        y[rng.random(3000) < 0.05] = np.nan
+        found = itl.transfer_entropy(x, np.c_[y, other > 0], nan_policy="omit")
+        assert found == pytest.approx(math.log(2) / 2, abs=0.1)
+
+    @pytest.mark.parametrize("rows", [3, 20, 200])
+    def test_constants_and_short_series(self, rows, rng):
+        x, ones = rng.normal(size=rows), np.ones(rows)
+        assert itl.transfer_entropy(x, ones) == itl.transfer_entropy(ones, x) == 0
+        assert 0 <= itl.transfer_entropy(x, np.arange(rows)) <= math.log(rows)
 
 
 def test_independent_columns_score_near_zero(rng):

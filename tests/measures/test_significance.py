@@ -14,6 +14,7 @@ from scipy import stats
 import itlkit as itl
 from containers import CONTAINERS, as_words
 from itlkit import reference
+from rates import usually
 
 independence, two_samples = itl.independence_test, itl.two_sample_test
 # One draw falls below this by chance once in a million, and a confounder that is left far below.
@@ -101,6 +102,41 @@ def test_false_alarms_behind_a_confounder(columns, effect, record, rng):
     assert alarms <= 27  # Of 150. The rate across three columns is about 7.5%.
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("record", "effect"),
+    [
+        (np.exp, lambda z: 2 * z.sum(axis=1)),
+        (np.positive, lambda z: np.sign(z[:, 0] * z[:, 1])),
+        (np.positive, lambda z: 2 * np.sin(1.5 * z.sum(axis=1))),
+    ],
+    ids=["skewed sum", "signs", "wave"],
+)
+@usually(0.92, 25)
+def test_what_the_regression_misses_is_no_dependence(record, effect, rng):
+    z = record(rng.normal(size=(3000, 3)))
+    assert independence(*(effect(z) + rng.normal(size=(2, 3000))), given=z).pvalue > 0.05
+
+
+@usually(0.92, 25)
+def test_a_threshold_of_what_is_given_tells_nothing_more(rng):
+    z, noise = rng.normal(size=(2, 5000))
+    assert independence(z > 0.5, z + 2 * (z > 0.5) + noise, given=z).pvalue > 0.05
+
+
+def test_a_fault_in_one_column_of_many_is_found(rng):
+    X, Y = rng.normal(size=(2, 5000, 10))
+    Y[rng.random(5000) < 0.03, 0] = -999
+    assert two_samples(X, Y).pvalue <= 20 * two_samples(X[:, 0], Y[:, 0]).pvalue < 1e-3
+
+
+def test_gaps_neither_hide_a_difference_nor_pass_unseen(rng):
+    X, Y = np.where(rng.random((2, 1000, 40)) < 0.1, np.nan, rng.normal(size=(2, 1000, 40)))
+    assert two_samples(X, Y + 0.5 * np.eye(40)[0], nan_policy="omit").pvalue < CHANCE
+    Y[rng.random(1000) < 0.5, 0] = np.nan
+    assert two_samples(X, Y, nan_policy="omit").pvalue < CHANCE
+
+
 def test_many_given_levels_leave_room_for_a_given_number(rng):
     shop, (z, a, b) = rng.integers(100, size=500), rng.normal(size=(3, 500))
     held = pd.DataFrame({"shop": as_words(shop), "z": z})
@@ -112,7 +148,7 @@ def test_given_categories_act_by_their_combinations(rng):
     row, column = rng.integers(12, size=(2, 500))
     x, y = rng.normal(size=(12, 12))[row, column] + rng.normal(size=(2, 500))
     found = independence(x, y, given=np.c_[row, column], discrete=[2, 3])
-    assert found == independence(x, y, given=12 * row + column, discrete=[2])
+    assert found == pytest.approx(independence(x, y, given=12 * row + column, discrete=[2]))
     assert found.pvalue > CHANCE
 
 

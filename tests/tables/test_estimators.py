@@ -59,7 +59,16 @@ def test_a_target_of_durations_is_refused_with_the_remedy(model, X, y):
         model().fit(X, pd.to_timedelta(y, "h"))
 
 
-@pytest.mark.parametrize("model", [*REGRESSORS, itl.KernelDensity, itl.ZEDMClassifier])
+@pytest.mark.parametrize(
+    "model",
+    [
+        *REGRESSORS,
+        itl.KernelDensity,
+        itl.OutlierDetector,
+        itl.ZEDMClassifier,
+        itl.InformationSelector,
+    ],
+)
 @pytest.mark.parametrize("policy", ["raise", "omit"])
 def test_the_tags_follow_the_policy(model, policy):
     assert get_tags(model(nan_policy=policy)).input_tags.allow_nan == (policy == "omit")

@@ -130,7 +130,10 @@ OF_TABLES = {
     "transfer_entropy": lambda X, **o: itl.transfer_entropy(X, np.roll(TARGET, 1), **o),
     "independence_test": lambda X, **o: itl.independence_test(X, TARGET, **o),
     "two_sample_test": lambda X, **o: itl.two_sample_test(X, X, **o),
+    "drift_report": lambda X, **o: itl.drift_report(X, X, **o).pvalue,
+    "InformationSelector": lambda X, **o: itl.InformationSelector(2, **o).fit(X, TARGET).gains_,
     "KernelDensity": fitted(itl.KernelDensity, "score_samples"),
+    "OutlierDetector": fitted(itl.OutlierDetector, "score_samples"),
     "KernelRegressor": fitted(itl.KernelRegressor, "predict"),
     "CorrentropyRegressor": fitted(itl.CorrentropyRegressor, "predict"),
     "ZEDMClassifier": fitted(small_network, "predict_proba", TARGET > 1),
@@ -210,6 +213,6 @@ def test_the_list_has_everything_that_takes_a_table():
         if not (inspect.isfunction(member) or hasattr(member, "fit")):
             continue
         parameters = inspect.signature(member).parameters
-        if hasattr(member, "fit") or parameters.keys() & {"X", "x", "source", "estimate"}:
+        if hasattr(member, "fit") or parameters.keys() & {"X", "x", "source", "estimate", "before"}:
             assert name in FUNCTIONS
             assert parameters.keys() & {"nan_policy", "options"}, name

@@ -98,6 +98,17 @@ def significance_cases(rng):
     yield Case("test, independence, 2,000 x 5", partial(itl.independence_test, X, Y), peers, 20)
 
 
+def table_cases(rng):
+    for rows, columns in ((1000, 20), (100_000, 200)):
+        X = rng.normal(size=(rows, columns))
+        y = X[:, 0] + np.sin(2 * X[:, 1]) + X[:, 2] * X[:, 3] + rng.normal(size=rows)
+        peers = {"scikit-learn": partial(scikit_learn_scores, X, y, -1)} if rows == 1000 else {}
+        ours = partial(itl.InformationSelector().fit, X, y)
+        yield Case(f"selector, {rows:,} x {columns}", ours, peers)
+        yield Case(f"drift, {rows:,} x {columns}", partial(itl.drift_report, *np.split(X, 2)), {})
+
+
 def cases():
+    yield from table_cases(np.random.default_rng(0))
     yield from information_cases(np.random.default_rng(0))
     yield from significance_cases(np.random.default_rng(0))

@@ -7,8 +7,6 @@
 namespace itl::measures {
 namespace {
 
-constexpr Index kRowsPerCode = 4;
-
 double entropy_of(const std::vector<Rank>& below) {
   std::vector<Rank> counts;
   for (Index r = 0; r + 1 < length(below); ++r) {

@@ -11,10 +11,12 @@ namespace {
 constexpr double kNegligible = 1e-6;
 constexpr double kLeastFreedom = 3.5;
 constexpr double kFewCarriers = 5;  // Rows, at which their own moments weigh as much as shuffles.
-// Sums of squares are more alike in their tails than normal variables of the same correlation, and
-// given columns make them more alike still. Moving the correlations these shares of the way to 1
-// gives about 5% of false alarms in bench/accuracy/significance.py.
-constexpr double kLikeness = 0.08, kLikenessIfGiven = 0.45;
+// Sums of squares are more alike in their tails than normal variables of the same correlation. The
+// correlations are moved this share of the way to 1.
+constexpr double kLikeness = 0.08;
+// What a regression misses, over what its rougher half found. At 0, 0.7 and 1.5, confounders drawn
+// at random raise 5.9, 3.9 and 3.5% of false alarms, and the power is 99, 95 and 86%.
+constexpr double kRemainder = 0.8;
 
 struct Chance {
   double mean, relative_variance;
@@ -80,11 +82,39 @@ double third_cumulant(const CubicSums& a, const CubicSums& b, double n) {
          (4 * a.pairs * b.pairs + 12 * a.loops * b.loops + 6 * a.bridges * b.bridges) / (m * m);
 }
 
+// A pair's statistic over its mean, less what the regression may have missed. A series of ever
+// rougher regressors leaves about as much as its later half has found, beyond chance.
+double without_remainder(const ResidualMoments& moments, Index s, Index t, const Chance& chance,
+                         double n) {
+  const double ratio = moments.overlaps(s, t) / chance.mean;
+  const double noise = moments.rough / (n - moments.regressors);
+  const double found = moments.rough_overlaps(s, t) / chance.mean -
+                       noise * (1 + std::sqrt(chance.relative_variance));
+  if (ratio <= 1 || found <= 0) return ratio;
+  return 1 + std::pow(std::max(std::sqrt(ratio - 1) - kRemainder * std::sqrt(found), 0.0), 2);
+}
+
+struct Score {
+  double value, skew;
+};
+
+// What the design effect adds to the statistic is a sum of fewer squares than the rest. The
+// logarithm turns the tail of Student's t, for an estimated factor, into about that of a normal.
+Score with_design_effect(double ratio, double variance, double skew, const DesignEffect& effect) {
+  const double added = 1 - 1 / effect.factor, few = effect.concentration;
+  double third = skew * std::pow(variance, 1.5);
+  third += std::pow(added, 3) * std::max(8 * std::pow(few, 1.5) - third, 0.0);
+  variance += added * added * std::max(2 * few - variance, 0.0);
+  ratio /= effect.factor;
+  if (effect.doubt > 0) ratio = std::log1p(ratio * effect.doubt) / effect.doubt;
+  return {(ratio - 1) / std::sqrt(variance), third / std::pow(variance, 1.5)};
+}
+
 }  // namespace
 
 Evidence weigh_evidence(const ResidualMoments& moments,
                         const std::vector<FeatureBlock>& feature_blocks, Index rows,
-                        const MatrixView& weights) {
+                        const MatrixView& weights, const std::vector<DesignEffect>& effects) {
   if (rows - moments.regressors < kLeastFreedom) return {};
   const Columns& overlaps = moments.overlaps;
   const auto varies = [&](Index s) {
@@ -104,13 +134,15 @@ Evidence weigh_evidence(const ResidualMoments& moments,
       const Chance chance = by_chance(moments, s, t, rows);
       if (!(chance.relative_variance > kNegligible)) continue;
       const double deviation = std::sqrt(chance.relative_variance);
-      const double score = (overlaps(s, t) / chance.mean - 1) / deviation;
-      statistic = std::max(statistic, score);
       const double of_normal_rows = 2 * deviation * unevenness(s) * unevenness(t);
       const double of_shuffles =
           third_cumulant(cubic_sums(moments, s, rows), cubic_sums(moments, t, rows), rows) /
           std::pow(chance.shuffled_variance, 1.5);
-      areas.push_back(tail_area(score, std::max(of_normal_rows, of_shuffles)));
+      const Score score = with_design_effect(
+          without_remainder(moments, s, t, chance, rows), chance.relative_variance,
+          std::max(of_normal_rows, of_shuffles), effects[s * weights.cols + t - weights.rows]);
+      statistic = std::max(statistic, score.value);
+      areas.push_back(tail_area(score.value, score.skew));
       shares.push_back(weights(s, t - weights.rows));
       pairs.emplace_back(s, t);
     }
@@ -120,13 +152,12 @@ Evidence weigh_evidence(const ResidualMoments& moments,
   const auto cosine = [&](Index s, Index t) {
     return overlaps(s, t) / std::sqrt(overlaps(s, s) * overlaps(t, t));
   };
-  const double likeness = moments.pair_squares.rows() ? kLikenessIfGiven : kLikeness;
   Columns correlation(length(pairs), length(pairs));
   for (Index a = 0; a < length(pairs); ++a) {
     for (Index b = 0; b <= a; ++b) {
       const double own =
           cosine(pairs[a].first, pairs[b].first) * cosine(pairs[a].second, pairs[b].second);
-      correlation(a, b) = correlation(b, a) = likeness + (1 - likeness) * own;
+      correlation(a, b) = correlation(b, a) = kLikeness + (1 - kLikeness) * own;
     }
   }
   return {statistic, combined_area(areas, shares, correlation)};

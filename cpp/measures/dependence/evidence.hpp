@@ -14,10 +14,17 @@ struct Evidence {
   double pvalue = 1;
 };
 
+// How dependence between the rows changes a pair's statistic under chance.
+struct DesignEffect {
+  double factor = 1;         // By which its mean grows.
+  double concentration = 0;  // One over the number of directions that the growth is shared among.
+  double doubt = 0;          // One over the degrees of freedom from which `factor` is estimated.
+};
+
 // The feature blocks are those of x, then those of y. `weights` has each pair's share of the false
-// alarms.
+// alarms, and `effects` has its design effect, row by row.
 Evidence weigh_evidence(const ResidualMoments& moments,
                         const std::vector<FeatureBlock>& feature_blocks, Index rows,
-                        const MatrixView& weights);
+                        const MatrixView& weights, const std::vector<DesignEffect>& effects);
 
 }  // namespace itl::measures

@@ -24,8 +24,8 @@ constexpr double kForecastError = 0.25;  // Relative to the recent gain.
 // Of the series of forecasts for cells of one row. Cells of two have taken the rest by being cut
 // until their rows part.
 constexpr double kUnseenShare = 0.33;
-constexpr int kFirstOctave = 3;    // The smallest cells that are always cut.
-constexpr double kTrusted = 0.6;   // Smaller ones are, while the last gain weighed this much.
+constexpr int kFirstOctave = 3;   // The smallest cells that are always cut.
+constexpr double kTrusted = 0.6;  // Smaller ones are, while the last gain weighed this much.
 // In variances: the squared gain that a table of levels must pass, and that the levels' means must.
 constexpr double kTableSurprise = 16, kMeansSurprise = 4;
 

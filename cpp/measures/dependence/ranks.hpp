@@ -12,6 +12,8 @@ namespace itl::measures {
 using Rank = std::int32_t;
 inline constexpr Rank kMissing = -1;
 inline constexpr Index kMostRankedRows = 1 << 29;
+// Numbers may be codes of levels if each has this many rows, on average.
+inline constexpr Index kRowsPerCode = 4;
 
 struct RankedColumn {
   const Rank* ranks;

@@ -11,7 +11,8 @@ namespace {
 using Matrix = Eigen::MatrixXd;
 
 constexpr Index kFeatureRows = 256, kMostParts = 8, kPairedBlock = 64;
-constexpr double kRidge = 1e-9;  // Relative to each regressor's own square.
+constexpr Index kMostSummed = 1 << 23;  // Numbers, in all parts of a sum.
+constexpr double kRidge = 1e-9;         // Relative to each regressor's own square.
 
 auto matrix_in(const Columns& columns) {
   return Eigen::Map<const Matrix, 0, Eigen::OuterStride<>>(columns.col(0), columns.rows(),
@@ -31,7 +32,7 @@ std::vector<Index> block_of(const Features& features, Index block) {
 // What add(block, sums) adds for all blocks, in a fixed order.
 template <class Add>
 Matrix sum_blocks(Index blocks, Index rows, Index cols, double cycles, Context& context, Add add) {
-  std::vector<Matrix> parts(std::min(blocks, kMostParts));
+  std::vector<Matrix> parts(std::min({blocks, kMostParts, ceil_div(kMostSummed, rows * cols)}));
   context.parallel_for(length(parts), cycles, [&](Index part, int) {
     parts[part].setZero(rows, cols);
     for (Index block = part; block < blocks; block += length(parts)) {
@@ -151,7 +152,11 @@ struct LeastSquares {
     const Matrix root = matrix_in(inverse).triangularView<Eigen::Upper>();
     rank = regressors + strata.further_coefficients() - factor.damping() * root.squaredNorm();
     whitening = scaling * root;
-    slopes = whitening * (means.bottomLeftCorner(others, regressors) * whitening).transpose();
+    // The factor is triangular, so each whitened regressor is orthogonal to those before it.
+    const Matrix whitened = means.bottomLeftCorner(others, regressors) * whitening;
+    slopes = whitening * whitened.transpose();
+    rough = std::sqrt(n) * scales.tail(others).asDiagonal() * whitened.rightCols(given.rough);
+    rough_rank = given.rough - factor.damping() * root.rightCols(given.rough).squaredNorm();
   }
 
   // Of features that `strata` has centred, each scaled by its own standard deviation.
@@ -166,7 +171,8 @@ struct LeastSquares {
   StratumFits strata;
   Eigen::VectorXd scales;  // To unit variance; 0 for a feature that does not vary.
   Matrix whitening, slopes;
-  double rank;
+  Matrix rough;  // Each feature's coordinates along the rough regressors.
+  double rank, rough_rank;
 };
 
 // Fills a column for each feature block by add(column, first, count), building on the feature block
@@ -215,6 +221,25 @@ Matrix pair_squares(const Matrix& residuals, const std::vector<FeatureBlock>& fe
   };
   return sum_blocks(length(blocks), count, count, 0.2 * m * m * residuals.cols(), context, add)
       .selfadjointView<Eigen::Lower>();
+}
+
+// A modulated residual is taken to miss as much as the plain one.
+Matrix rough_overlaps(const Matrix& rough, const std::vector<Modulation>& modulations,
+                      const std::vector<FeatureBlock>& feature_blocks) {
+  const Index count = length(feature_blocks), m = rough.cols();
+  Matrix all(rough.rows() + length(modulations), m);
+  all.topRows(rough.rows()) = rough;
+  for (Index k = 0; k < length(modulations); ++k) {
+    all.row(rough.rows() + k) = rough.row(modulations[k].residual);
+  }
+  const Matrix kernels =
+      by_feature_block(m * m, feature_blocks, [&](auto flat, Index first, Index size) {
+        const auto own = all.middleRows(first, size);
+        Eigen::Map<Matrix>(flat.data(), m, m).noalias() += own.transpose() * own;
+      });
+  Matrix overlaps = Matrix::Zero(count, count);
+  if (m > 0) add_gram(kernels, overlaps);
+  return overlaps.selfadjointView<Eigen::Lower>();
 }
 
 }  // namespace
@@ -300,6 +325,8 @@ ResidualMoments residual_moments(const Design& design, const std::vector<Index>&
 
   ResidualMoments moments;
   moments.regressors = fit.rank;
+  moments.rough = fit.rough_rank;
+  moments.rough_overlaps = columns_of(rough_overlaps(fit.rough, modulations, feature_blocks));
   moments.overlaps = Columns(count, count);
   moments.diagonals =
       columns_of(sums.block(0, of_lengths, count, count).selfadjointView<Eigen::Lower>());

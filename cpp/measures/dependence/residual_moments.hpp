@@ -11,6 +11,7 @@ namespace itl::measures {
 struct Design {
   Features features;
   Index regressors;
+  Index rough;  // So many of the regressors, the last ones, gauge what the regression misses.
   const Rank* strata;  // One for each row, with no number unused; or null.
   std::vector<Index> sloped;
 };
@@ -37,12 +38,14 @@ struct FeatureBlock {
 // Every feature is first scaled to unit variance. With F the residuals of feature block s, K_s = F
 // Fᵀ.
 struct ResidualMoments {
-  double regressors;      // How many of them are independent.
-  Vector traces, cubes;   // tr K_s and tr K_s³.
-  Columns overlaps;       // tr K_s K_t.
-  Columns diagonals;      // The sum over i of K_s(i, i) K_t(i, i).
-  Vector diagonal_cubes;  // The sum over i of K_s(i, i)³.
-  Vector lopsidedness;    // The sum over i and j of K_s(i, i) K_s(i, j) K_s(j, j).
+  double regressors;       // How many of them are independent.
+  double rough;            // The same, of the rough ones.
+  Columns rough_overlaps;  // `overlaps`, of the part of the features that only those explain.
+  Vector traces, cubes;    // tr K_s and tr K_s³.
+  Columns overlaps;        // tr K_s K_t.
+  Columns diagonals;       // The sum over i of K_s(i, i) K_t(i, i).
+  Vector diagonal_cubes;   // The sum over i of K_s(i, i)³.
+  Vector lopsidedness;     // The sum over i and j of K_s(i, i) K_s(i, j) K_s(j, j).
   // The sum over i and j of K_s(i, i) K_s(i, j)², as if each feature were an eigenvector.
   Vector weighted_squares;
   // Two ratios, from the `sample` of the rows. They are empty if it is.

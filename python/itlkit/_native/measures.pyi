@@ -20,6 +20,8 @@ class Design(Protocol):
     @property
     def regressors(self) -> int: ...
     @property
+    def rough(self) -> int: ...
+    @property
     def strata(self) -> NDArray[np.int32]: ...
     @property
     def sloped(self) -> list[int]: ...
@@ -29,6 +31,10 @@ class ColumnFacts(TypedDict):
     deviations: FloatArray
     is_tied: bool
     least_widths: FloatArray
+
+class Selection(TypedDict):
+    order: NDArray[np.intp]
+    gains: FloatArray
 
 class NeighbourEstimate(TypedDict):
     information: float
@@ -58,6 +64,17 @@ def pair_information(
     progress: Callable[[float], None] | None,
     /,
 ) -> FloatArray: ...
+def select_columns(
+    ranks: NDArray[np.int32],
+    discrete: list[bool],
+    least: int,
+    most: int,
+    threads: int,
+    progress: Callable[[float], None] | None,
+    /,
+) -> Selection:
+    """The last column is the target."""
+
 def neighbour_information(
     points: FloatArray,
     x_columns: int,
@@ -76,6 +93,9 @@ def evidence(
     modulations: ArrayLike,
     feature_blocks: ArrayLike,
     weights: FloatArray,
+    design_effects: FloatArray,
     threads: int,
+    progress: Callable[[float], None] | None,
     /,
-) -> Evidence: ...
+) -> Evidence:
+    """For each of the `weights`, `design_effects` has a factor, a concentration and a doubt."""

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtr, stdtrit
 
 from .._base.containers import with_index
+from .._base.printing import aligned, spelled_pvalue
 from .._base.validation import FloatArray
 
 NORMAL_POINT = 1.96  # Standard errors are widened so that this many make a 95% interval.
@@ -73,20 +74,15 @@ class LinearSummary:
         return with_index(values, self.names, _HEADINGS)
 
     def __repr__(self) -> str:
-        columns = [
+        lines = aligned(
             ["", *self.names],
             ["coef", *_digits(self.coef)],
             ["std err", *_digits(self.stderr, 3)],
             ["2.5%", *_digits(self.low)],
             ["97.5%", *_digits(self.high)],
-            ["p-value", *("<1e-16" if p < 1e-16 else f"{p:.2g}" for p in self.pvalue)],
+            ["p-value", *map(spelled_pvalue, self.pvalue)],
             ["least squares", *_digits(self.least_squares)],
-        ]
-        first, *widths = (max(map(len, column)) for column in columns)
-        lines = [
-            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)])
-            for name, *cells in zip(*columns, strict=True)
-        ]
+        )
         rows = f"{self.n_rows:,} rows, of which {self.n_outliers:,} are left out as outliers"
         if self.n_missing:
             rows += f"; {self.n_missing:,} more have missing values"

@@ -77,12 +77,17 @@ def ranked_beside(tables: Sequence[Table], discrete: object) -> list[Group]:
 
 def read_sides(x: Any, y: Any, given: Any, discrete: object, nan_policy: str) -> list[Group]:
     """Read the complete rows of `x`, `y` and anything given, which may have no columns."""
+    tables = without_gaps(*side_tables(x, y, given, nan_policy), nan_policy=nan_policy, min_rows=2)
+    return ranked_beside(tables, discrete)
+
+
+def side_tables(x: Any, y: Any, given: Any, nan_policy: str) -> list[Table]:
+    """Read the cells of `x`, `y` and, if it has any columns, `given`."""
     is_empty_list = isinstance(given, list | tuple) and not given
     named = {"x": x, "y": y, "given": given}
     if given is None or is_empty_list or tuple(getattr(given, "shape", ()))[1:] == (0,):
         del named["given"]
-    tables = without_gaps(*read_paired(named, nan_policy), nan_policy=nan_policy, min_rows=2)
-    return ranked_beside(tables, discrete)
+    return read_paired(named, nan_policy)
 
 
 def varying(groups: Sequence[Group], least_rows: int) -> list[Group]:

@@ -73,7 +73,7 @@ def _from_residuals(x: Group, y: Group, given: Group, threads: int) -> float:
     table, split = beside(x, y, regressed), x.width + y.width
     columns = tuple(prepared(table, c, c >= split) for c in range(table.width))
     sides = columns[: x.width], columns[x.width : split], columns[split:]
-    table, regressors = regressors_for(table, *sides, strata, threads)
+    table, regressors, _ = regressors_for(table, *sides, strata, threads)
     scores = packed([((c, measures.normal_score),) for c in range(split)])
     found = measures.residual_features(design(table, regressors, scores, strata), threads)
     left, freedom = found["residuals"], found["freedom"]
@@ -133,7 +133,7 @@ def _scores(group: Group, strata: Ranks) -> FloatArray:
     return scores
 
 
-def _covariance(scores: FloatArray) -> FloatArray:
+def covariance_of(scores: FloatArray) -> FloatArray:
     """Return that of the scores, with a floor for what ranks cannot resolve."""
     rows = scores.shape[1]
     return np.asarray((np.einsum("ai,bi->ab", scores, scores) + np.eye(len(scores))) / rows)
@@ -146,14 +146,14 @@ def _coordinates(x: FloatArray, y: FloatArray, given: FloatArray) -> list[FloatA
     """
     if not len(given):
         return [x, given, y]
-    covariance = _covariance(given)
+    covariance = covariance_of(given)
 
     def residuals(scores: FloatArray) -> FloatArray:
         slopes = np.linalg.solve(covariance, np.einsum("ai,bi->ab", given, scores) / given.shape[1])
         left = scores.copy()
         for slope, column in zip(slopes, given, strict=True):  # So that equal rows stay equal.
             left -= slope[:, None] * column
-        return np.asarray(left / np.sqrt(np.diag(_covariance(left)))[:, None])
+        return np.asarray(left / np.sqrt(np.diag(covariance_of(left)))[:, None])
 
     return [residuals(x), given, residuals(y)]
 
@@ -163,7 +163,7 @@ def _normal_simulation(
 ) -> tuple[float, float]:
     """Return the information of normal rows that covary alike, and how much of it is missed."""
     scores = np.concatenate([given, x, y])
-    covariance, (columns, rows) = _covariance(scores), scores.shape
+    covariance, (columns, rows) = covariance_of(scores), scores.shape
     for k in range(1, columns):  # Reversing a column must not change the simulation.
         if covariance[k, np.abs(covariance[k, :k]).argmax()] < 0:
             covariance[k] *= -1
@@ -171,7 +171,7 @@ def _normal_simulation(
     noise = np.random.default_rng(0).standard_normal((columns, rows))
     noise -= noise.mean(axis=1, keepdims=True)
     factor = np.linalg.cholesky(covariance)
-    mixing = factor @ np.linalg.inv(np.linalg.cholesky(_covariance(noise)))
+    mixing = factor @ np.linalg.inv(np.linalg.cholesky(covariance_of(noise)))
     normal = np.einsum("ab,bi->ai", mixing, noise)
     of_given, of_x, of_y = np.split(normal, [len(given), len(given) + len(x)])
     without_x = np.r_[: len(given), columns - len(y) : columns]

@@ -1,7 +1,7 @@
 """Shannon's mutual information of mixed tables, in nats.
 
-`mutual_information` serves two columns or groups, `mutual_information_scores` ranks features,
-`mutual_information_matrix` covers a table, and `transfer_entropy` follows two series in time.
+`mutual_information` serves two columns or groups, `mutual_information_scores` ranks features, and
+`mutual_information_matrix` covers a table.
 """
 
 import itertools
@@ -16,13 +16,13 @@ from ..._base.columns import Columns
 from ..._base.containers import Series, as_frame, with_index
 from ..._base.options import Options, reporting
 from ..._base.public import public
-from ..._base.table import Table, read_table, warn_of_dropped, with_levels
-from ..._base.validation import FloatArray, as_count, as_flag, as_threads, is_auto
+from ..._base.table import Table, read_table, with_levels
+from ..._base.validation import FloatArray, as_flag, as_threads, is_auto
+from ..._native import measures
 from .columns import (
     Group,
     beside,
     ranked,
-    ranked_beside,
     ranks_of,
     read_paired,
     read_sides,
@@ -33,10 +33,22 @@ from .groups import group_information, of_pairs
 _CLUSTER_BLOCKS = 8  # Of columns. Each pair of blocks is a task.
 
 
-def _of_groups(groups: list[Group], n_threads: object, progress: object, name: str) -> float:
-    x, y, *given = varying(groups, 2)
-    with reporting(Options(threads=as_threads(n_threads)), progress, name) as options:
-        return group_information(x, y, given[0] if given else x.columns([]), options)
+def scores_of(features: Group, target: Group, options: Options) -> FloatArray:
+    """Return each column's information about the target."""
+    pairs = np.full((features.width, 2), features.width)
+    pairs[:, 0] = range(features.width)
+    return of_pairs(beside(features, target), pairs, options)
+
+
+def selected(
+    features: Group, target: Group, least: int, most: int, options: Options
+) -> "measures.Selection":
+    """Choose columns for a complete target: those that add to it, within these counts."""
+    ranks, discrete = beside(features, target)
+    least, most = min(least, features.width), min(most, features.width)
+    return measures.select_columns(
+        ranks, discrete.tolist(), least, most, options.threads, options.progress
+    )
 
 
 @public()
@@ -79,11 +91,13 @@ def mutual_information(
     >>> round(itl.mutual_information(x > 0, np.where(x > 0, "up", "down")), 3)
     0.693
     """
-    groups = read_sides(x, y, given, discrete, nan_policy)
-    return _of_groups(groups, n_threads, progress, "mutual_information")
+    first, second, *rest = varying(read_sides(x, y, given, discrete, nan_policy), 2)
+    options = Options(threads=as_threads(n_threads))
+    with reporting(options, progress, "mutual_information") as options:
+        return group_information(first, second, rest[0] if rest else first.columns([]), options)
 
 
-def _ranked_target(table: Table, discrete: object) -> Group:
+def ranked_target(table: Table, discrete: object) -> Group:
     """Whole numbers with few values are classes, even as text."""
     if table.columns.width != 1:
         raise ValueError(f"y must be one column; got shape {table.values.shape}")
@@ -137,12 +151,10 @@ def mutual_information_scores(
     """
     table, targets = read_paired({"X": X, "y": y}, nan_policy)
     features = ranked(with_levels(table, discrete))
-    target = _ranked_target(targets, discrete_target)
-    pairs = np.full((features.width, 2), features.width)
-    pairs[:, 0] = range(features.width)
+    target = ranked_target(targets, discrete_target)
     options = Options(threads=as_threads(n_threads))
     with reporting(options, progress, "mutual_information_scores") as options:
-        scores = of_pairs(beside(features, target), pairs, options)
+        scores = scores_of(features, target, options)
     return with_index(scores, table.columns.names if table.columns.library == "pandas" else None)
 
 
@@ -218,58 +230,3 @@ def _labelled(matrix: FloatArray, columns: Columns) -> Any:
     if columns.library == "pandas":
         return with_index(matrix, columns.names, columns.names)
     return as_frame(columns.library, columns.names, list(map(Series, matrix)))
-
-
-@public()
-def transfer_entropy(
-    source: Any,
-    target: Any,
-    *,
-    lag: int = 1,
-    history: int = 1,
-    discrete: Any = "auto",
-    nan_policy: str = "raise",
-    n_threads: int | None = None,
-    progress: bool = False,
-) -> float:
-    """Return what `source` tells of `target`'s future beyond what `target`'s own past does.
-
-    This is the `mutual_information` of ``target[t]`` and ``source[t - lag]``, given
-    ``target[t - 1]`` to ``target[t - history]`` (Schreiber's transfer entropy), in nats.
-
-    Parameters
-    ----------
-    source, target : arrays, series or frames of shape (n,) or (n, d)
-        Rows at the same, evenly spaced times.
-    lag, history : int
-        In rows, from 1.
-    discrete, nan_policy, n_threads, progress
-        As for `mutual_information`. "omit" drops each time whose values are not all present, and
-        shifts none.
-
-    Examples
-    --------
-    >>> x, noise = np.random.default_rng(0).normal(size=(2, 5000))
-    >>> y = np.roll(x, 1) + noise
-    >>> round(itl.transfer_entropy(x, y), 1), round(itl.transfer_entropy(y, x), 1)
-    (0.3, 0.0)
-    """
-    lag, history = as_count(lag, "lag"), as_count(history, "history")
-    tables = read_paired({"source": source, "target": target}, nan_policy)
-    cause, effect = ranked_beside(tables, discrete)
-    rows, first = effect.rows, max(lag, history)
-    if rows < first + 2:
-        raise ValueError(
-            f"lag={lag} and history={history} need at least {first + 2} rows; got {rows}"
-        )
-
-    def before(group: Group, steps: int) -> Group:
-        return Group(np.ascontiguousarray(group.ranks[:, first - steps : rows - steps]), group[1])
-
-    past = beside(*(before(effect, steps) for steps in range(1, history + 1)))
-    groups = [before(cause, lag), before(effect, 0), past]
-    if any(group.ranks.min() < 0 for group in groups):
-        kept = beside(*groups).ranks.min(axis=0) >= 0
-        warn_of_dropped(kept, tables)
-        groups = [Group(ranks_of(group.ranks[:, kept]), group.discrete) for group in groups]
-    return _of_groups(groups, n_threads, progress, "transfer_entropy")

@@ -6,7 +6,8 @@ factors, less 1, where an indicator counts as degree 1.
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Container, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -26,6 +27,11 @@ class Column(NamedTuple):
     is_discrete: bool
     degrees: int  # How many polynomials or indicators it has.
 
+    @property
+    def is_complete(self) -> bool:
+        """Whether its features span every function of it."""
+        return self.is_discrete or self.degrees < _HIGHEST_DEGREE
+
 
 class Strata(NamedTuple):
     """Sets of rows, of which each has its own constant in a regression."""
@@ -41,18 +47,23 @@ class Design(NamedTuple):
     discrete: list[bool]
     features: NDArray[np.intp]  # From `packed`.
     regressors: int  # These first features, from the constant, explain the rest.
+    rough: int  # So many of those, the last, gauge what the regression misses.
     strata: Ranks  # Rows of one number share a further constant. It may be empty.
     sloped: list[int]  # The regressors for which they share a further slope.
 
 
 def design(
-    table: Group, regressors: Sequence[Feature], explained: NDArray[np.intp], strata: Strata
+    table: Group,
+    regressors: Sequence[Feature],
+    explained: NDArray[np.intp],
+    strata: Strata,
+    rough: int = 0,
 ) -> Design:
     """Describe the regression of packed features on others."""
     regressors = [*regressors, *(slope for slope in strata.slopes if slope not in regressors)]
     sloped = [regressors.index(slope) for slope in strata.slopes]
     features, discrete = np.concatenate([packed(regressors), explained]), table.discrete.tolist()
-    return Design(table.ranks, discrete, features, len(regressors), strata.of_rows, sloped)
+    return Design(table.ranks, discrete, features, len(regressors), rough, strata.of_rows, sloped)
 
 
 def prepared(table: Group, place: int, is_given: bool) -> Column:
@@ -71,6 +82,11 @@ def prepared(table: Group, place: int, is_given: bool) -> Column:
 def ordered_column(place: int, ranks: NDArray[np.int32]) -> Column:
     """Describe a column, which has one polynomial for each value but the first."""
     return Column(place, False, min(int(ranks.max()), _HIGHEST_DEGREE))
+
+
+def roughness(feature: Feature, discrete: Container[int] = ()) -> int:
+    """Return a feature's, given the places of the discrete columns."""
+    return math.prod(2 if place in discrete else degree + 1 for place, degree in feature) - 1
 
 
 def _products(columns: tuple[Column, ...], roughness: int, factors: int) -> Iterator[Feature]:

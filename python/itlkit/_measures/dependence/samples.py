@@ -8,7 +8,8 @@ from ..._base.options import Options
 from ..._base.table import Table, read_cells, stacked, with_levels, with_policy
 from ..._base.validation import FloatArray
 from .columns import Group, Ranks, ranked, varying
-from .feature_blocks import evidence
+from .design_effects import Sampling, is_sorted, numbered, read_groups, read_serial
+from .feature_blocks import evidence, in_turn
 from .results import LEAST_ROWS, SignificanceResult, combined
 
 
@@ -36,27 +37,71 @@ def compared(
     pooled = ranked(table)
     sample = Group((np.arange(pooled.rows) >= split)[None].astype(np.int32), np.ones(1, bool))
 
-    def test(side: Group, rows: Any = slice(None)) -> SignificanceResult:
-        x, y = varying([side, Group(sample.ranks[:, rows], sample.discrete)], 1)
-        return evidence(x, y, x.columns([]), options.threads)
-
-    def of_column(column: Group) -> SignificanceResult:
-        present = column.ranks[0] >= 0
-        if present.all():
-            return test(column)
-        found = [test(Group(present[None].astype(np.int32), sample.discrete))]
-        if np.count_nonzero(present) >= LEAST_ROWS:
-            found.append(test(Group(column.ranks[:, present], column.discrete), present))
-        return combined(found)
-
     varying([sample], LEAST_ROWS)
-    columns = [of_column(pooled.columns([c])) for c in range(pooled.width)]
+    sampling = Sampling(read_serial(serial), _pooled_groups(groups, split, pooled.rows))
+    if sampling.serial:
+        sampling = sampling._replace(key=_sort_key(pooled, split))
+    # A column alone has as many features as about a dozen columns together.
+    steps = in_turn(options, [*[1.0] * pooled.width, pooled.width / 4])
+    columns = [
+        _of_column(pooled.columns([c]), sample, sampling, next(steps)) for c in range(pooled.width)
+    ]
     result = joint = columns[0]
     if pooled.width > 1:
-        joint = test(Group(np.array(list(map(_filled, *pooled))), pooled.discrete))
+        filled = Group(np.array(list(map(_filled, *pooled))), pooled.discrete)
+        joint = _tested(filled, sample, sampling, next(steps))
         result = combined([joint, combined(columns)])
     pvalues, rows = np.array([(own.pvalue, own.effective_rows) for own in columns]).T
     return Comparison(table, pooled, split, result, pvalues, rows, joint.pvalue)
+
+
+def _pooled_groups(groups: Any, split: int, rows: int) -> Ranks | None:
+    if groups is None:
+        return None
+    if isinstance(groups, tuple | list) and len(groups) == 2:
+        first, second = map(read_groups, groups)
+        labels, sizes = stacked(first, second), (len(first.values), len(second.values))
+    else:
+        labels = read_groups(groups)
+        sizes = (split, len(labels.values) - split)
+    if sizes != (split, rows - split):
+        raise ValueError(
+            f"groups must be a pair of {split} labels for X and {rows - split} for Y, or those "
+            f"{rows} in one array; got {len(labels.values)} in all"
+        )
+    return numbered(labels)
+
+
+def _sort_key(pooled: Group, split: int) -> Ranks | None:
+    """Return a column by which each sample is sorted on its own, as dates in sequence are not."""
+    for ranks, is_discrete in zip(*pooled, strict=True):
+        parts = (part[part >= 0] for part in (ranks[:split], ranks[split:], ranks))
+        found = (not len(part) or is_sorted(part, is_discrete) for part in parts)
+        if next(found) and next(found) and not next(found):
+            return _filled(ranks, is_discrete)
+    return None
+
+
+def _tested(side: Group, sample: Group, sampling: Sampling, options: Options) -> SignificanceResult:
+    x, y = varying([side, sample], 1)
+    return evidence(x, y, x.columns([]), sampling, options)
+
+
+def _of_column(
+    column: Group, sample: Group, sampling: Sampling, options: Options
+) -> SignificanceResult:
+    """Test where the gaps are, and the values that are there."""
+    present = column.ranks[0] >= 0
+    if present.all():
+        return _tested(column, sample, sampling, options)
+    gaps = Group(present[None].astype(np.int32), sample.discrete)
+    found = [_tested(gaps, sample, sampling, options._replace(progress=None))]
+    if np.count_nonzero(present) >= LEAST_ROWS:
+        column, sample = (
+            Group(own.ranks.compress(present, 1), own.discrete) for own in (column, sample)
+        )
+        found.append(_tested(column, sample, sampling.rows(present), options))
+    return combined(found)
 
 
 def _filled(ranks: Ranks, is_discrete: bool) -> Ranks:
