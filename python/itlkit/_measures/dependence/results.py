@@ -27,7 +27,8 @@ class SignificanceResult(_Outcome):
     pvalue : float
         The chance of evidence this strong at any scale, if there is nothing to find.
     effective_rows : float
-        How many independent rows would hold as much evidence. For two samples, it counts both.
+        How many independent rows would hold as much evidence. For two samples, it counts both, and
+        is that of the column or the joint test with the least p-value.
     """
 
     effective_rows: float = math.nan
@@ -48,4 +49,4 @@ def combined(results: Sequence[SignificanceResult]) -> SignificanceResult:
     ordered = sorted(results, key=lambda result: result.pvalue)
     pvalue = min(result.pvalue * len(ordered) / k for k, result in enumerate(ordered, 1))
     statistic = max(result.statistic for result in results)
-    return SignificanceResult(statistic, pvalue, min(result.effective_rows for result in results))
+    return SignificanceResult(statistic, pvalue, ordered[0].effective_rows)
