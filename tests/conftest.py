@@ -23,6 +23,13 @@ settings.load_profile("seeded")
 SEED = int(os.environ.get("ITLKIT_SEED", 20270101))
 
 
+def pytest_configure(config):
+    # The workers inherit these. Threads that spin while they wait would hold up the other workers.
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def pytest_report_header():
     return f"ITLKIT_SEED={SEED}"
 
