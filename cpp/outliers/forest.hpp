@@ -1,6 +1,7 @@
 // The fine scale: random trees with a Student's t distribution of full covariance in each leaf.
 #pragma once
 
+#include "outliers/nodes.hpp"
 #include "outliers/scale.hpp"
 
 namespace itl::outliers {
@@ -12,15 +13,6 @@ struct View {
   // order, each as wide as its share.
   Vector places;
   std::vector<Index> folds;  // For each row of the sample, the tree that leaves it out.
-};
-
-// The root is node 0. A row goes to a node's first child, or above the cut to the next node.
-struct Tree {
-  std::vector<Index> columns, children;  // A leaf is its own child,
-  Vector cuts;                           // and its cut is infinite.
-  std::vector<Index> leaves;             // Each node's number among the leaves.
-  Vector costs;                          // Each leaf's log |covariance| / 2 - log(share of rows).
-  Buffer<double> whitenings;             // Each leaf's.
 };
 
 struct Forest {

@@ -2,6 +2,7 @@
 // stack, and their rows are padded with zeros to whole vectors.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include "infra/simd.hpp"

@@ -1,8 +1,9 @@
 // Grows and evaluates one tree of a forest.
 #pragma once
 
-#include "outliers/forest.hpp"
+#include "infra/random.hpp"
 #include "outliers/gaussian.hpp"
+#include "outliers/nodes.hpp"
 
 namespace itl::outliers {
 

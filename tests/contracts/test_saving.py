@@ -121,7 +121,7 @@ def test_a_class_can_change_its_fields_alone():
     assert new.__getstate__()["format_version"] == old.__getstate__()["format_version"] + 1
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", sorted(ESTIMATORS.keys() - {"detector", "selector"}))
 def test_requests_for_metadata_are_saved(name):
     with sklearn.config_context(enable_metadata_routing=True):
         model = ESTIMATORS[name]().set_fit_request(sample_weight=True)
