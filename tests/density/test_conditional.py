@@ -90,6 +90,12 @@ class TestConditional:
         assert placed.cdf(frame.placed).mean() == pytest.approx(0.5, abs=0.05)
         assert np.all(placed.cdf(pd.Timestamp("2025-01-01")) == 1)
 
+    def test_a_rounded_column_that_the_others_fix_is_predicted_exactly(self, rng):
+        entry, stay = rng.integers(700, 1000, 400), rng.geometric(0.01, 400)
+        kde = itl.KernelDensity().fit(np.c_[entry, stay, entry + stay])
+        median = kde.conditional(np.c_[entry, stay], 2).quantile(0.5)
+        assert np.mean(median == entry + stay) > 0.9
+
     def test_the_columns_own_cells_and_the_threads_change_nothing(self, rng):
         frame = orders(rng, 150)
         kde = itl.KernelDensity(n_threads=1).fit(frame)

@@ -314,7 +314,7 @@ class KernelDensity(Saved, TableMixin, DensityMixin, BaseEstimator):  # type: ig
         if not self._takes_gaps:
             raise ValueError("conditional needs the adaptive estimate of two columns or more")
         rows, place = read_given(X, column, self._training.columns, self.nan_policy)
-        recording = self._recordings.get(place)
+        recording = self._recordings[place].rounding_alone() if place in self._recordings else None
         return Conditional(
             self._estimate, self._training.columns, rows, place, recording, self._options()
         )

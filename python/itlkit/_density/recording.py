@@ -70,7 +70,7 @@ class Recording:
     """A rising map from a column's draws to recorded values. Atoms stay as they are."""
 
     def __init__(self, values: FloatArray, atoms: FloatArray, bounds: FloatArray) -> None:
-        self._values, self._atoms = values, atoms
+        self._values, self._atoms, self._bounds = values, atoms, bounds
         self.lattice = lattice_of(values)
         # A column without negative values gets none, and without zeros no zero.
         self._limits = np.array([max(bounds[0], values[0] / 2), bounds[1]])
@@ -111,6 +111,10 @@ class Recording:
             np.r_[0, np.interp(atoms, draws, below), 1],
         )
         self._knots = np.interp(reached, below, draws), recorded[order]
+
+    def rounding_alone(self) -> "Recording":
+        """Return it without the moves by rank, which could carry a narrow range off its place."""
+        return Recording(self._values, self._atoms, self._bounds)
 
     def recorded(self, draws: FloatArray) -> FloatArray:
         values = draws if self._knots is None else np.interp(draws, *self._knots)
