@@ -67,12 +67,17 @@ def _shapes(count: int) -> _Shapes:
     return _Shapes(starts, sizes, weights, knees.ravel()[kept], powers, weights / powers, logs)
 
 
+def _squares(values: FloatArray) -> float:
+    """Sum them without BLAS, whose threads would then spin against the core's."""
+    return float(np.einsum("i,i", values, values))
+
+
 def independent_series(power: FloatArray, series: int) -> float:
     """Return how many independent series would make a mean periodogram as even as this."""
     if series == 1:
         return 1.0
     steps = (power[1:] - power[:-1]) / (power[1:] + power[:-1] + 1e-300)
-    return min(max((len(steps) / float(steps @ steps + 1e-300) - 1) / 2, 1.0), series)
+    return min(max((len(steps) / (_squares(steps) + 1e-300) - 1) / 2, 1.0), series)
 
 
 def _ramp(value: float, ends: tuple[float, float]) -> float:
@@ -107,7 +112,7 @@ def memory_of(power: FloatArray, series: float, lost: int = 0, least_knee: float
     chances = np.exp(log_odds - (best := log_odds.max()))
     slow = _ramp(best + math.log(chances.mean()), _LOG_ODDS)
     # Seasons and alternation show as an uneven periodogram (Box and Pierce, over all lags).
-    unevenness = series * (power @ power / (count * level**2) - 1) - 1
+    unevenness = series * (_squares(power) / (count * level**2) - 1) - 1
     uneven = _ramp(unevenness * math.sqrt(count / (2 + 2 / series)), _SCORES)
     return Memory(max(slow, uneven), level * (spectra - _ADDED_NOISE), chances / chances.sum())
 
@@ -134,5 +139,5 @@ def inflation(
     centre = memory.chances @ logs
     factor, variance = math.exp(centre), memory.chances @ np.square(logs - centre)
     if is_residual:  # Otherwise the statistic rises and falls with these powers.
-        variance += fast @ fast / (whole * factor) ** 2
+        variance += _squares(fast) / (whole * factor) ** 2
     return factor, variance / 2
