@@ -144,6 +144,13 @@ def test_rows_without_a_target_threads_and_transforms_do_not_matter(rng):
     assert_array_equal(one.gains_, other.gains_)
 
 
+@pytest.mark.filterwarnings("ignore:nan_policy='omit' drops")
+def test_text_that_only_rows_without_a_target_have_is_no_column(rng):
+    x = rng.normal(size=200)
+    table = pd.DataFrame({"note": np.where(x > 0, None, "late"), "x": x})
+    assert chosen(table, np.where(x > 0, x, np.nan)) == [1]
+
+
 def test_choosing_nothing_warns(rng):
     X = rng.normal(size=(50, 3))
     with pytest.warns(UserWarning, match="no column was chosen"):

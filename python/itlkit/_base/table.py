@@ -237,7 +237,7 @@ def _check_not_numerals(table: Table, column: int) -> None:
         [not isinstance(own, str) or bool(_NUMERAL.fullmatch(own)) for own in levels]
     )
     cells = numeral[codes[~np.isnan(codes)].astype(np.intp)]
-    if max(numeral.mean(), cells.mean()) >= _MOST_NUMERALS:
+    if len(cells) and max(numeral.mean(), cells.mean()) >= _MOST_NUMERALS:
         odd = "" if numeral.all() else f", beside {levels[~numeral][:3].tolist()}"
         raise ValueError(
             f"{table.name} holds numbers as text in {table.columns.label(column)}{odd}. Convert it "
