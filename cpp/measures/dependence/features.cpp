@@ -42,6 +42,10 @@ Features::Features(std::vector<RankedColumn> columns, std::vector<Feature> featu
       if (degree == kNormalScore && !normal_) normal_.emplace(rows());
     }
   }
+  // A part of a table may lack its last levels.
+  for (Index c = 0; c < length(columns_); ++c) {
+    below_[c].resize(std::max(length(below_[c]), degrees_[c] + 1), static_cast<Rank>(rows()));
+  }
 }
 
 // One column for each degree from 1, and then the normal scores.
