@@ -163,8 +163,10 @@ def _in_time(problem: _Problem, sides: tuple[Side, Side], white: FloatArray) -> 
     if all(keys):  # Then their order is the sorting's, and no memory.
         sides = _without(sides[0], keys[0]), _without(sides[1], keys[1])
     unsorted = [side for side, own in zip(sides, keys, strict=True) if own != side.columns]
+    if not unsorted:
+        return white
     glances = _glances(problem, [*keys[0], *keys[1]])
-    if not all(own.shows_memory(side) for own in glances for side in unsorted) or not unsorted:
+    if not all(own.shows_memory(side) for own in glances for side in unsorted):
         return white
     if key is not None:
         keys[1] += (ordered_column(table.width, key),)
